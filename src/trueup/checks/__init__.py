@@ -1,0 +1,1 @@
+"""One file a check: its name, its test, its explanation and its fix."""

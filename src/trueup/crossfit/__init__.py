@@ -1,0 +1,1 @@
+"""Splits, the Recipe, the one fit loop, calibration and the executor."""

@@ -1,0 +1,1 @@
+"""Costs, contact rules and the saved policy."""

@@ -1,0 +1,1 @@
+"""The classifier bank and the imbalance strategies."""

@@ -1,0 +1,1 @@
+"""Frozen, typed records. The JSON is these and nothing else."""

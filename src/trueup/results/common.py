@@ -1,0 +1,83 @@
+"""Records that every command's report shares."""
+
+from typing import Any, Literal, get_args
+
+import msgspec
+
+SCHEMA = 1
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+ColumnType = Literal["number", "category", "date", "text"]
+
+
+class Record(msgspec.Struct, frozen=True):
+    """An immutable piece of a report. What is undefined is None, never NaN or 0."""
+
+
+class Estimate(Record, frozen=True):
+    """A cross-validated figure, its spread over folds, a 95% interval and the sealed rows' figure."""
+
+    value: float | None = None
+    sd: float | None = None
+    low: float | None = None
+    high: float | None = None
+    holdout: float | None = None
+
+
+class Where(Record, frozen=True):
+    """A line of a program. In a notebook, `cell` counts code cells from 1 and `line` is within the cell."""
+
+    file: str
+    cell: int | None
+    line: int | None
+
+
+class Finding(Record, frozen=True, kw_only=True):
+    """One fault or remark. In `message` and `fix`, column names and flags stand in backticks."""
+
+    check: str
+    severity: Severity
+    columns: tuple[str, ...] = ()
+    where: Where | None = None
+    message: str
+    fix: str
+    evidence: dict[str, Any] = {}
+
+
+class CheckResult(Record, frozen=True):
+    """How a check ended. One that could not run is `not-applicable`, and has not passed."""
+
+    check: str
+    status: Literal["passed", "flagged", "not-applicable"]
+    reason: str | None
+
+
+class ChecklistItem(Record, frozen=True):
+    """One of the four reporting items, with a statement of what really ran."""
+
+    item: Literal["pipeline", "redundancy", "calibration", "cost"]
+    status: Literal["met", "open", "failed"]
+    statement: str
+
+
+class Run(Record, frozen=True):
+    """What is needed to repeat a run. It holds no time and no worker count, so equal runs are equal."""
+
+    version: str
+    libraries: dict[str, str]
+    seed: int
+    options: dict[str, Any]
+    input: str
+    sha256: str | None
+
+
+class BaseReport(Record, frozen=True, kw_only=True, tag_field="command"):
+    """What every report has. Each command's report is a subclass, tagged with the command's name."""
+
+    schema: int = SCHEMA
+    run: Run
+    verdict: str
+    checks: tuple[CheckResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    checklist: tuple[ChecklistItem, ...] = ()

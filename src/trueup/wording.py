@@ -1,0 +1,52 @@
+"""Numbers and names as they are written in messages."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """'1 row', '7,043 rows'."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 6, last: str = "and") -> str:
+    """'a, b and c', with the tail of a long list counted instead."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def named(columns: Iterable[str], most: int = 6) -> str:
+    """A list of column names, each in backticks."""
+    return listed((f"`{column}`" for column in columns), most)
+
+
+def percent(share: float) -> str:
+    """A share with enough digits that a rare event is not 0% and a near-certain one is not 100%."""
+    nearest = min(share, 1 - share)
+    if 0 < nearest < 0.00005:
+        return "under 0.01%" if share < 0.5 else "over 99.99%"
+    digits = 0 if nearest <= 0 or nearest >= 0.1 else 1 if nearest >= 0.01 else 2
+    return f"{share:.{digits}%}"
+
+
+def money(amount: float) -> str:
+    """An amount in the user's own currency, which trueup is never told."""
+    digits = 0 if abs(amount) >= 100 or amount == round(amount) else 2
+    return f"{round(amount, digits) + 0.0:,.{digits}f}"
+
+
+def flag(name: str, value: str) -> str:
+    """A flag with its value, in backticks, quoted so that it can be pasted into a shell."""
+    if not all(letter.isalnum() or letter in "_-.:/=@" for letter in value):
+        plain = not set(value) & set('"$`\\!')
+        value = f'"{value}"' if plain else "'" + value.replace("'", "'\\''") + "'"
+    return f"`--{name} {value}`"
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """' Did you mean `x`?' for the known name that is nearest to the typed one, or nothing."""
+    by_folded = {name.casefold(): name for name in known}
+    nearest = get_close_matches(typed.casefold(), by_folded, n=1)
+    return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""

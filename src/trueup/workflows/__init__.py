@@ -1,0 +1,1 @@
+"""The commands' work. Each workflow reads like the protocol that it follows."""
