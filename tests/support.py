@@ -1,0 +1,12 @@
+"""What tests of different parts share."""
+
+import os
+
+import pytest
+
+
+def unavailable(reason):
+    """Skip a test whose browser or server is absent, except in the full run, where that is a failure."""
+    if os.environ.get("TRUEUP_FULL_TESTS") == "1":
+        pytest.fail(reason)
+    pytest.skip(reason)
