@@ -1,0 +1,215 @@
+"""The label, encoded once: 1 for the event and 0 for the rest."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trueup.data.table import Table
+from trueup.errors import InputError
+from trueup.wording import count, flag, listed, named, percent, suggestion
+
+# When neither of two labels is a known word, the rarer is the event, unless it has this share or more.
+NEAR_HALF = 0.4
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(word.strip() for word in text.split(","))
+
+
+_YES = _words("1, true, t, yes, y, ja, oui, si, sí, sim, wahr, vrai, verdadero")
+_NO = _words("0, false, f, no, n, nein, nee, non, não, nao, falsch, faux, falso")
+_EVENTS = _YES | _words(
+    "positive, pos, churn, churned, churner, attrited, attrited customer, attrition, exited, left, leaver, "
+    "lost, lapsed, cancelled, canceled, terminated, default, defaulted, fraud, fraudulent, spam"
+)
+_NON_EVENTS = _NO | _words(
+    "negative, neg, stay, stayed, stayer, retained, renewed, active, current, existing customer"
+)
+# These stand for a missing label, unless one of them is the only other class.
+_PLACEHOLDERS = _words("na, n/a, #n/a, <na>, nan, null, none, ?, -, \\n")
+
+
+@dataclass(frozen=True)
+class Label:
+    """`y` is 1 for the event. Where `known` is false the label is blank, and `y` means nothing.
+
+    `guessed` says that the event was taken to be the rarer class. `note` is for the report.
+    """
+
+    y: NDArray[np.int8]
+    known: NDArray[np.bool_]
+    positive: str
+    negative: str
+    guessed: bool
+    note: str | None
+
+
+@dataclass(frozen=True)
+class _Class:
+    """The cells that differ only in spelling. `name` is the commonest, and `key` what they share."""
+
+    key: str
+    name: str
+    cells: list[object]
+    rows: int
+
+
+def encode_label(table: Table, column: str, positive: str | None) -> Label:
+    """Encode a target with both classes in it. Without `positive`, work out which is the event."""
+    column = table.find(column, "--target")
+    classes = _classes(table.frame[column], positive)
+    if len(classes) == 1:
+        raise InputError(
+            f"The target `{column}` has one value, `{classes[0].name}`. "
+            "Rows with the event and rows without it are both needed."
+        )
+    if positive is None:
+        event, guessed = _choose_event(column, classes)
+    else:
+        event, guessed = _named_class(positive, classes) or _refuse_positive(column, positive, classes), False
+    return _encode(table.frame[column], classes, event, guessed)
+
+
+def apply_label(table: Table, column: str, positive: str) -> Label:
+    """Encode later data with an event chosen earlier. The data may hold a single class."""
+    column = table.find(column, "--target")
+    classes = _classes(table.frame[column], positive)
+    event = _named_class(positive, classes)
+    if event is None and len(classes) > 1:
+        _refuse_positive(column, positive, classes)
+    return _encode(table.frame[column], classes, event or _Class(_key(positive), positive, [], 0), False)
+
+
+def _spell(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return str(cell)
+
+
+def _key(name: str) -> str:
+    """What is left of a label without its letter case, spacing, closing full stop and zero decimals."""
+    folded = " ".join(name.casefold().split())
+    whole, point, decimals = folded.rpartition(".")
+    if point and whole and (not decimals or (whole.lstrip("-").isdigit() and not decimals.strip("0"))):
+        return whole
+    return folded
+
+
+def _classes(cells: pl.Series, positive: str | None) -> list[_Class]:
+    """The target's classes, commonest first."""
+    counts = cells.drop_nulls().rename("cell").value_counts().sort("count", "cell", descending=[True, False])
+    spellings: dict[str, list[tuple[object, int]]] = {}
+    for cell, rows in counts.iter_rows():
+        spellings.setdefault(_key(_spell(cell)), []).append((cell, rows))
+    classes = [
+        _Class(key, _spell(found[0][0]), [cell for cell, _ in found], sum(rows for _, rows in found))
+        for key, found in spellings.items()
+    ]
+    blank = _PLACEHOLDERS - {_key(positive or "")}
+    if len(classes) <= 2 or any(each.key not in _YES | _NO | blank for each in classes):
+        blank -= {"none"}
+    classes = [each for each in classes if each.key not in blank]
+    if not classes:
+        raise InputError(f"The target `{cells.name}` is blank in every row.")
+    return sorted(_join_synonyms(classes), key=lambda each: -each.rows)
+
+
+def _join_synonyms(classes: list[_Class]) -> list[_Class]:
+    """Two classes from a target that says yes and no in several ways, as joined files do."""
+    sides = [[each for each in classes if each.key in words] for words in (_YES, _NO)]
+    letters_only = all(each.key.isalpha() and len(each.key) == 1 for each in classes)
+    if letters_only or sum(map(len, sides)) < len(classes):
+        return classes
+    return [
+        _Class(side[0].key, side[0].name, [c for each in side for c in each.cells], sum(e.rows for e in side))
+        for side in sides
+        if side
+    ]
+
+
+def _named_class(positive: str, classes: list[_Class]) -> _Class | None:
+    """The class that `positive` names. 1, true and yes name each other, as do 0, false and no."""
+    key = _key(positive)
+    for each in classes:
+        if each.key == key:
+            return each
+    if all(each.key in _YES | _NO for each in classes):
+        return next((c for c in classes for words in (_YES, _NO) if {key, c.key} <= words), None)
+    return None
+
+
+def _refuse_positive(column: str, positive: str, classes: list[_Class]) -> _Class:
+    names = [each.name for each in classes]
+    raise InputError(
+        f"--positive: the target `{column}` has no value `{positive}`. It has {named(names)}."
+        + suggestion(positive, names[:1000])
+    )
+
+
+def _choose_event(column: str, classes: list[_Class]) -> tuple[_Class, bool]:
+    """The event, and whether it is only a guess."""
+    if len(classes) > 2:
+        likely = next((each for each in classes if each.key in _EVENTS), classes[-1])
+        raise InputError(
+            f"The target `{column}` has {count(len(classes), 'value')} "
+            f"({named(each.name for each in classes)}), and two are needed. To set one against the rest, "
+            f"name it, as in {flag('positive', likely.name)}."
+        )
+    common, rare = classes
+    for event, other in ((rare, common), (common, rare)):
+        if _is_known_event(event.key, other.key):
+            return event, False
+    if rare.rows / (rare.rows + common.rows) >= NEAR_HALF:
+        raise InputError(
+            f"The target `{column}` has `{common.name}` in {count(common.rows, 'row')} and `{rare.name}` in "
+            f"{rare.rows:,}, so the event cannot be told from its name or its rarity. "
+            f"Pass {flag('positive', common.name)} or {flag('positive', rare.name)}."
+        )
+    return rare, True
+
+
+def _is_known_event(key: str, other: str) -> bool:
+    if other in {f"{denial}{gap}{key}" for denial in ("no", "not", "non") for gap in (" ", "-", "_", "")}:
+        return True
+    # A digit or a letter means little alone: 1 of 1 and 2, or F of F and M.
+    if key.lstrip("-").isdigit() or len(key) == 1:
+        return key in _YES and (other in _NO or (key, other) == ("1", "-1"))
+    if key in _EVENTS:
+        return other not in _EVENTS
+    return len(other) > 1 and other in _NON_EVENTS and key not in _NON_EVENTS
+
+
+def _encode(cells: pl.Series, classes: list[_Class], event: _Class, guessed: bool) -> Label:
+    rest = [each for each in classes if each is not event]
+
+    def among(values: list[object]) -> NDArray[np.bool_]:
+        return cells.is_in(pl.Series(values, dtype=cells.dtype).implode()).fill_null(False).to_numpy()
+
+    is_event = among(event.cells)
+    known = is_event | among([cell for each in rest for cell in each.cells])
+    negative = rest[0].name if len(rest) == 1 else f"not {event.name}"
+    note = " ".join(_remarks(cells.name, event, rest, guessed)) or None
+    return Label(is_event.astype(np.int8), known, event.name, negative, guessed, note)
+
+
+def _remarks(column: str, event: _Class, rest: list[_Class], guessed: bool) -> list[str]:
+    remarks = []
+    if guessed:
+        share = percent(event.rows / (event.rows + rest[0].rows))
+        remarks.append(
+            f"The event is taken to be `{event.name}`, the rarer value of `{column}` ({share}). "
+            f"If it is the other, pass {flag('positive', rest[0].name)}."
+        )
+    if len(rest) > 1:
+        remarks.append(f"`{event.name}` is set against {named(each.name for each in rest)} together.")
+    merged = [named(map(_spell, each.cells)) for each in (event, *rest) if len(each.cells) > 1]
+    if merged:
+        remarks.append(
+            f"In `{column}`, spellings of one label count as one: {listed(merged, last='and also')}."
+        )
+    return remarks
