@@ -1,0 +1,154 @@
+"""Sealing a fifth of the rows and cutting the rest into folds: at random, by whole groups, or forward in time."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from trueup.crossfit.loop import Split
+from trueup.errors import InputError
+from trueup.stats.arrays import Floats, Index, Labels
+from trueup.wording import count
+
+FOLDS = 5
+SEALED_SHARE = 0.2
+_ATTEMPTS = 30
+
+
+class Scheme(Protocol):
+    """A way to split. `rows` are positions in the table, and so are those of the splits."""
+
+    def seal(self, y: Labels, seed: int) -> Split: ...
+
+    def folds(self, rows: Index, y: Labels, repeats: int, seed: int) -> tuple[Split, ...]: ...
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """Random splits that keep the classes' shares. Rows with the same number in `groups` stay together."""
+
+    groups: Index | None = None
+
+    def seal(self, y: Labels, seed: int) -> Split:
+        groups = self._groups(np.arange(len(y)))
+        if self.groups is not None and groups.max() + 1 < FOLDS:
+            raise InputError(
+                f"The rows form {count(groups.max() + 1, 'group')}, and keeping groups whole needs at least {FOLDS}."
+            )
+        rng = np.random.default_rng([seed, 0])
+        parts = _deal_with_both_classes(y, groups, FOLDS, rng)
+        parts = _deal(y, groups, FOLDS, rng) if parts is None else parts
+        sizes = np.bincount(parts, minlength=FOLDS)
+        sealed = parts == np.argmin(np.where(sizes > 0, np.abs(sizes - SEALED_SHARE * len(y)), np.inf))
+        return Split(np.flatnonzero(~sealed), np.flatnonzero(sealed))
+
+    def folds(self, rows: Index, y: Labels, repeats: int, seed: int) -> tuple[Split, ...]:
+        """Five folds, or fewer where five cannot each hold both classes."""
+        groups, labels = self._groups(rows), y[rows]
+        for folds in range(FOLDS, 1, -1):
+            rng = np.random.default_rng([seed, 1])
+            deals = [_deal_with_both_classes(labels, groups, folds, rng) for _ in range(repeats)]
+            if all(parts is not None for parts in deals):
+                return tuple(
+                    Split(rows[parts != fold], rows[parts == fold], fold, repeat)
+                    for repeat, parts in enumerate(deals)
+                    for fold in range(folds)
+                )
+        rarer = min(len(np.unique(groups[labels == side])) for side in (0, 1))
+        raise InputError(
+            f"No folds can each hold both classes: outside the sealed rows, one class lies in "
+            f"{count(rarer, 'row' if self.groups is None else 'group')}, and at least 2 are needed."
+        )
+
+    def _groups(self, rows: Index) -> Index:
+        if self.groups is None:
+            return np.arange(len(rows))
+        # Numbered by first appearance, so that these rows' folds do not depend on any other row.
+        _, first, which = np.unique(self.groups[rows], return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(first))[which]
+
+
+def _deal(y: Labels, groups: Index, parts: int, rng: np.random.Generator) -> Index:
+    """Each row's part. Groups are shuffled and cut into equal runs: of events if they hold any, else of rows."""
+    sizes, events = np.bincount(groups), np.bincount(groups, weights=y)
+    rarer = events if 2 * events.sum() <= len(y) else sizes - events
+    part = np.zeros(len(sizes), dtype=np.intp)
+    for members, mass in ((np.flatnonzero(rarer > 0), rarer), (np.flatnonzero(rarer == 0), sizes)):
+        if len(members):
+            members = rng.permutation(members)
+            ends = np.cumsum(mass[members])
+            part[members] = (ends - mass[members] / 2) * parts // ends[-1]
+    return part[groups]
+
+
+def _deal_with_both_classes(y: Labels, groups: Index, parts: int, rng: np.random.Generator) -> Index | None:
+    for _ in range(_ATTEMPTS):
+        dealt = _deal(y, groups, parts, rng)
+        if np.bincount(2 * dealt + y, minlength=2 * parts).all():
+            return dealt
+    return None
+
+
+@dataclass(frozen=True)
+class Forward:
+    """Splits that learn from the past and score what follows. Rows of one time stay together.
+
+    A training row must be at least `gap` older than the first scored row.
+    """
+
+    times: Floats
+    gap: float = 0.0
+
+    def seal(self, y: Labels, seed: int) -> Split:
+        starts = _starts(self.times, np.array([1 - SEALED_SHARE]))
+        if not starts:
+            raise InputError("Every row has the same time, so there is no later period to test on.")
+        return self._split(np.arange(len(y)), starts[0], np.inf, 0)
+
+    def folds(self, rows: Index, y: Labels, repeats: int, seed: int) -> tuple[Split, ...]:
+        """Each of five periods is scored by a model of all before it. One that lacks a class joins the next."""
+        times = self.times[rows]
+        first = times[times >= times.min() + self.gap].min(initial=np.inf) if self.gap else times.min()
+        testable = times[times >= first]
+        starts = _starts(testable, np.arange(1, FOLDS + 1) / (FOLDS + 1)) if len(testable) else []
+        splits: list[Split] = []
+        start = None
+        for begin, end in pairwise([*starts, np.inf]):
+            start = begin if start is None else start
+            split = self._split(rows, start, end, len(splits))
+            if not _both_classes(y[split.train], 2):
+                start = None
+            elif _both_classes(y[split.test], 1):
+                splits.append(split)
+                start = None
+        if len(splits) < 2:
+            raise InputError(
+                f"In time order, {count(len(splits), 'period')} can be scored before the sealed rows, and 2 are "
+                f"needed. The {count(len(np.unique(times)), 'distinct time')} there are too few, or a class is "
+                "missing from the early or the late ones."
+            )
+        return tuple(splits)
+
+    def _split(self, rows: Index, start: float, end: float, fold: int) -> Split:
+        times = self.times[rows]
+        past = (times < start) & (times <= start - self.gap)
+        return Split(rows[past], rows[(times >= start) & (times < end)], fold)
+
+
+def _starts(times: Floats, shares: Floats) -> list[float]:
+    """The distinct times that come nearest to having these shares of the rows before them."""
+    values, rows = np.unique(times, return_counts=True)
+    before = np.cumsum(rows)[:-1] / len(times)
+    if not len(before):
+        return []
+    return sorted({float(values[1 + np.argmin(np.abs(before - share))]) for share in shares})
+
+
+def _both_classes(y: Labels, least: int) -> bool:
+    return bool(np.bincount(y, minlength=2).min() >= least)
+
+
+def overlap(splits: tuple[Split, ...]) -> float:
+    """Test rows over training rows, by which intervals widen to allow for folds that share rows."""
+    return sum(len(split.test) for split in splits) / sum(len(split.train) for split in splits)

@@ -1,0 +1,115 @@
+"""Cross-validating recipes, and holding their out-of-fold predictions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from trueup.crossfit.executor import Executor
+from trueup.crossfit.loop import Predictions, Split, fit_recipe
+from trueup.crossfit.recipe import Recipe
+from trueup.data.rows import Rows
+from trueup.results.common import Estimate
+from trueup.stats.arrays import Floats, Index, Labels
+from trueup.stats.intervals import FoldMean, estimate, fold_mean
+from trueup.stats.ranking import Ranking
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Rows with a model's `raw` probability, which ranks them, and the calibrated `probability`, which prices them."""
+
+    position: Index
+    y: Labels
+    raw: Floats
+    probability: Floats
+    weight: Floats | None = None
+    repeat: int = 0
+
+    @classmethod
+    def of(cls, predictions: Predictions, weight: Floats | None) -> "Scored":
+        position, raw = predictions.position, predictions.probability
+        weight = None if weight is None else weight[position]
+        return cls(position, predictions.y, raw, raw, weight, predictions.repeat)
+
+    @classmethod
+    def pool(cls, parts: Sequence["Scored"]) -> "Scored":
+        weights = [part.weight for part in parts if part.weight is not None]
+        return cls(
+            np.concatenate([part.position for part in parts]),
+            np.concatenate([part.y for part in parts]),
+            np.concatenate([part.raw for part in parts]),
+            np.concatenate([part.probability for part in parts]),
+            np.concatenate(weights) if weights else None,
+        )
+
+    def mapped(self, calibration: Callable[[Floats], Floats]) -> "Scored":
+        return replace(self, probability=calibration(self.raw))
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.y, self.raw, self.weight)
+
+    @property
+    def base_rate(self) -> float:
+        return float(np.average(self.y, weights=self.weight))
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """One model's predictions on every fold. `overlap` is test rows over training rows."""
+
+    folds: tuple[Scored, ...]
+    overlap: float
+
+    def each(self, figure: Callable[[Scored], float | None]) -> list[float | None]:
+        return [figure(fold) for fold in self.folds]
+
+    def mean(self, values: Sequence[float | None]) -> FoldMean | None:
+        """The mean of one value a fold, with its standard error."""
+        return fold_mean(values, self.overlap)
+
+    def estimate(
+        self,
+        figure: Callable[[Scored], float | None],
+        sealed: Scored | None = None,
+        within: tuple[float, float] = (0.0, 1.0),
+    ) -> Estimate:
+        return estimate(self.each(figure), self.overlap, None if sealed is None else figure(sealed), within)
+
+    def others(self, fold: Scored) -> Scored:
+        """The rest of this fold's round, which shares no row with it."""
+        return Scored.pool(
+            [other for other in self.folds if other.repeat == fold.repeat and other is not fold]
+        )
+
+    def rounds(self) -> list[Scored]:
+        """Each repeat's folds, pooled: every row once."""
+        repeats = sorted({fold.repeat for fold in self.folds})
+        return [Scored.pool([fold for fold in self.folds if fold.repeat == repeat]) for repeat in repeats]
+
+    def pooled(self) -> Scored:
+        return Scored.pool(self.folds)
+
+
+def auc(scored: Scored) -> float | None:
+    return scored.ranking.roc_auc()
+
+
+def average_precision(scored: Scored) -> float | None:
+    return scored.ranking.average_precision()
+
+
+def cross_validate(
+    trials: Sequence[tuple[Recipe, Sequence[Split]]], rows: Rows, seed: int, executor: Executor, stage: str
+) -> list[tuple[Scored, ...]]:
+    """Fit each recipe on each of its splits. Only the predictions are kept."""
+    tasks = [(recipe, split, seed) for recipe, splits in trials for split in splits]
+    done = iter(executor.run(_predict, rows, tasks, stage))
+    return [tuple(Scored.of(next(done), rows.weight) for _ in splits) for _, splits in trials]
+
+
+def _predict(rows: Rows, task: tuple[Recipe, Split, int]) -> Predictions:
+    recipe, split, seed = task
+    return fit_recipe(recipe, rows, split, seed).predictions

@@ -1,0 +1,150 @@
+"""A table's columns as NumPy arrays, before anything has been learnt from them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from trueup.results.common import ColumnType
+from trueup.stats.arrays import Floats, Index, Mask
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from trueup.data.table import Table
+
+MICROSECONDS_A_DAY = 86_400e6
+
+
+@dataclass(frozen=True)
+class Number:
+    """A number column, or a date in days since 1970. A blank is NaN."""
+
+    name: str
+    values: Floats
+    is_date: bool = False
+
+    @property
+    def blank(self) -> Mask:
+        return np.isnan(self.values)
+
+    def take(self, index: Index) -> "Number":
+        return replace(self, values=self.values[index])
+
+    def distinct(self) -> tuple[Index, int]:
+        """A code for each row's value, in rising order of value with blanks last, and how many codes there are."""
+        values, codes = np.unique(self.values, return_inverse=True)
+        return codes, len(values)
+
+
+@dataclass(frozen=True)
+class Category:
+    """A category or text column, as places in the sorted `levels`. A blank is `len(levels)`."""
+
+    name: str
+    codes: "NDArray[np.int32]"
+    levels: pl.Series
+
+    @property
+    def blank(self) -> Mask:
+        return np.asarray(self.codes == len(self.levels))
+
+    def take(self, index: Index) -> "Category":
+        return replace(self, codes=self.codes[index])
+
+    def distinct(self) -> tuple[Index, int]:
+        """A code for each row's value, in sorted order with blanks last, and how many codes there are."""
+        if len(self.levels) > 8 * len(self.codes):
+            values, codes = np.unique(self.codes, return_inverse=True)
+            return codes, len(values)
+        rank = np.cumsum(self.counts() > 0) - 1
+        return rank[self.codes], int(rank[-1]) + 1
+
+    def counts(self) -> Index:
+        """Rows of each level, and last the blanks."""
+        return np.bincount(self.codes, minlength=len(self.levels) + 1)
+
+    def level(self, code: int) -> str | None:
+        return None if code == len(self.levels) else str(self.levels[int(code)])
+
+    def code(self, level: str | None) -> int:
+        """A level's code, or -1 if these rows have never held it."""
+        if level is None:
+            return len(self.levels)
+        place = self.levels.search_sorted(level, side="left")
+        return place if place < len(self.levels) and self.levels[place] == level else -1
+
+
+Feature = Number | Category
+
+
+@dataclass(frozen=True)
+class Features:
+    """Named columns of equal length. Indexing with positions gives those rows."""
+
+    columns: dict[str, Feature]
+    rows: int
+
+    @classmethod
+    def of(cls, table: "Table", names: Iterable[str]) -> "Features":
+        return cls({name: feature_of(table.frame[name], table.types[name]) for name in names}, len(table))
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def __iter__(self) -> Iterator[Feature]:
+        return iter(self.columns.values())
+
+    def __getitem__(self, index: Index) -> "Features":
+        return Features({name: column.take(index) for name, column in self.columns.items()}, len(index))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    @property
+    def numbers(self) -> list[Number]:
+        return [column for column in self if isinstance(column, Number)]
+
+    @property
+    def categories(self) -> list[Category]:
+        return [column for column in self if isinstance(column, Category)]
+
+    def number(self, name: str) -> Number:
+        column = self.columns[name]
+        assert isinstance(column, Number)
+        return column
+
+    def category(self, name: str) -> Category:
+        column = self.columns[name]
+        assert isinstance(column, Category)
+        return column
+
+    def only(self, names: Iterable[str]) -> "Features":
+        """These columns, in their present order."""
+        wanted = set(names)
+        return Features({name: column for name, column in self.columns.items() if name in wanted}, self.rows)
+
+    def without(self, names: Iterable[str]) -> "Features":
+        return self.only(self.columns.keys() - set(names))
+
+    def replacing(self, column: Feature) -> "Features":
+        return Features({**self.columns, column.name: column}, self.rows)
+
+
+def feature_of(series: pl.Series, kind: ColumnType) -> Feature:
+    """One typed column of a Table."""
+    if kind == "number":
+        return Number(series.name, series.to_numpy())
+    if kind == "date":
+        return Number(
+            series.name, series.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY, True
+        )
+    levels = series.drop_nulls().unique().sort()
+    if len(levels) > 1000:
+        codes = series.rank("dense").cast(pl.Int32) - 1
+    else:
+        codes = series.cast(pl.Enum(levels)).to_physical().cast(pl.Int32)
+    return Category(series.name, codes.fill_null(len(levels)).to_numpy(), levels)

@@ -1,0 +1,67 @@
+"""The decision's curves, on fixed grids so that a report does not grow with its table."""
+
+import numpy as np
+
+from trueup.crossfit.validation import Scored
+from trueup.decision.prices import Prices
+from trueup.results.decision import Gains, Sweep
+from trueup.stats.arrays import Floats, ratio, weights_of
+from trueup.stats.ranking import Ranking
+from trueup.stats.scores import THRESHOLDS, at_or_above, f1_sweep, net_benefit
+
+# Quarters of a percent at the top of the list, where a real campaign's capacity lies.
+SHARES: Floats = np.concatenate([np.arange(1, 20) / 400, np.arange(5, 101) / 100])
+
+
+def sweep(scored: Scored, prices: Prices | None, thresholds: Floats = THRESHOLDS) -> Sweep:
+    y, probability = scored.y, scored.probability
+    w = weights_of(y, scored.weight)
+    w = w / w.sum()
+    contacted, caught = at_or_above(probability, w, thresholds), at_or_above(probability, w * y, thresholds)
+    cost = None
+    if prices is not None:
+        gained = at_or_above(probability, w * prices.gain(y), thresholds)
+        cost = _plain(1000 * (w @ (y * prices.value) - gained))
+    return Sweep(
+        threshold=_plain(thresholds),
+        contacted=_plain(np.minimum(contacted, 1)),
+        precision=tuple(map(ratio, caught, contacted)),
+        recall=_plain(np.minimum(caught / (w @ y), 1)),
+        f1=_plain(f1_sweep(y, probability, thresholds, w)),
+        cost_per_1000=cost,
+        net_benefit=_plain(net_benefit(y, probability, thresholds, w)),
+        net_benefit_everyone=_plain(net_benefit(y, np.ones(len(y)), thresholds, w)),
+    )
+
+
+def useful_thresholds(curve: Sweep) -> tuple[float, float] | None:
+    """The longest run of thresholds over which the model's net benefit beats acting on all and on none."""
+    ahead = np.array(curve.net_benefit) > np.maximum(curve.net_benefit_everyone, 0) + 1e-12
+    edges = np.flatnonzero(np.diff(ahead, prepend=False, append=False)).reshape(-1, 2)
+    if not len(edges):
+        return None
+    start, end = edges[np.argmax(edges[:, 1] - edges[:, 0])]
+    return curve.threshold[start], curve.threshold[end - 1]
+
+
+def gains(scored: Scored, prices: Prices | None) -> Gains:
+    """Straight lines join distinct scores, which is what drawing lots among tied customers gives."""
+    ranking, y = scored.ranking, scored.y
+    caught = np.interp(SHARES, ranking.share, ranking.tp / ranking.tp[-1])
+    lift = (_plain(SHARES), _plain(caught), _plain(caught / SHARES))
+    if prices is None:
+        return Gains(*lift, None, None, None)
+    w = weights_of(y, scored.weight)
+    w = w / w.sum()
+
+    def cost(order: Ranking) -> tuple[float, ...]:
+        gained = np.interp(SHARES, order.share, order.running(w * prices.gain(y)))
+        return _plain(1000 * (w @ (y * prices.value) - gained))
+
+    by_gain = Ranking.of(y, prices.gain(scored.probability), w)
+    by_value = Ranking.of(y, prices.gain(scored.base_rate), w)
+    return Gains(*lift, cost(by_gain), cost(ranking), cost(by_value))
+
+
+def _plain(values: Floats) -> tuple[float, ...]:
+    return tuple(values.tolist())

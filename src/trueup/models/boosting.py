@@ -1,0 +1,112 @@
+"""The three boosting libraries, regularised, each with its native SHAP values."""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from trueup.data.encoding import Matrix
+from trueup.data.rows import Rows
+from trueup.errors import InputError
+from trueup.models.scorers import FittedEstimator, fit_estimator, unit_mean
+from trueup.results.policy import LightGBMModel
+from trueup.stats.arrays import Floats
+
+
+def import_lightgbm() -> ModuleType:
+    try:
+        import lightgbm
+    except OSError as error:
+        raise InputError(
+            "LightGBM cannot load, most likely because the OpenMP library is missing. On macOS run "
+            f"`brew install libomp`; on Debian or Ubuntu, `apt install libgomp1`. The loader said: {error}"
+        ) from None
+    return lightgbm
+
+
+@dataclass(frozen=True)
+class LightGBM:
+    """A fitted LightGBM booster."""
+
+    booster: Any
+
+    @classmethod
+    def load(cls, saved: LightGBMModel) -> "LightGBM":
+        return cls(import_lightgbm().Booster(model_str=saved.text))
+
+    @property
+    def saved(self) -> LightGBMModel:
+        return LightGBMModel(self.booster.model_to_string())
+
+    def probability(self, x: Matrix) -> Floats:
+        return np.asarray(self.booster.predict(x.values, num_threads=1))
+
+    def contributions(self, x: Matrix) -> Floats:
+        return np.asarray(self.booster.predict(x.values, pred_contrib=True, num_threads=1))[:, :-1]
+
+
+def fit_lightgbm(rows: Rows, seed: int) -> LightGBM:
+    """Small trees for small tables: at the library's defaults LightGBM overfits a few thousand rows."""
+    lightgbm = import_lightgbm()
+    size, width = rows.x.values.shape
+    leaf = int(np.clip(size // 25, 3, 20))
+    settings = {
+        "objective": "binary",
+        "learning_rate": 0.06 if size < 20_000 else 0.1,
+        "num_leaves": int(np.clip(size // 600, 7, 31)),
+        "min_data_in_leaf": leaf,
+        "min_data_per_group": leaf,
+        "lambda_l2": min(size / 500, 10.0),
+        "feature_fraction_bynode": 0.6 if 4 < width <= 200 else 1.0,
+        "feature_fraction": float(np.clip(200 / width, 0.1, 1.0)),
+        "max_bin": 255 if size > 2000 else 63,
+        "seed": seed,
+        "deterministic": True,
+        "force_row_wise": True,
+        "num_threads": 1,
+        "verbosity": -1,
+    }
+    weight = None if rows.weight is None else unit_mean(rows.weight)
+    data = lightgbm.Dataset(rows.x.values, rows.y, weight=weight, categorical_feature=list(rows.x.coded))
+    return LightGBM(lightgbm.train(settings, data, num_boost_round=100))
+
+
+class XGBoost(FittedEstimator):
+    def contributions(self, x: Matrix) -> Floats:
+        from xgboost import DMatrix
+
+        values = self.estimator.get_booster().predict(DMatrix(x.values, nthread=1), pred_contribs=True)
+        return np.asarray(values, dtype=np.float64)[:, :-1]
+
+
+def fit_xgboost(rows: Rows, seed: int) -> XGBoost:
+    from xgboost import XGBClassifier
+
+    estimator = XGBClassifier(
+        n_estimators=150, learning_rate=0.05, max_depth=4, colsample_bynode=0.6, n_jobs=1, random_state=seed
+    )
+    return XGBoost(fit_estimator(estimator, rows.x.values, rows).estimator)
+
+
+class CatBoost(FittedEstimator):
+    def contributions(self, x: Matrix) -> Floats:
+        from catboost import Pool
+
+        values = self.estimator.get_feature_importance(Pool(x.values), type="ShapValues", thread_count=1)
+        return np.asarray(values)[:, :-1]
+
+
+def fit_catboost(rows: Rows, seed: int) -> CatBoost:
+    from catboost import CatBoostClassifier
+
+    estimator = CatBoostClassifier(
+        iterations=200,
+        learning_rate=0.05,
+        depth=5,
+        thread_count=1,
+        random_seed=seed,
+        verbose=False,
+        allow_writing_files=False,
+    )
+    return CatBoost(fit_estimator(estimator, rows.x.values, rows).estimator)

@@ -1,0 +1,33 @@
+"""The step that turns columns into a model's matrix."""
+
+from dataclasses import dataclass, replace
+
+from trueup.data.encoding import Layout, Matrix, encode, learn_encoding
+from trueup.data.features import Features
+from trueup.data.rows import Rows
+from trueup.results.policy import Encoding, Formula
+
+
+@dataclass(frozen=True)
+class Encoder:
+    encoding: Encoding
+
+    def transform(self, x: Features) -> Matrix:
+        return encode(self.encoding, x)
+
+
+@dataclass(frozen=True)
+class Encode:
+    """Learns fills, scales and category levels for some columns, from the rows that it is fitted on."""
+
+    columns: tuple[str, ...]
+    layout: Layout
+    fills: tuple[Formula, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return "impute, scale and one-hot encode" if self.layout == "dense" else "impute and code categories"
+
+    def fit(self, rows: Rows, seed: int) -> tuple[Encoder, Rows]:
+        encoder = Encoder(learn_encoding(rows.x.only(self.columns), self.layout, self.fills))
+        return encoder, replace(rows, x=encoder.transform(rows.x))

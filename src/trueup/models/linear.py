@@ -1,0 +1,41 @@
+"""Logistic regression, kept as its coefficients."""
+
+import numpy as np
+from scipy.special import expit
+
+from trueup.data.encoding import Matrix
+from trueup.data.rows import Rows
+from trueup.models.scorers import fit_estimator
+from trueup.results.policy import LinearModel
+from trueup.stats.arrays import Floats
+
+# Newton's method needs few passes over the rows, but each costs the square of the columns.
+_NEWTON_COLUMNS = 120
+
+
+class Logistic:
+    """A fitted logistic regression."""
+
+    def __init__(self, saved: LinearModel) -> None:
+        self.saved = saved
+
+    def probability(self, x: Matrix) -> Floats:
+        # Summed column by column: a matrix product rounds a row differently according to its neighbours.
+        margin = np.full(len(x), self.saved.intercept)
+        for column, coefficient in zip(x.values.T, self.saved.coefficients, strict=True):
+            margin += coefficient * column
+        return np.asarray(expit(margin))
+
+    def contributions(self, x: Matrix) -> Floats:
+        """Exact SHAP values: each coefficient times the column's distance from its training mean."""
+        return (x.values - np.array(self.saved.means)) * np.array(self.saved.coefficients)
+
+
+def fit_logistic(rows: Rows, seed: int) -> Logistic:
+    from sklearn.linear_model import LogisticRegression
+
+    x = rows.x.values
+    solver = "newton-cholesky" if x.shape[1] <= _NEWTON_COLUMNS else "lbfgs"
+    fitted = fit_estimator(LogisticRegression(solver=solver, max_iter=500), x, rows).estimator
+    means = tuple(x.mean(axis=0).tolist())
+    return Logistic(LinearModel(tuple(fitted.coef_[0].tolist()), float(fitted.intercept_[0]), means))

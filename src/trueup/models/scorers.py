@@ -1,0 +1,54 @@
+"""Fitted models behind one face."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from scipy.special import expit
+
+from trueup.data.encoding import Matrix
+from trueup.data.rows import Rows
+from trueup.stats.arrays import Floats
+
+
+class Model(Protocol):
+    def probability(self, x: Any, /) -> Floats:
+        """The probability of the event for each row."""
+
+
+@runtime_checkable
+class Additive(Protocol):
+    """A model that can split its own log-odds among its inputs."""
+
+    def contributions(self, x: Matrix, /) -> Floats:
+        """SHAP values in log-odds, rows by matrix columns."""
+
+
+@dataclass(frozen=True)
+class FittedEstimator:
+    """Any fitted scikit-learn classifier. One that has only margins gives their logistic function."""
+
+    estimator: Any
+
+    def probability(self, x: Any) -> Floats:
+        x = x.values if isinstance(x, Matrix) else x
+        if hasattr(self.estimator, "predict_proba"):
+            return np.asarray(self.estimator.predict_proba(x), dtype=np.float64)[:, 1]
+        # asinh leaves small margins alone, and keeps huge ones from all rounding to 0 or 1.
+        return np.asarray(
+            expit(np.arcsinh(np.asarray(self.estimator.decision_function(x), dtype=np.float64)))
+        )
+
+
+def fit_estimator(
+    estimator: Any, x: Any, rows: Rows, weight_argument: str = "sample_weight"
+) -> FittedEstimator:
+    """Fit an estimator on `x` with the labels and weights of `rows`."""
+    weights = {} if rows.weight is None else {weight_argument: unit_mean(rows.weight)}
+    estimator.fit(x, rows.y.astype(np.int64), **weights)
+    return FittedEstimator(estimator)
+
+
+def unit_mean(weight: Floats) -> Floats:
+    """Weights that average 1, so that their size does not change a model's regularisation."""
+    return weight / float(weight.mean())

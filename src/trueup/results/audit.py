@@ -1,0 +1,170 @@
+"""The audit's report."""
+
+from typing import Literal
+
+from trueup.results.common import BaseReport, ColumnType, Estimate, Record
+from trueup.results.decision import Decision
+
+Role = Literal[
+    "feature", "target", "identifier", "constant", "text", "leak", "dropped", "group", "time", "predictions",
+    "weight", "treated",
+]  # fmt: skip
+Direction = Literal["up", "down"]
+
+
+class Column(Record, frozen=True):
+    name: str
+    type: ColumnType
+    role: Role
+    missing: int
+
+
+class Data(Record, frozen=True, kw_only=True):
+    """The table. `rows` were used, of `rows_read`; `left_out` counts the rest by reason."""
+
+    rows: int
+    positives: int
+    target: str
+    positive: str
+    negative: str
+    base_rate: float
+    columns: tuple[Column, ...]
+    rows_read: int
+    left_out: dict[str, int]
+    notes: tuple[str, ...]
+
+
+class Protocol(Record, frozen=True, kw_only=True):
+    """How the rows were split. `steps` is the order in which the chosen recipe ran."""
+
+    split: Literal["stratified", "grouped", "time"]
+    copies_together: bool
+    development_rows: int
+    sealed_rows: int
+    folds: int
+    repeats: int
+    steps: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+class Metric(Estimate, frozen=True):
+    """An Estimate beside what is reached with no model, and its value in each fold."""
+
+    baseline: float | None = None
+    folds: tuple[float | None, ...] = ()
+
+
+class Metrics(Record, frozen=True):
+    """AUC and average precision use the raw scores. The rest use calibrated ones, the last four at 0.5."""
+
+    roc_auc: Metric
+    average_precision: Metric
+    brier: Metric
+    log_loss: Metric
+    accuracy: Metric
+    precision: Metric
+    recall: Metric
+    f1: Metric
+
+
+class Candidate(Record, frozen=True):
+    """A model that was tried. `behind` is the leader's average precision minus its own, fold by fold."""
+
+    name: str
+    roc_auc: Estimate
+    average_precision: Estimate
+    behind: Estimate
+    standing: Literal["leads", "tie", "behind"]
+
+
+class Models(Record, frozen=True):
+    chosen: str
+    candidates: tuple[Candidate, ...]
+
+
+class Curves(Record, frozen=True):
+    """Out-of-fold curves on a fixed grid: ROC as (false_positive_rate, true_positive_rate), and (recall, precision)."""
+
+    false_positive_rate: tuple[float, ...]
+    true_positive_rate: tuple[float, ...]
+    recall: tuple[float, ...]
+    precision: tuple[float, ...]
+
+
+class ReliabilityPoint(Record, frozen=True):
+    """One of the 15 bins, from 0. The true rate is within `low` to `high`; a true model's within the band."""
+
+    bin: int
+    share: float
+    predicted: float
+    observed: float
+    low: float
+    high: float
+    band_low: float
+    band_high: float
+
+
+class CalibrationMethod(Record, frozen=True):
+    ece: Estimate
+    brier: Estimate
+    noise_floor: float | None = None
+    reliability: tuple[ReliabilityPoint, ...] = ()
+
+
+class Calibration(Record, frozen=True):
+    """`noise_floor` is the 95th percentile of the ECE that a perfect model shows on as many rows."""
+
+    chosen: str
+    noise_floor: float
+    methods: dict[str, CalibrationMethod]
+
+
+class Level(Record, frozen=True):
+    """A category level's mean SHAP value and its share of rows. `level` is None for the blank."""
+
+    level: str | None
+    effect: float
+    direction: Direction | None
+    share: float
+
+
+class Attribution(Record, frozen=True):
+    """A column's mean |SHAP|, its share of all columns' total, and which way higher values push the risk."""
+
+    column: str
+    importance: float
+    share: float
+    direction: Direction | None
+    levels: tuple[Level, ...]
+    redundant: bool = False
+
+
+class AttributionMethod(Record, frozen=True):
+    method: Literal["exact", "tree", "sampled"]
+    unit: Literal["log-odds", "probability"]
+    rows: int
+
+
+class Expectation(Record, frozen=True):
+    """One `--expect`. `found` is None where the column has no clear direction."""
+
+    column: str
+    level: str | None
+    expected: Direction
+    found: Direction | None
+
+
+class AuditReport(BaseReport, frozen=True, kw_only=True, tag="audit"):
+    """The parts that need a classifier are None under `--data-only`."""
+
+    data: Data
+    protocol: Protocol
+    models: Models | None = None
+    metrics: Metrics | None = None
+    curves: Curves | None = None
+    calibration: Calibration | None = None
+    decision: Decision | None = None
+    attribution: tuple[Attribution, ...] = ()
+    attribution_method: AttributionMethod | None = None
+    expectations: tuple[Expectation, ...] = ()
+    leans_on: tuple[str, ...] = ()

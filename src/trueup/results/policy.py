@@ -1,0 +1,127 @@
+"""The saved policy: all that scoring needs, as plain data."""
+
+from typing import Literal
+
+from trueup.results.common import Record
+
+
+class Identity(Record, frozen=True, tag="identity"):
+    """No calibration."""
+
+
+class LogOddsLine(Record, frozen=True, tag="line"):
+    """Calibrated log-odds = slope x raw log-odds + intercept, the raw probability kept `clip` from 0 and 1."""
+
+    slope: float
+    intercept: float
+    clip: float
+
+
+class Steps(Record, frozen=True, tag="steps"):
+    """A rising curve through the points (raw, probability), level beyond its ends."""
+
+    raw: tuple[float, ...]
+    probability: tuple[float, ...]
+
+
+Calibrator = Identity | LogOddsLine | Steps
+
+
+class Factor(Record, frozen=True, omit_defaults=True):
+    """A number column to the power 1 or -1, or with `level` the 0-or-1 test `column = level`."""
+
+    column: str
+    power: Literal[1, -1] = 1
+    level: str | float | None = None
+
+
+class Term(Record, frozen=True):
+    """A coefficient times a product of factors. With no factors it is a constant."""
+
+    coefficient: float
+    factors: tuple[Factor, ...]
+
+
+class Formula(Record, frozen=True):
+    """One column as a sum of terms in others."""
+
+    column: str
+    terms: tuple[Term, ...]
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(factor.column for term in self.terms for factor in term.factors))
+
+
+class NumberCoding(Record, frozen=True, tag="number"):
+    """A number, or a date in days since 1970. A blank takes `fill`; with `flag_blank` it also sets a flag."""
+
+    column: str
+    fill: float
+    flag_blank: bool
+    mean: float
+    scale: float
+
+
+class CategoryCoding(Record, frozen=True, tag="category"):
+    """The common levels of a category, the commonest first; None is the blank. All others are pooled."""
+
+    column: str
+    levels: tuple[str | None, ...]
+    shares: tuple[float, ...]
+
+
+class Encoding(Record, frozen=True):
+    """How columns become a model's matrix: `dense` is scaled and one-hot, `codes` has one integer a category."""
+
+    layout: Literal["dense", "codes"]
+    columns: tuple[NumberCoding | CategoryCoding, ...]
+    fills: tuple[Formula, ...] = ()
+
+
+class LinearModel(Record, frozen=True, tag="logistic"):
+    """A logistic regression on the dense layout, with the training means that its reasons are measured from."""
+
+    coefficients: tuple[float, ...]
+    intercept: float
+    means: tuple[float, ...]
+
+
+class LightGBMModel(Record, frozen=True, tag="lightgbm"):
+    """A booster in LightGBM's own text format."""
+
+    text: str
+
+
+class ScoreColumn(Record, frozen=True, tag="column"):
+    """Scores made elsewhere. Where they are margins and not probabilities, `centre` and `scale` place them."""
+
+    column: str | None
+    centre: float | None = None
+    scale: float | None = None
+
+
+RuleName = Literal["nobody", "everyone", "value-only", "half", "best-f1", "best-cost", "expected-value"]
+
+
+class Rule(Record, frozen=True):
+    """Whom to contact. `threshold` is on the calibrated probability; `value-only` uses `base_rate` for everyone."""
+
+    name: RuleName
+    base_rate: float
+    threshold: float | None = None
+
+
+class Amount(Record, frozen=True):
+    """A sum of money for each customer: arithmetic on columns, and the figure that stands in for a blank."""
+
+    expression: str
+    fill: float
+
+
+class Costs(Record, frozen=True, kw_only=True):
+    """What losing and contacting a customer cost. A `save_rate` of None means 1, as an upper bound."""
+
+    value: Amount
+    offer: Amount
+    save_rate: float | None = None

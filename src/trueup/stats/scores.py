@@ -1,0 +1,78 @@
+"""Scores of probabilities and of yes-or-no calls. A row is called an event when `probability >= threshold`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.stats.arrays import Floats, Labels, ratio, weights_of
+
+THRESHOLDS: Floats = np.arange(1, 100) / 100
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """The four outcomes of a set of calls."""
+
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+    @classmethod
+    def of(cls, y: Labels, called: Floats, weight: Floats | None = None) -> "Confusion":
+        """`called` is 1 or 0, or a fraction for a row that is drawn by lot."""
+        w = weights_of(y, weight)
+        events, others = w * y, w * (1 - y)
+        tp, fp = float(events @ called), float(others @ called)
+        return cls(tp, fp, float(events.sum()) - tp, float(others.sum()) - fp)
+
+    @property
+    def accuracy(self) -> float | None:
+        return ratio(self.tp + self.tn, self.tp + self.fp + self.fn + self.tn)
+
+    @property
+    def precision(self) -> float | None:
+        return ratio(self.tp, self.tp + self.fp)
+
+    @property
+    def recall(self) -> float | None:
+        return ratio(self.tp, self.tp + self.fn)
+
+    @property
+    def f1(self) -> float | None:
+        return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
+
+
+def brier(y: Labels, probability: Floats, weight: Floats | None = None) -> float:
+    """The mean of (probability - label) squared."""
+    return float(np.average((probability - y) ** 2, weights=weight))
+
+
+def log_loss(y: Labels, probability: Floats, weight: Floats | None = None) -> float:
+    """The mean of minus the log of the probability given to what happened."""
+    given = np.where(y == 1, probability, 1 - probability)
+    return float(-np.average(np.log(np.maximum(given, np.finfo(float).eps)), weights=weight))
+
+
+def at_or_above(probability: Floats, amount: Floats, thresholds: Floats) -> Floats:
+    """For each of the rising thresholds, the total amount of the rows that reach it."""
+    reached = np.searchsorted(thresholds, probability, side="right")
+    totals = np.bincount(reached, weights=amount, minlength=len(thresholds) + 1)
+    return np.cumsum(totals[::-1], dtype=np.float64)[::-1][1:]
+
+
+def f1_sweep(y: Labels, probability: Floats, thresholds: Floats, weight: Floats | None = None) -> Floats:
+    """F1 at each threshold."""
+    w = weights_of(y, weight)
+    called_or_event = at_or_above(probability, w, thresholds) + w @ y
+    sweep: Floats = 2 * at_or_above(probability, w * y, thresholds) / np.maximum(called_or_event, 1e-300)
+    return sweep
+
+
+def net_benefit(y: Labels, probability: Floats, thresholds: Floats, weight: Floats | None = None) -> Floats:
+    """TP/n - FP/n * t/(1 - t) at each threshold t (Vickers and Elkin, 2006). Acting on nobody gives 0."""
+    w = weights_of(y, weight)
+    tp = at_or_above(probability, w * y, thresholds)
+    fp = at_or_above(probability, w * (1 - y), thresholds)
+    benefit: Floats = (tp - fp * thresholds / (1 - thresholds)) / w.sum()
+    return benefit
