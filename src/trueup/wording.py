@@ -1,7 +1,10 @@
 """Numbers and names as they are written in messages."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -50,3 +53,8 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     by_folded = {name.casefold(): name for name in known}
     nearest = get_close_matches(typed.casefold(), by_folded, n=1)
     return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelt out, so that it cannot move the cursor or reorder a line."""
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -49,8 +49,8 @@ def fill_blanks(features: Features, formulas: Iterable[Formula]) -> Features:
 
 
 def describe(formula: Formula) -> str:
-    """The right-hand side, such as `0.17 × minutes` or `20 + 25 × [plan = fibre]`."""
-    text = " ".join(f"{'−' if term.coefficient < 0 else '+'} {_term(term)}" for term in formula.terms)
+    """The right-hand side, such as `0.17 * minutes` or `20 + 25 * [plan = fibre]`."""
+    text = " ".join(f"{'-' if term.coefficient < 0 else '+'} {_term(term)}" for term in formula.terms)
     return text.removeprefix("+ ")
 
 
@@ -61,7 +61,7 @@ def _term(term: Term) -> str:
     below = [_name(factor) for factor in term.factors if factor.power == -1]
     if size_text != "1" or not above:
         above.insert(0, size_text)
-    return " / ".join([" × ".join(above), *below])
+    return " / ".join([" * ".join(above), *below])
 
 
 def _name(factor: Factor) -> str:

@@ -28,7 +28,7 @@ class Logistic:
 
     def contributions(self, x: Matrix) -> Floats:
         """Exact SHAP values: each coefficient times the column's distance from its training mean."""
-        return (x.values - np.array(self.saved.means)) * np.array(self.saved.coefficients)
+        return np.asarray((x.values - self.saved.means) * self.saved.coefficients)
 
 
 def fit_logistic(rows: Rows, seed: int) -> Logistic:

@@ -68,7 +68,7 @@ def _fit_line(
     target = np.where(y == 1, (events + 1) / (events + 2), 1 / (len(y) - events + 2))
     w = weights_of(y, weight)
     if len(y) > _POOL_ABOVE:
-        z, target, w = _pool(z, target, w, key=np.round(z / (z.std() or 1), 3))
+        z, target, w = _pool(z, target, w, key=np.rint(1000 * z / (float(z.std()) or 1.0)))
     w = w / w.sum()
     # Centring and scaling the log-odds makes the optimiser's tolerance mean the same for any scores.
     centre = 0.0 if intercept[0] is not None else float(w @ z)

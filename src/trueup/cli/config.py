@@ -1,0 +1,63 @@
+"""`--config FILE`: defaults for a command's flags, read from TOML."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from trueup.errors import InputError
+from trueup.wording import suggestion
+
+
+def load_config(context: typer.Context, path: Path | None) -> Path | None:
+    """Make the file's keys the command's defaults.
+
+    Keys at the top apply to any command that reads the file, and keys in a table such as `[audit]` to that
+    command alone.
+    """
+    if path is not None:
+        settings = read_toml(path)
+        own = settings.get(str(context.command.name))
+        flat = {key: value for key, value in settings.items() if not isinstance(value, dict)}
+        context.default_map = dict(
+            _default(context, path, key, value)
+            for key, value in (flat | (own if isinstance(own, dict) else {})).items()
+        )
+    return path
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"--config: cannot read {path}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"--config: {path} is not valid TOML: {error}.") from None
+
+
+def _default(context: typer.Context, path: Path, key: str, value: Any) -> tuple[str, Any]:
+    flags = {
+        spelling.lstrip("-").replace("_", "-"): (parameter, spelling in parameter.secondary_opts)
+        for parameter in context.command.params
+        for spelling in (*parameter.opts, *parameter.secondary_opts)
+        if parameter.name != "config"
+    }
+    if key.replace("_", "-") not in flags:
+        raise InputError(
+            f"{path}: `{key}` is not a flag of `trueup {context.command.name}`.{suggestion(key, flags)}"
+        )
+    parameter, negated = flags[key.replace("_", "-")]
+    if getattr(parameter, "is_flag", False):
+        if not isinstance(value, bool):
+            raise InputError(f"{path}: `{key}` must be true or false.")
+        return str(parameter.name), value != negated
+    texts = [_as_typed(item) for item in (value if isinstance(value, list) else [value])]
+    if parameter.multiple or parameter.nargs == -1:
+        return str(parameter.name), texts
+    # A list stands for the commas of a flag such as `--parts a,b`.
+    return str(parameter.name), ",".join(texts)
+
+
+def _as_typed(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
