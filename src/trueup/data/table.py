@@ -1,7 +1,8 @@
 """A table as trueup holds it: read once, typed once."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from trueup.errors import InputError
 from trueup.results.common import ColumnType
-from trueup.wording import suggestion
+from trueup.wording import named, suggestion
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Origin:
     `rows_read` counts data rows, and `left_out` those of them that are not in the table, by reason.
     `notes` are whole sentences for the report. `unreadable` counts, by column, the cells of a number or
     date column that held something else (an infinity, a stray word) and became blanks.
+    `date_order` and `decimal` are the conventions that the table showed or was read under, if any. Given as
+    ReadOptions for a later file, they settle what a few rows cannot.
     """
 
     name: str
@@ -27,6 +30,8 @@ class Origin:
     left_out: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     unreadable: Mapping[str, int] = field(default_factory=dict)
+    date_order: str | None = None
+    decimal: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,18 +55,23 @@ class Table:
         """The column that the user means by `name`, given to `flag`; spacing and letter case may differ."""
         if name in self.types:
             return name
-        for column in self.types:
-            if column.casefold().split() == name.casefold().split():
-                return column
-        raise InputError(f"{flag}: there is no column `{name}`.{suggestion(name, self.types)}")
+        alike = [column for column in self.types if fold_name(column) == fold_name(name)]
+        if len(alike) == 1:
+            return alike[0]
+        if name.strip() in alike:
+            return name.strip()
+        if alike:
+            raise InputError(f"{flag}: `{name}` fits {named(alike)}. Spell it as in the header.")
+        hint = suggestion(name, self.types) or f" The table has {named(self.types, most=12)}."
+        if len(self.types) == 1:
+            hint += " If its fields were not told apart, pass `--separator`."
+        raise InputError(f"{flag}: there is no column `{name}`.{hint}")
 
     def keep(self, rows: NDArray[np.bool_], reason: str) -> "Table":
         """The table without the rows where `rows` is false, which are counted under `reason`."""
-        from dataclasses import replace
-
         if rows.all():
             return self
-        left_out = {**self.origin.left_out, reason: int((~rows).sum())}
+        left_out = {**self.origin.left_out, reason: self.origin.left_out.get(reason, 0) + int((~rows).sum())}
         return Table(
             self.frame.filter(rows),
             self.original.filter(rows),
@@ -69,3 +79,21 @@ class Table:
             self.position[rows],
             replace(self.origin, left_out=left_out),
         )
+
+
+def fold_name(name: str) -> str:
+    """What is left of a name without its letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def match_names(names: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
+    """The column that each name means, as `Table.find` has it, for the names that mean one."""
+    alike: dict[str, list[str]] = {}
+    for column in columns:
+        alike.setdefault(fold_name(column), []).append(column)
+    found = {name: alike.get(fold_name(name), []) for name in names}
+    return {
+        name: fits[0] if len(fits) == 1 else name.strip()
+        for name, fits in found.items()
+        if len(fits) == 1 or name.strip() in fits
+    }

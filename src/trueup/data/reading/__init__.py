@@ -1,65 +1,106 @@
-"""From a file, a database or a frame to a typed Table."""
+"""From a file, a database or a frame to a typed Table.
 
-import hashlib
+Each kind of input gives `Raw` cells. `layout` parts the table from what surrounds it, and `typed` types its
+columns, so that the same table gives the same result whatever it came in.
+"""
+
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import polars as pl
-
-from trueup.data.table import Origin, Table
+from trueup.data.reading.content import Content, find_file, unpack
+from trueup.data.reading.database import is_url, read_query
+from trueup.data.reading.decoding import decode
+from trueup.data.reading.delimited import read_delimited
+from trueup.data.reading.frames import digest, read_columnar, read_frame
+from trueup.data.reading.json_lines import is_json, read_json
+from trueup.data.reading.layout import lay_out
+from trueup.data.reading.raw import Raw
+from trueup.data.reading.typed import type_table
+from trueup.data.reading.workbook import read_workbook
+from trueup.data.table import Origin, Table, match_names
 from trueup.errors import InputError
 from trueup.results.common import ColumnType
 from trueup.results.reading import ReadOptions
 
+__all__ = ["read_table"]
+
+_DEFAULTS = ReadOptions()
+
 
 def read_table(
-    source: Any,
-    options: ReadOptions = ReadOptions(),  # noqa: B008
+    source: object,
+    options: ReadOptions = _DEFAULTS,
     *,
     types: Mapping[str, ColumnType] | None = None,
     wanted: Sequence[str] = (),
 ) -> Table:
-    """Read and type a table."""
-    name, digest = "DataFrame", None
-    if isinstance(source, str | Path):
-        path = Path(source)
-        if not path.is_file():
-            raise InputError(f"There is no file {path}.")
-        data = path.read_bytes()
-        name, digest = path.name, hashlib.sha256(data).hexdigest()
-        if data[:4] == b"PAR1":
-            raw = pl.read_parquet(data)
-        elif data[:2] == b"PK":
-            raw = pl.read_excel(data, sheet_name=options.sheet, infer_schema_length=0)
-        else:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").strip(b"\n")
-            separator = options.separator or max(",;\t|", key=data[:2000].decode(errors="ignore").count)
-            raw = pl.read_csv(data, separator=separator, infer_schema=False)
-    elif isinstance(source, pl.DataFrame):
-        raw = source
-    else:
-        blank = source.isna()
-        raw = pl.DataFrame(
-            {
-                str(c): [None if b else str(v) for v, b in zip(source[c], blank[c], strict=True)]
-                for c in source
-            }
+    """Read and type a path, a database URL, or a polars or pandas frame.
+
+    `types` forces the type of the columns that it names, where the table has them. `wanted` are names that
+    the caller will ask for, which help to find the sheet and the header.
+    """
+    _check(options)
+    types = types or {}
+    wanted = [*wanted, *types]
+    name, sha256, raw = _read(source, options, wanted)
+    layout = lay_out(raw, name, wanted)
+    forced = {column: types[asked] for asked, column in match_names(types, layout.cells.columns).items()}
+    typed = type_table(layout.cells, forced, options, raw.semicolons)
+    notes = tuple(dict.fromkeys(layout.notes + typed.notes))
+    origin = Origin(
+        name,
+        sha256,
+        raw.height,
+        layout.left_out,
+        notes,
+        typed.unreadable,
+        typed.conventions.date_order,
+        typed.conventions.decimal,
+    )
+    return Table(typed.frame, layout.cells, typed.types, layout.position, origin)
+
+
+def _check(options: ReadOptions) -> None:
+    if options.date_order not in (None, "dmy", "mdy"):
+        raise InputError(f"--date-order is dmy or mdy, not `{options.date_order}`.")
+    if options.decimal not in (None, "point", "comma"):
+        raise InputError(f"--decimal is point or comma, not `{options.decimal}`.")
+
+
+def _read(source: object, options: ReadOptions, wanted: Sequence[str]) -> tuple[str, str, Raw]:
+    """The input's name, its SHA-256 and its cells."""
+    if not isinstance(source, str | os.PathLike):
+        raw = read_frame(source)
+        return "DataFrame", digest(raw), raw
+    address = os.fsdecode(source)
+    path = Path(os.path.expanduser(address))  # noqa: PTH111 (Path.expanduser raises on a name like ~$a.xlsx)
+    if is_url(address):
+        name, raw = read_query(address, options.query)
+        return name, digest(raw), raw
+    try:
+        if options.query is None:
+            content = find_file(path)
+            return content.name, content.sha256(), _read_file(unpack(content), options, wanted)
+        if not path.is_file() or Content(path.name, path).format() != "sqlite":
+            raise InputError(
+                "--query needs a database: an SQLite file, or a URL such as postgresql://host/name."
+            )
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    name, raw = read_query(path, options.query)
+    return name, digest(raw), raw
+
+
+def _read_file(content: Content, options: ReadOptions, wanted: Sequence[str]) -> Raw:
+    kind = content.format()
+    if kind == "workbook":
+        return read_workbook(content, options, wanted)
+    if kind == "sqlite":
+        raise InputError(
+            f'{content.name} is an SQLite database. Pass a query, as in `--query "SELECT * FROM t"`.'
         )
-    raw = raw.rename(str.strip)
-    typed = {cells.name: _typed(cells, (types or {}).get(cells.name)) for cells in raw}
-    frame = pl.DataFrame([values for values, _ in typed.values()])
-    kinds = {column: kind for column, (_, kind) in typed.items()}
-    return Table(frame, raw, kinds, np.arange(raw.height), Origin(name, digest, raw.height))
-
-
-def _typed(cells: pl.Series, forced: ColumnType | None) -> tuple[pl.Series, ColumnType]:
-    text = cells.cast(pl.String).str.strip_chars().replace("", None)
-    filled = text.replace(["NA", "N/A", "null", "?", "NaN"], None)
-    numbers = filled.cast(pl.Float64, strict=False)
-    if forced == "number" or (not forced and numbers.count() == filled.count() > 0):
-        return numbers, "number"
-    if forced == "date" or (not forced and filled.count() and filled.str.contains(r"^\d{4}-\d\d-\d\d").all()):
-        return filled.str.to_datetime(time_unit="us"), "date"
-    return text, forced or ("text" if text.n_unique() == len(text) else "category")
+    if kind != "text":
+        return read_columnar(content, parquet=kind == "parquet")
+    text = decode(content, options.encoding)
+    return read_json(text) if is_json(text) else read_delimited(text, options, wanted)

@@ -1,0 +1,130 @@
+"""The result of a query, through SQLAlchemy. Nothing is written, and no password is shown."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote, quote_plus
+
+from trueup.data.reading.cells import tidy_name
+from trueup.data.reading.raw import Raw
+from trueup.data.reading.values import column_of
+from trueup.errors import InputError, missing_extra
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL, Engine
+
+_ADDRESS = re.compile(r"\s*[A-Za-z][\w+.:-]+:(?://|[/\\].*@)")
+_REMOTE_FILE = re.compile(r"\s*(?:https?|ftps?|s3a?|gs|abfss?|hf|file):", re.IGNORECASE)
+_READS = re.compile(r"(?:\s|\(|--[^\n]*\n|/\*(?:(?!\*/).)*\*/)*(?:select|with|values|table)\b", re.I | re.S)
+_SECRET_KEY = re.compile(r"pass|pwd|secret|token|key|odbc_connect", re.IGNORECASE)
+_FORM = "Its form is postgresql://user:password@host:5432/database, or sqlite:///file.db"
+_BATCH = 20_000
+_CONNECT_SECONDS = 15
+
+
+def is_url(source: str) -> bool:
+    """Whether this is an address, even one that lost a slash by being handled as a path."""
+    return _ADDRESS.match(source) is not None
+
+
+def read_query(source: str | Path, query: str | None) -> tuple[str, Raw]:
+    """The name of a database (a URL, or an SQLite file) without credentials, and the query's rows."""
+    if isinstance(source, str) and _REMOTE_FILE.match(source):
+        raise InputError("trueup fetches no files. Download the table, and give its path.")
+    if not query or not _READS.match(query):
+        raise InputError(
+            'A database needs a query that reads rows, as in `--query "SELECT * FROM customers"`.'
+        )
+    try:
+        from sqlalchemy import URL
+        from sqlalchemy.exc import SQLAlchemyError
+    except ImportError:
+        raise missing_extra("Reading from a database", "db") from None
+    url = URL.create("sqlite", database=str(source)) if isinstance(source, Path) else _parse(source)
+    name = source.name if isinstance(source, Path) else _public_name(url)
+    try:
+        return name, _fetch(_engine(url), query)
+    except InputError:
+        raise
+    except ImportError as error:
+        if url.get_backend_name() == "postgresql" and "+" not in url.drivername:
+            raise missing_extra("Reading from PostgreSQL", "db") from None
+        raise InputError(f"Reading from {name} needs a driver that is not installed: {error.name}.") from None
+    except (SQLAlchemyError, ValueError, TypeError) as error:
+        cause = _without_secrets(str(getattr(error, "orig", None) or error), url).strip().partition("\n")[0]
+        raise InputError(f"Cannot read from {name}: {cause.rstrip('.')}.") from None
+
+
+def _parse(address: str) -> URL:
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    try:
+        url = make_url(address.strip())
+    except (ArgumentError, ValueError):
+        raise InputError(f"The database URL cannot be read. {_FORM}.") from None
+    # With a bare @ in a password, the rest of it would be taken for the host, and shown.
+    past_password = address.partition("://")[2].partition(":")[2]
+    if url.get_backend_name() != "sqlite" and (
+        "@" in f"{url.host}{url.database}" or (url.password and past_password.count("@") > 1)
+    ):
+        raise InputError(f"The database URL cannot be read. {_FORM}. In a password, write @ as %40.")
+    return url.set(drivername="postgresql") if url.drivername == "postgres" else url
+
+
+def _public_name(url: URL) -> str:
+    if url.get_backend_name() == "sqlite":
+        return f"sqlite:///{_sqlite_path(url).name}"
+    port = f":{url.port}" if url.port else ""
+    return f"{url.get_backend_name()}://{url.host or ''}{port}/{url.database or ''}"
+
+
+def _without_secrets(message: str, url: URL) -> str:
+    given = [
+        value for key, values in url.normalized_query.items() if _SECRET_KEY.search(key) for value in values
+    ]
+    for secret in filter(None, [url.password, *given]):
+        for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):
+            message = message.replace(spelling, "***")
+    return message
+
+
+def _sqlite_path(url: URL) -> Path:
+    return Path((url.database or "").removeprefix("file:")).expanduser()
+
+
+def _engine(url: URL) -> Engine:
+    from sqlalchemy import NullPool, create_engine
+
+    if url.get_backend_name() == "sqlite":
+        path = _sqlite_path(url)
+        if not path.is_file():
+            raise InputError(
+                f"There is no SQLite file {path}. A URL has four slashes before an absolute path."
+            )
+        address = f"{path.resolve().as_uri()}?mode=ro"
+        return create_engine(
+            "sqlite://", creator=lambda: sqlite3.connect(address, uri=True), poolclass=NullPool
+        )
+    if url.get_backend_name() != "postgresql":
+        return create_engine(url, poolclass=NullPool)
+    if url.drivername == "postgresql":
+        url = url.set(drivername="postgresql+psycopg")
+    if "psycopg" in url.drivername and "connect_timeout" not in url.query:
+        url = url.update_query_dict({"connect_timeout": str(_CONNECT_SECONDS)})
+    return create_engine(url, poolclass=NullPool, execution_options={"postgresql_readonly": True})
+
+
+def _fetch(engine: Engine, query: str) -> Raw:
+    """Run the query as it was typed, in a transaction that is never committed."""
+    with engine.connect() as connection:
+        result = connection.execution_options(no_parameters=True, stream_results=True).exec_driver_sql(query)
+        names = [tidy_name(name) for name in result.keys()]  # noqa: SIM118 (a result is not a dict)
+        columns: list[list[object]] = [[] for _ in names]
+        for rows in result.partitions(_BATCH):
+            for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
+                column.extend(cells)
+    return Raw([column_of(cells) for cells in columns], names)

@@ -1,0 +1,163 @@
+"""Dates and times in the usual spellings. A time with an offset is moved to UTC."""
+
+import re
+from datetime import datetime
+
+import polars as pl
+
+from trueup.data.reading.cells import tidy_text
+from trueup.data.reading.parsed import Parsed
+
+DATETIME = pl.Datetime("us")
+# A two-digit year below this is in the 2000s, and any other in the 1900s.
+_PIVOT = 40
+
+_MONTH_NAMES = (
+    "january januar janvier enero janeiro gennaio januari",
+    "february februar février febrero fevereiro febbraio februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maio maggio mei",
+    "june juni juin junio junho giugno",
+    "july juli juillet julio julho luglio",
+    "august août agosto augustus",
+    "september septembre septiembre setembro settembre",
+    "october oktober octobre octubre outubro ottobre",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dezembro dicembre",
+)
+_MONTHS = {
+    spelling: str(month)
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for spelling in (name, name[:3], name[:4], name[:5], str(month), f"{month:02}")
+    if spelling != "jui"
+}
+_NAME = r"(?<month>\p{L}{3,10})\.?"
+_DAY = r"(?<day>\d{1,2})(?:st|nd|rd|th|er|\.)?"
+_YEAR = r"(?<year>\d{4}|\d\d)"
+_TIME = (
+    r"(?:(?:t|,? +| at |:)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
+    r" ?(?<half>[ap])?(?:\.?m\.?)? ?(?:z|utc|gmt)?(?:(?<east>[-+])(?<hours>\d\d):?(?<minutes>\d\d)?)?(?: utc)?)?"
+)
+# `one` and `two` are the day and the month, in an order that the cell may not tell.
+_SHAPES = [
+    rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?{shape}{_TIME}$"
+    for shape in (
+        r"(?<year>\d{4})(?:[-/.年] ?)(?<month>\d{1,2}|\p{L}{3,10})(?:[-/.月] ?)(?<day>\d{1,2})日?",
+        rf"(?<one>\d{{1,2}})[-/](?<two>\d{{1,2}})[-/]{_YEAR}",
+        r"(?<one>\d{1,2})\. ?(?<two>\d{1,2})\. ?(?<year>\d{4})",
+        r"(?<one>\d\d)\.(?<two>\d\d)\.(?<year>\d\d)",
+        rf"{_DAY}(?:[-/ ]| de | of )?{_NAME}(?:[-/ ]|, | de )?{_YEAR}",
+        rf"{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
+        r"(?<year>(?:19|20)\d\d)[-/](?<month>\d\d)",
+        r"(?<month>\d{1,2}|\p{L}{3,10})(?:[-/]|\.? )(?<year>(?:19|20)\d\d)",
+    )
+]
+_PARTS = [
+    *("year", "month", "day", "one", "two"),
+    *("hour", "minute", "second", "fraction", "half", "east", "hours", "minutes"),
+]
+_ISO = {
+    r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d",
+    r"^\d{4}-\d\d-\d\d \d\d:\d\d:[0-5]\d$": "%Y-%m-%d %H:%M:%S",
+    r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d$": "%Y-%m-%dT%H:%M:%S",
+}
+_MAY_BE_DATE = re.compile(r"\d[-/.年] ?\d+[-/.月]|(?:19|20)\d\d[-/]\d|\d/(?:19|20)\d\d|[^\W\d]{3}[-/. ]*\d")
+_DATE_WORD = re.compile(r"(?:^|[\W_])(?i:date|datum|fecha|dob|dt)(?![a-z])|[a-z]Date(?![a-z])")
+
+
+def may_be_date(cell: str) -> bool:
+    """A quick test that passes every date."""
+    return len(cell) < 80 and _MAY_BE_DATE.search(cell) is not None
+
+
+def in_range(dates: pl.Series) -> pl.Series:
+    """Dates with null in place of those that Python cannot hold."""
+    return dates.set(~dates.is_between(datetime.min, datetime.max).fill_null(True), None)
+
+
+def parse_dates(cells: pl.Series, order: str | None) -> Parsed:
+    """Read text as dates. `order` is that of day and month, for a column that does not settle it."""
+    distinct = cells.drop_nulls().unique(maintain_order=True)
+    for pattern, layout in _ISO.items():
+        if distinct.str.contains(pattern).all():
+            return Parsed(in_range(cells.str.to_datetime(layout, time_unit="us", strict=False)))
+    parts = _take_apart(distinct)
+    dates = {"dmy": _assemble(parts, "one", "two")}
+    dates["mdy"] = _assemble(parts, "two", "one") if parts["one"].count() else dates["dmy"]
+    shown = {
+        name: proofs[0]
+        for name, other in (("dmy", "mdy"), ("mdy", "dmy"))
+        if len(proofs := distinct.filter(dates[name].is_not_null() & dates[other].is_null()))
+    }
+    chosen = next(iter(shown)) if len(shown) == 1 else order
+    either = distinct.filter(dates["dmy"] != dates["mdy"])
+    doubts = [*either.head(1), *shown.values()] if chosen is None else []
+    read = dates[chosen] if chosen else dates["dmy"].fill_null(dates["mdy"])
+    values = cells.replace_strict(distinct, read, default=None, return_dtype=DATETIME)
+    short_years = (parts["year"].str.len_bytes() == 2).any()
+    remark = f"In {{}}, the last part is read as a two-digit year from {1900 + _PIVOT} to {1999 + _PIVOT}."
+    return Parsed(values, shown, doubts[0] if doubts else None, (remark,) if short_years else ())
+
+
+def dates_from_numbers(values: pl.Series, certain: bool) -> Parsed | None:
+    """The dates behind numbers such as 20240131, or a spreadsheet's 45322, if that is what they are.
+
+    Unless that is `certain`, the column's name must say so, or the digits leave no doubt.
+    """
+    low, high = values.min(), values.max()
+    if not isinstance(low, float) or not isinstance(high, float):
+        return None
+    called_date = certain or _DATE_WORD.search(values.name) is not None
+    if 1900_01_01 <= low <= high <= (9999_12_31 if called_date else 2099_12_31) and (values % 1 == 0).all():
+        dates = values.cast(pl.Int64).cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
+        telling = called_date or (high - low > 100 and values.n_unique() >= 10)
+        if certain or (telling and dates.null_count() == values.null_count()):
+            return Parsed(dates, remarks=("Numbers in {} are read as dates written YYYYMMDD.",))
+    if called_date and 10_000 <= low <= high <= 73_050:
+        days_to_1970 = 25_569
+        seconds = ((values - days_to_1970) * 86_400).round().cast(pl.Int64)
+        return Parsed(
+            (seconds * 10**6).cast(DATETIME), remarks=("Numbers in {} are read as spreadsheet dates.",)
+        )
+    return None
+
+
+def _take_apart(cells: pl.Series) -> pl.DataFrame:
+    """The parts of each cell as text, from the first shape that fits it."""
+    text = tidy_text(cells).str.to_lowercase().str.replace_all(" {2,}", " ")
+    left = pl.DataFrame({"text": text}).with_row_index()
+    found = [pl.DataFrame(schema={"index": left["index"].dtype, **dict.fromkeys(_PARTS, pl.String)})]
+    for shape in _SHAPES:
+        fits = left["text"].str.contains(shape).fill_null(False)
+        if fits.any():
+            found.append(
+                left.filter(fits).with_columns(pl.col("text").str.extract_groups(shape)).unnest("text")
+            )
+            left = left.filter(~fits)
+    return pl.concat([*found, left.drop("text")], how="diagonal").sort("index")
+
+
+def _assemble(parts: pl.DataFrame, day: str, month: str) -> pl.Series:
+    """The dates, with the parts named `day` and `month` taken for those where a cell has no others."""
+
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64, strict=False)
+
+    century = pl.when(number("year") < _PIVOT).then(2000).otherwise(1900)
+    year = number("year") + pl.when(pl.col("year").str.len_bytes() == 2).then(century).otherwise(0)
+    months = pl.coalesce("month", month).replace_strict(_MONTHS, default=None, return_dtype=pl.String)
+    date = pl.concat_str(
+        year.cast(pl.String).str.zfill(4), months, pl.coalesce("day", day, pl.lit("1")), separator="-"
+    )
+    hour = pl.when(pl.col("half").is_null() | (number("hour") > 12)).then(number("hour"))
+    hour = hour.otherwise(number("hour") % 12 + 12 * (pl.col("half") == "p").cast(pl.Int64)).fill_null(0)
+    minute, second = number("minute").fill_null(0), number("second").fill_null(0)
+    offset = (number("hours") * 60 + number("minutes").fill_null(0)).fill_null(0)
+    offset = pl.when(pl.col("east") == "-").then(-offset).otherwise(offset)
+    micro = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False).fill_null(0)
+    clock = ((hour * 60 + minute - offset) * 60 + second) * 10**6 + micro
+    midnight = date.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False).cast(pl.Int64)
+    sound = (hour <= 24) & (minute < 60) & (second <= 60)
+    return in_range(parts.select(pl.when(sound).then(midnight + clock).cast(DATETIME)).to_series())

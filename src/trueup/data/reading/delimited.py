@@ -1,0 +1,152 @@
+"""CSV and its relatives, read a block at a time with every cell as text."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice, pairwise
+from statistics import mode
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trueup.data import limits
+from trueup.data.reading.decoding import Text
+from trueup.data.reading.fields import Record, long_fields, records, split_regular
+from trueup.data.reading.header import HEAD_ROWS, Head
+from trueup.data.reading.raw import Raw
+from trueup.data.reading.separator import find_separator, named_separator
+from trueup.errors import InputError
+from trueup.results.reading import ReadOptions
+from trueup.wording import count, listed
+
+_BLOCK = 2**22
+_DECLARATION = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\n', re.IGNORECASE)
+_KEY_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|no|nr|number|key|index|row))$|I[Dd]$")
+
+
+def read_delimited(text: Text, options: ReadOptions, wanted: Sequence[str]) -> Raw:
+    """Read a text file of separated fields."""
+    name = text.content.name
+    with long_fields():
+        separator, first = _first_records(text, options, wanted)
+        head = Head([record.fields for record in first], wanted)
+        header = head.header(options.header, name, [record.line for record in first], "line")
+        rows = [row for row in head.rows[header.start :] if any(row)]
+        names = _column_names(header.names, rows)
+        limits.check_width(len(names), name)
+        skipped = first[header.start - 1].last_line if header.start else first[0].line - 1
+        body = _Body(name, separator, names, skipped + 1)
+        with text.open() as stream:
+            for _ in range(skipped):
+                stream.readline()
+            while block := stream.read(_BLOCK):
+                body.add(block + stream.readline(), stream)
+    notes = text.notes + header.notes + body.notes()
+    return Raw(body.columns(), names, notes, np.concatenate(body.lines), semicolons=separator == ";")
+
+
+def _first_records(text: Text, options: ReadOptions, wanted: Sequence[str]) -> tuple[str, list[Record]]:
+    """The separator, and the first rows that are not blank lines."""
+    with text.open() as stream:
+        lines = list(islice(stream, 2 * HEAD_ROWS))
+        declared = _DECLARATION.fullmatch(lines[0]) if lines else None
+        if options.separator is not None:
+            separator = named_separator(options.separator)
+        else:
+            separator = declared[1] if declared else find_separator(lines, wanted)
+        skip = int(declared is not None)
+        found = records(chain(lines[skip:], stream), separator, text.content.name, 1 + skip)
+        return separator, list(islice((record for record in found if record.fields), HEAD_ROWS))
+
+
+def _column_names(header: list[str] | None, rows: list[list[str]]) -> list[str]:
+    """A name for each field of a row, which is "" where the header has none."""
+    usual = mode(map(len, rows)) if rows else 0
+    if header is None:
+        return [str(place) for place in range(usual)]
+    if usual <= len(header):
+        named = max(place for place, name in enumerate(header) if name) + 1
+        return header[: max(named, *map(len, rows), 0)]
+    if not any(cell for row in rows for cell in row[len(header) :]):
+        return header + [""] * (usual - len(header))
+    if all(len(row) == len(header) + 1 for row in rows) and _are_row_names([row[0] for row in rows], header):
+        return ["", *header]
+    return header
+
+
+def _are_row_names(cells: list[str], header: list[str]) -> bool:
+    """Whether first fields are R's row numbers, and not a key in rows that were cut once too often."""
+    if not all(cell.isdecimal() and len(cell) < 10 for cell in cells) or len(set(cells)) < len(cells):
+        return False
+    rising = all(int(a) < int(b) for a, b in pairwise(cells))
+    return (rising or len(cells) >= 20) and not _KEY_NAME.search(header[0])
+
+
+@dataclass
+class _Body:
+    """The rows below the header, gathered block by block. `line` is the number of the next line."""
+
+    name: str
+    separator: str
+    names: list[str]
+    line: int
+    blocks: list[list[pl.Series]] = field(default_factory=list)
+    lines: list[NDArray[np.int64]] = field(default_factory=lambda: [np.empty(0, np.int64)])
+    short: list[int] = field(default_factory=list)
+
+    def add(self, block: str, following: Iterable[str]) -> None:
+        """Add whole lines. A quoted field that is open at their end goes on in `following`."""
+        block = block if block.endswith("\n") else block + "\n"
+        frame = split_regular(block, self.separator, len(self.names))
+        if frame is None:
+            self._add_records(list(self._records(block, following)))
+        else:
+            self.blocks.append(frame.rechunk().get_columns())
+            self.lines.append(np.arange(self.line, self.line + frame.height))
+            self.line += frame.height
+
+    def columns(self) -> list[pl.Series]:
+        return [pl.concat(parts, rechunk=False) for parts in zip(*self.blocks, strict=True)]
+
+    def notes(self) -> list[str]:
+        if not self.short:
+            return []
+        lines = listed(f"{line:,}" for line in self.short)
+        return [
+            f"Blanks were added at the end of {count(len(self.short), 'row')} with fewer fields than the "
+            f"header (line {lines}). If a field is missing earlier in a row, its later values are misplaced."
+        ]
+
+    def _records(self, block: str, following: Iterable[str]) -> Iterator[Record]:
+        end = self.line + block.count("\n")
+        for record in records(chain(io.StringIO(block), following), self.separator, self.name, self.line):
+            self.line = record.last_line + 1
+            if record.fields:
+                yield record
+            if self.line >= end:
+                return
+
+    def _add_records(self, found: list[Record]) -> None:
+        if not found:
+            return
+        width = len(self.names)
+        rows = [record.fields if len(record.fields) == width else self._fit(record) for record in found]
+        columns = (pl.Series(str(i), cells, pl.String) for i, cells in enumerate(zip(*rows, strict=True)))
+        self.blocks.append(pl.DataFrame(columns).select(pl.all().replace("", None)).get_columns())
+        self.lines.append(np.array([record.line for record in found], np.int64))
+
+    def _fit(self, record: Record) -> list[str]:
+        fields, width = record.fields, len(self.names)
+        filled = any(cell.strip() for cell in fields)
+        if filled and len(fields) > width:
+            sign = {"\t": "tab", " ": "space"}.get(self.separator, f"`{self.separator}`")
+            raise InputError(
+                f"{self.name}, line {record.line:,}: too many fields ({len(fields):,}, where the table has "
+                f"{count(width, 'column')}). Put quotes around a value that has a {sign} in it. "
+                "If the fields are separated by another sign, pass `--separator`."
+            )
+        if filled and any(self.names[len(fields) :]):
+            self.short.append(record.line)
+        return fields[:width] + [""] * (width - len(fields))

@@ -1,0 +1,133 @@
+"""Splitting text into fields: quickly where it is regular, and line by line where it is not."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from trueup.data import limits
+from trueup.errors import InputError
+
+_QUOTE, _LINE_END = b'"\n'
+_CONFLICT = re.compile(r"(?:<{7}|>{7})(?: |$)")
+_SPACED = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
+
+
+class Record(NamedTuple):
+    """The fields of one row, and the first and last lines that it takes."""
+
+    fields: list[str]
+    line: int
+    last_line: int
+
+
+def split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None:
+    """Whole lines as a frame of text, or None unless each is one row with `width` well-formed fields.
+
+    polars pads short rows and pairs up stray quote marks in silence, so it is given only what was checked.
+    """
+    if width < 2 or separator == " " or not separator.isascii():
+        return None
+    data = block.encode()
+    letters = np.frombuffer(data, np.uint8)
+    ends, cuts = np.flatnonzero(letters == _LINE_END), letters == ord(separator)
+    if b'"' in data:
+        is_quote = letters == _QUOTE
+        quotes, quoted = np.flatnonzero(is_quote), np.logical_xor.accumulate(is_quote)
+        if quoted[ends].any():
+            return None
+        outside = letters[np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1])]
+        if not ((outside == ord(separator)) | (outside == _LINE_END) | (outside == _QUOTE)).all():
+            return None
+        cuts &= ~quoted
+    places = np.flatnonzero(cuts)
+    if len(places) != len(ends) * (width - 1):
+        return None
+    by_line = places.reshape(len(ends), width - 1)
+    if (by_line[:, -1] > ends).any() or (by_line[1:, 0] < ends[:-1]).any():
+        return None
+    # polars takes the first bytes for a byte-order mark or a packed file if they look like one.
+    header = separator.join(f'"{place}"' for place in range(width)).encode()
+    return pl.read_csv(b"\n".join([header, data]), separator=separator, infer_schema=False)
+
+
+@contextmanager
+def long_fields() -> Iterator[None]:
+    """Lift the csv module's limit on a field to trueup's own."""
+    before = csv.field_size_limit(limits.CELL_LENGTH)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def records(lines: Iterable[str], separator: str, name: str, line: int = 1) -> Iterator[Record]:
+    """Every row of some lines, of which the first has the number `line`. A blank line has no fields."""
+    source = iter(lines)
+    for text in source:
+        if text[0] in "<>" and _CONFLICT.match(text):
+            raise InputError(
+                f"{name} has a conflict marker from a merge at line {line:,} (`{text[:7]}`). "
+                "Resolve the conflict, and save the file again."
+            )
+        taken = 1
+        if separator == " ":
+            fields = [bare or quoted.replace('""', '"') for quoted, bare in _SPACED.findall(text)]
+        elif '"' in text:
+            fields, taken = _split_quoted(text, source, separator, f"{name}, line {line:,}")
+        else:
+            fields = text.removesuffix("\n").split(separator)
+        if len(fields) == 1 and not fields[0].strip(" \t\x1a\x00"):
+            fields = []
+        yield Record(fields, line, line + taken - 1)
+        line += taken
+
+
+def _split_quoted(text: str, following: Iterator[str], separator: str, where: str) -> tuple[list[str], int]:
+    """The fields of a row with quote marks in it, and the number of lines that it takes."""
+    reader = csv.reader(chain([text], following), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        fields = next(reader)
+    except csv.Error as error:
+        if reader.line_num > 1 or "end of data" in str(error):
+            raise _unclosed(where) from None
+        if "limit" in str(error):
+            raise InputError(
+                f"{where}: a cell is past the limit of {limits.CELL_LENGTH:,} characters."
+            ) from None
+        return _split_loosely(text, separator, where), 1
+    if reader.line_num > 1 and _swallowed_rows(fields, separator):
+        raise _unclosed(where)
+    return fields, reader.line_num
+
+
+def _split_loosely(text: str, separator: str, where: str) -> list[str]:
+    """One line in which a quoted field has a backslash before its quote marks, or text after its end."""
+    escape = "\\" if '\\"' in text else None
+    line = text.removesuffix("\n") + "\n"
+    try:
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True, escapechar=escape))
+    except (csv.Error, ValueError):
+        raise _unclosed(where) from None
+    if fields[-1].endswith("\n"):
+        raise _unclosed(where)
+    return fields
+
+
+def _swallowed_rows(fields: list[str], separator: str) -> bool:
+    """Whether two stray quote marks made one row of several lines that are each a whole row."""
+    lines = separator.join(fields).split("\n")
+    cuts = len(fields) - 1
+    return (len(lines) - 1) * cuts >= 5 and all(line.count(separator) == cuts for line in lines)
+
+
+def _unclosed(where: str) -> InputError:
+    return InputError(
+        f"{where}: a quote mark opens a field and is not closed where the field ends. Remove it, or put the "
+        'field in quotes and double the mark ("").'
+    )

@@ -1,0 +1,121 @@
+"""Finding the header among the first rows of a text file or a sheet."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from trueup.data.reading.cells import excerpt, is_placeholder, is_value, tidy_name
+from trueup.data.table import fold_name
+from trueup.errors import InputError
+from trueup.wording import count
+
+# The header is looked for in this many rows, and judged against as many again below it.
+_SEARCHED = 50
+HEAD_ROWS = 2 * _SEARCHED
+# A wide table is judged on this many of its columns.
+_JUDGED = 60
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    """The column names, or None without a header, and the index of the first row of data."""
+
+    names: list[str] | None
+    start: int
+    notes: list[str]
+
+
+class Head:
+    """The first rows of an input, trimmed, and what they say about where its header is."""
+
+    def __init__(self, rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> None:
+        self.rows = [[tidy_name(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+        # A number says nothing about where the header is: any row of data may hold it.
+        self.wanted = {fold_name(name) for name in wanted if not is_value(name)}
+        self.filled = [len(row) - row.count("") for row in self.rows]
+        usual = sorted(filter(None, self.filled))
+        self.width = usual[len(usual) * 3 // 4] if usual else 0
+
+    def header(self, present: bool | None, name: str, lines: Sequence[int], unit: str) -> Header:
+        """The header of the input called `name`. `present` is what the user said about it."""
+        if not self.width:
+            raise InputError(f"{name} is empty.")
+        if present is False:
+            start = next(i for i, filled in enumerate(self.filled) if filled > (self.width >= 3))
+            return Header(None, start, self._skipped(start, "the table"))
+        index = self.likeliest()
+        if present is None and self.is_data(index):
+            cells = ", ".join(excerpt(cell) for cell in [cell for cell in self.rows[index] if cell][:3])
+            raise InputError(
+                f"{name} seems to have no header: {unit} {lines[index]} looks like data ({cells}). Pass "
+                "`--no-header` to name the columns by position (0, 1, 2, ...), or `--header` if these are "
+                "their names."
+            )
+        return Header(self.rows[index], index + 1, self._skipped(index, "the header"))
+
+    def likeliest(self) -> int:
+        """The index of the header, past any title, export details and row of group names."""
+        best = next(i for i, filled in enumerate(self.filled) if 2 * filled > self.width)
+        for index in range(min(len(self.rows), _SEARCHED)):
+            if index != best and self.filled[index] >= min(2, self.width) and self._beats(index, best):
+                best = index
+        return best
+
+    def hits(self, index: int) -> int:
+        """How many of the wanted names are in a row."""
+        return len(self.wanted.intersection(map(fold_name, self.rows[index]))) if self.wanted else 0
+
+    def is_data(self, index: int) -> bool:
+        """Whether a row is more like the rows below it than like names for them."""
+        row = self.rows[index]
+        names = [cell for cell in row if cell]
+        if len(names) > 1 and names == [str(place) for place in range(len(names))]:
+            return False
+        named = recurring = 0
+        values = []
+        for cell, below in self._columns(index):
+            if is_value(cell):
+                values.append(cell)
+            elif cell in below:
+                recurring += 1
+            elif fold_name(cell) in self.wanted:
+                return False
+            elif not is_placeholder(cell):
+                named += _are_values(below) or (len(below) >= 10 and min(Counter(below).values()) > 1)
+        # Years, months and numbered questions are names too, and they come in order.
+        in_order = all((len(a), a) < (len(b), b) for a, b in pairwise(values))
+        return recurring + (0 if named and in_order else len(values)) > named
+
+    def _beats(self, index: int, best: int) -> bool:
+        row, rival = set(self.rows[index]) - {""}, set(self.rows[best]) - {""}
+        fuller = index > best and len(row) > len(rival)
+        hits = self.hits(index) - self.hits(best)
+        if hits > 0 or (fuller and hits == 0 and self.hits(index)):
+            return not self.is_data(index)
+        if not fuller or any(map(is_value, row)):
+            return False
+        above_values = [cell for cell, below in self._columns(index) if _are_values(below)]
+        return bool(above_values) and not any(map(is_placeholder, above_values)) and not self.is_data(index)
+
+    def _columns(self, index: int) -> list[tuple[str, Row]]:
+        """Each filled cell of a row, with the filled cells below it."""
+        row = self.rows[index]
+        below = [other for other in self.rows[index + 1 : index + 1 + _SEARCHED] if other != row]
+        places = [place for place, cell in enumerate(row) if cell]
+        if len(places) > _JUDGED:
+            places = places[: _JUDGED // 2] + places[-_JUDGED // 2 :]
+        return [(row[p], [other[p] for other in below if p < len(other) and other[p]]) for p in places]
+
+    def _skipped(self, index: int, below: str) -> list[str]:
+        above = [next(filter(None, row)) for row in self.rows[:index] if any(row)]
+        if not above:
+            return []
+        return [f"Skipped {count(len(above), 'line')} above {below}, starting with {excerpt(above[0])}."]
+
+
+def _are_values(cells: Row) -> bool:
+    given = [cell for cell in cells if not is_placeholder(cell)]
+    return bool(given) and sum(map(is_value, given)) >= 0.8 * len(given)

@@ -1,0 +1,219 @@
+"""Parting the table from what surrounds it: empty rows and columns, units, totals and row numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trueup.data import limits
+from trueup.data.reading.cells import excerpt, is_placeholder, is_value, tidy_name, tidy_text
+from trueup.data.reading.raw import Raw
+from trueup.data.table import fold_name
+from trueup.errors import InputError
+from trueup.wording import named
+
+_NO_NAME = re.compile(r"|Unnamed: \d+(?:\.\d+)?|\.\.\.\d+|__index_level_\d+__")
+_TOTAL = re.compile(
+    r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.IGNORECASE
+)
+_REMARK = re.compile(r"```|#\s|\(\d+ \w+.*\)$|\D+:\s|(?:\S+\s+){4}")
+_RULE = re.compile(r":?[-=+]{2,}:?")
+_BRACKETED = re.compile(r"\[.*\]|\(.*\)|-")
+_LOOKED_AT = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The table proper, each row's place among the rows read, and the rows left out by reason."""
+
+    cells: pl.DataFrame
+    position: NDArray[np.intp]
+    left_out: dict[str, int]
+    notes: list[str]
+
+
+def lay_out(raw: Raw, name: str, wanted: Collection[str]) -> Layout:
+    """Name the columns, and keep the rows that are data."""
+    limits.check_width(len(raw.names), name)
+    empty = _empty_rows(raw)
+    position = np.flatnonzero(~empty)
+    left_out = Counter({"empty row": int(empty.sum())})
+    notes = list(raw.notes)
+    if raw.lines is not None and len(position):
+        _refuse_second_header(raw, name)
+        extras = _extra_rows(raw, position)
+        left_out.update(extras.values())
+        notes += [
+            f"{raw.unit.title()} {raw.lines[row]:,} is left out: it is a {what}."
+            for row, what in extras.items()
+        ]
+        position = position[~np.isin(position, list(extras))]
+    if not len(position):
+        raise InputError(f"{name} has a header but no rows." if raw.names else f"{name} is empty.")
+    columns = [_rows_of(column, position) for column in raw.columns]
+    cells = pl.DataFrame(_named_columns(columns, raw.names, name, wanted, notes))
+    _check_cell_length(cells, name)
+    return Layout(cells, position, dict(+left_out), notes)
+
+
+def _rows_of(column: pl.Series, position: NDArray[np.intp]) -> pl.Series:
+    """Some rows of a column, with no copy if they are a single run."""
+    first, last = int(position[0]), int(position[-1])
+    return (
+        column.slice(first, len(position)) if last - first + 1 == len(position) else column.gather(position)
+    )
+
+
+def _blank(column: pl.Series) -> NDArray[np.bool_]:
+    if column.dtype != pl.String:
+        return column.is_null().to_numpy()
+    return column.str.contains(r"^[\s\x00\u200b\ufeff]*$").fill_null(True).to_numpy()
+
+
+def _empty_rows(raw: Raw) -> NDArray[np.bool_]:
+    empty = np.ones(raw.height, dtype=bool)
+    for column in raw.columns:
+        rows = np.flatnonzero(empty)
+        if not len(rows):
+            break
+        empty[rows] = _blank(_rows_of(column, rows))
+    return empty
+
+
+def _row(raw: Raw, row: int) -> list[str]:
+    return [tidy_name(column[int(row)]) for column in raw.columns]
+
+
+def _refuse_second_header(raw: Raw, name: str) -> None:
+    assert raw.lines is not None
+    titles = [(place, title) for place, title in enumerate(raw.names) if title and not is_value(title)]
+    if len(titles) < 2:
+        return
+    place, title = titles[-1]
+    alike = raw.columns[place].str.contains(rf"(?i)^\s*{pl.escape_regex(title[:100])}").arg_true()
+    for row in alike.head(_LOOKED_AT):
+        cells = _row(raw, row)
+        if all(fold_name(cells[place]) == fold_name(title) for place, title in titles):
+            raise InputError(
+                f"{name}: the header appears twice, again at {raw.unit} {raw.lines[row]:,}, as it does when "
+                f"files are joined. Delete that {raw.unit}."
+            )
+
+
+def _extra_rows(raw: Raw, rows: NDArray[np.intp]) -> dict[int, str]:
+    """The rows at the top and the foot that are about the data, with what each is."""
+    extras = {}
+    first = _row(raw, rows[0])
+    if all(_RULE.fullmatch(cell) for cell in first if cell):
+        extras[int(rows[0])] = "ruled line"
+    elif _are_units(first, raw, rows[1 : 1 + _LOOKED_AT]):
+        extras[int(rows[0])] = "row of units"
+    for row in rows[:0:-1][:_LOOKED_AT]:
+        cells = _row(raw, row)
+        filled = [cell for cell in cells if cell]
+        if len(filled) == 1 and len(cells) > 1 and cells[0] and _REMARK.match(cells[0]):
+            extras[int(row)] = "remark below the table"
+        elif _is_total(cells, raw, int(row)):
+            extras[int(row)] = "row of totals"
+        else:
+            break
+    return extras
+
+
+def _are_units(cells: list[str], raw: Raw, below: NDArray[np.intp]) -> bool:
+    """Whether a row has words only above numbers and dates, and nothing above words."""
+    if any(map(is_value, cells)) or all(map(is_placeholder, cells)) or len(cells) < 2:
+        return False
+    for cell, column in zip(cells, raw.columns, strict=True):
+        if cell:
+            under = [tidy_name(each) for each in column.gather(below)]
+            given = [each for each in under if not is_placeholder(each)]
+            fits = _BRACKETED.fullmatch(cell) or (given and all(map(is_value, given)))
+            if cell in under or not fits:
+                return False
+    return True
+
+
+def _is_total(cells: list[str], raw: Raw, row: int) -> bool:
+    """Whether a row is called a total and is not a customer of that name."""
+    words = [place for place, cell in enumerate(cells) if not is_placeholder(cell) and not is_value(cell)]
+    if len(words) != 1 or not _TOTAL.fullmatch(cells[words[0]]):
+        return False
+    if (raw.columns[words[0]].head(row).str.strip_chars() == cells[words[0]]).any():
+        return False
+    for cell, column in zip(cells, raw.columns, strict=True):
+        if not cell and _blank(column.head(row)).mean() < 0.5:
+            return True
+        numbers = column.head(row + 1).cast(pl.Float64, strict=False).to_numpy()
+        with np.errstate(all="ignore"):
+            if numbers[-1] > np.nanmax(numbers[:-1], initial=0) and np.isclose(
+                np.nansum(numbers[:-1]), numbers[-1]
+            ):
+                return True
+    return False
+
+
+def _named_columns(
+    columns: list[pl.Series], titles: list[str], name: str, wanted: Collection[str], notes: list[str]
+) -> dict[str, pl.Series]:
+    """The columns by name. One without a name goes if it is empty or numbers the rows."""
+    asked = set(map(fold_name, wanted))
+    kept: dict[str, pl.Series] = {}
+    unnamed = []
+    for place, (title, column) in enumerate(zip(titles, columns, strict=True)):
+        label = title or _free_name(str(place), titles)
+        if _NO_NAME.fullmatch(title) and fold_name(label) not in asked:
+            if _blank(column).all():
+                continue
+            if (
+                (not kept or title.startswith("__"))
+                and place < len(titles) - 1 + bool(kept)
+                and _numbers_rows(column)
+            ):
+                notes.append("A column of row numbers with no name of its own is left out.")
+                continue
+        if label in kept:
+            raise InputError(
+                f"{name}: the name {excerpt(title)} appears twice in the header, for columns "
+                f"{titles.index(title) + 1} and {place + 1}. Rename or remove one of them."
+            )
+        kept[label] = column
+        if not title:
+            unnamed.append(label)
+    if unnamed:
+        notes.append(f"A column without a name is named by its position, counted from 0: {named(unnamed)}.")
+    return kept
+
+
+def _free_name(name: str, taken: list[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _numbers_rows(column: pl.Series) -> bool:
+    """Whether these are the numbers of rows, perhaps shuffled or filtered, rather than identifiers."""
+    text = (
+        tidy_text(column.cast(pl.String)) if column.dtype == pl.String or column.dtype.is_integer() else None
+    )
+    if text is None or text.null_count() or not text.str.contains(r"^(?:0|[1-9][0-9]{0,9})$").all():
+        return False
+    numbers = text.cast(pl.Int64)
+    values = numbers.to_numpy()
+    counts_up = values[0] <= 1 and (np.diff(values) == 1).mean() > 0.9 if len(values) > 1 else False
+    return bool(counts_up or (numbers.n_unique() == len(values) and values.max() <= 20 * len(values)))
+
+
+def _check_cell_length(cells: pl.DataFrame, name: str) -> None:
+    for longest in cells.select(pl.col(pl.String).str.len_bytes().max()):
+        if (longest[0] or 0) > limits.CELL_LENGTH:
+            too_long = (cells[longest.name].str.len_chars() > limits.CELL_LENGTH).arg_true()
+            if len(too_long):
+                raise InputError(
+                    f"{name}: a cell of {excerpt(longest.name)}, in row {too_long[0] + 1:,} of the data, is past "
+                    f"the limit of {limits.CELL_LENGTH:,} characters."
+                )

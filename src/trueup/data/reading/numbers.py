@@ -1,0 +1,140 @@
+"""Numbers as people write them: with either decimal mark, thousands separators, signs and units."""
+
+import re
+
+import polars as pl
+
+from trueup.data.reading.cells import PLACEHOLDERS, tidy_text
+from trueup.data.reading.parsed import Parsed
+from trueup.data.reading.values import EXACT_INTEGERS
+
+# 1.234 and 1,234 are numbers under both decimal marks, and different ones.
+EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+
+_MONEY = (
+    r"[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|RUB|TRY"
+    r"|Rs\.?|kr\.?|zł|Kč"
+)
+_DRESSED = (
+    rf"^(?<open>\()? ?(?<sign>[-+])? ?(?<before>{_MONEY}|%)? ?(?<inner>[-(])? ?"
+    r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?<exponent>[eE][-+]?[0-9]{1,3})?(?<trailing>-)?"
+    rf"(?: ?(?<after>{_MONEY}|%)| (?<unit>[\p{{L}}°][\p{{L}}/]{{0,11}}))?(?<close>\))?$"
+)
+_WHOLE = r"[0-9]*|[1-9][0-9]{0,2}(?:[G' ][0-9]{3})+|[1-9][0-9]?(?:G[0-9]{2})+G[0-9]{3}"
+_GRAMMAR = {
+    "point": rf"^(?:{_WHOLE.replace('G', ',')})(?:\.[0-9]*)?$",
+    "comma": rf"^(?:{_WHOLE.replace('G', '.')})(?:,[0-9]+)?$",
+}
+_CODE = r"^\s*(?:0[0-9]+|\+[0-9]{9,})\s*$"
+_MAY_BE_NUMBER = re.compile(r"\D{0,6}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\D{0,13}")
+_PROVES_POINT = r"^[-+]?(?:0?\.[0-9]|[0-9]{4,}\.[0-9]|[0-9]+\.(?:[0-9]{1,2}$|[0-9]{4}))"
+_SAMPLE = 20
+
+
+def may_be_number(cell: str) -> bool:
+    """A quick test that passes every number, and little else."""
+    return len(cell) < 400 and _MAY_BE_NUMBER.fullmatch(cell) is not None
+
+
+def are_codes(cells: pl.Series, values: pl.Series) -> bool:
+    """Whether reading these as numbers would lose something: a leading zero, or the last digits."""
+    if cells.str.contains(_CODE).any():
+        return True
+    if not reaches_inexact(values):
+        return False
+    return cells.filter(values.abs() >= EXACT_INTEGERS).str.contains(r"^\s*-?[0-9]+\s*$").any()
+
+
+def reaches_inexact(values: pl.Series) -> bool:
+    """Whether some value is so large that a float cannot tell it from the next integer."""
+    return any(
+        isinstance(end, int | float) and abs(end) >= EXACT_INTEGERS for end in (values.min(), values.max())
+    )
+
+
+def finite(values: pl.Series) -> pl.Series:
+    """Floats with null in place of an infinity or NaN."""
+    is_finite = values.is_finite()
+    return values if is_finite.all() else values.set(~is_finite.fill_null(True), None)
+
+
+def parse_numbers(cells: pl.Series, mark: str | None) -> Parsed:
+    """Read text as numbers. `mark` is the decimal mark for cells that the column leaves in doubt."""
+    values = cells.cast(pl.Float64, strict=False)
+    if values.null_count() > cells.null_count():
+        rest = cells.filter(values.is_null()).drop_nulls().unique()
+        if len(rest) > _SAMPLE or any(cell.strip().lower() not in PLACEHOLDERS for cell in rest):
+            return _parse_distinct(cells, mark)
+    values = finite(values)
+    for cell in cells.head(_SAMPLE):
+        if cell and re.match(_PROVES_POINT, cell):
+            return Parsed(values, {"point": cell})
+    if not cells.str.contains(".", literal=True).any():
+        return Parsed(values)
+    proofs = cells.filter(cells.str.contains(_PROVES_POINT))
+    return Parsed(values, {"point": proofs[0]}) if len(proofs) else _parse_distinct(cells, mark)
+
+
+def _parse_distinct(cells: pl.Series, mark: str | None) -> Parsed:
+    distinct = cells.drop_nulls().unique(maintain_order=True)
+    parts = _take_apart(distinct)
+    shown = {
+        name: proofs[0]
+        for name, other in (("point", "comma"), ("comma", "point"))
+        if len(proofs := distinct.filter(parts[name].is_not_null() & parts[other].is_null()))
+    }
+    either = distinct.filter(parts["point"] != parts["comma"])
+    chosen = next(iter(shown)) if len(shown) == 1 else mark
+    first, second = ("comma", "point") if chosen == "comma" else ("point", "comma")
+    numbers = finite(parts[first].fill_null(parts[second]))
+    values = cells.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
+    doubt = either[0] if len(either) and chosen is None else None
+    remarks = _remarks(parts.filter(numbers.is_not_null()))
+    if len(either) and len(shown) != 1 and ("." if first == "comma" else ",") in either[0]:
+        sign, other = ("point", "point") if first == "comma" else ("comma", "comma")
+        remarks.append(
+            f"In {{}}, a {sign} separates thousands. If it marks decimals, pass `--decimal {other}`."
+        )
+    return Parsed(values, shown, doubt, tuple(remarks))
+
+
+def _take_apart(cells: pl.Series) -> pl.DataFrame:
+    """Each cell's value under a decimal `point` and under a decimal `comma`, and its `symbol` and `unit`."""
+    text = tidy_text(cells)
+    if text.str.contains("[^ -~]").any():
+        text = text.str.normalize("NFKC").str.replace_all("[−–]", "-").str.replace_all("’", "'")
+    parts = text.str.extract_groups(_DRESSED).struct.unnest()
+    inner, symbol = pl.col("inner"), pl.coalesce("before", "after")
+    bracketed = pl.col("open").is_not_null() | inner.eq_missing("(")
+    minuses = pl.sum_horizontal(bracketed, pl.col("sign", "inner", "trailing").eq_missing("-"))
+    # A word after a number is a unit only if it is the same one throughout, and most cells have it.
+    units = parts["unit"].drop_nulls().str.strip_suffix("s")
+    has_unit = units.n_unique() == 1 and 2 * len(units) >= parts["digits"].count()
+    sound = (
+        (bracketed == pl.col("close").is_not_null()) & (minuses <= 1) & (pl.col("unit").is_null() | has_unit)
+    )
+    percent = symbol.eq_missing("%")
+    # The point is moved in the text, because 7.1 / 100 is not the float nearest to 0.071.
+    power = pl.col("exponent").str.slice(1).cast(pl.Int32).fill_null(0) - 2 * percent.cast(pl.Int32)
+
+    def value(mark: str, grouping: str) -> pl.Expr:
+        digits = pl.col("digits").str.replace_all(f"[{grouping}' ]", "").str.replace(",", ".", literal=True)
+        size = pl.concat_str(digits, pl.lit("e"), power).cast(pl.Float64, strict=False)
+        signed = pl.when(minuses == 1).then(-size).otherwise(size)
+        return pl.when(sound & pl.col("digits").str.contains(_GRAMMAR[mark])).then(signed).alias(mark)
+
+    return parts.select(value("point", ","), value("comma", "."), "unit", symbol=symbol)
+
+
+def _remarks(parts: pl.DataFrame) -> list[str]:
+    symbols = set(parts["symbol"].unique())
+    remarks = []
+    if "%" in symbols:
+        remarks.append("Percentages in {} are read as shares: 25% is 0.25.")
+    if {"%", None} <= symbols:
+        remarks.append("In {}, some numbers have a percent sign. Those without one are read as they stand.")
+    if len(symbols - {"%", None}) > 1:
+        remarks.append("Amounts in {} are in more than one currency, and are not converted.")
+    if parts["unit"].count():
+        remarks.append("The unit after each number in {} is left off.")
+    return remarks

@@ -1,0 +1,98 @@
+"""Typing a table: each column alone, then those that need the others to settle how they are written."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from trueup.data.reading.cells import excerpt
+from trueup.data.reading.columns import Column, Conventions, type_column
+from trueup.errors import InputError
+from trueup.results.common import ColumnType
+from trueup.results.reading import ReadOptions
+from trueup.wording import count, listed, named
+
+_ORDERS = {"dmy": "day first", "mdy": "month first"}
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The typed columns, what was done to them, and the conventions that they were read under."""
+
+    frame: pl.DataFrame
+    types: dict[str, ColumnType]
+    unreadable: dict[str, int]
+    notes: list[str]
+    conventions: Conventions
+
+
+def type_table(
+    cells: pl.DataFrame, forced: Mapping[str, ColumnType], options: ReadOptions, semicolons: bool
+) -> Typed:
+    """Type every column. In a file with `semicolons`, a decimal point is not taken for granted."""
+    given = Conventions(options.decimal, options.date_order)
+    columns = {each.name: type_column(each, forced.get(each.name), given) for each in cells}
+    settled = Conventions(
+        options.decimal or _shown(columns, "number"), options.date_order or _shown(columns, "date")
+    )
+    in_doubt = [name for name, column in columns.items() if column.parsed.doubt]
+    for name in in_doubt:
+        _refuse_doubt(name, columns[name], settled, semicolons)
+        if settled != given:
+            columns[name] = type_column(cells[name], forced.get(name), settled)
+    notes = _notes(columns)
+    if borrowed := [name for name in in_doubt if columns[name].type == "date"]:
+        order = _ORDERS[str(settled.date_order)]
+        notes.append(f"Dates in {named(borrowed)} are read {order}, as the table's other dates are written.")
+    return Typed(
+        pl.DataFrame({name: column.parsed.values for name, column in columns.items()}),
+        {name: column.type for name, column in columns.items()},
+        {name: column.unreadable for name, column in columns.items() if column.unreadable},
+        notes,
+        settled,
+    )
+
+
+def _shown(columns: Mapping[str, Column], kind: ColumnType) -> str | None:
+    """The convention that the columns of a type prove, if they prove one and no other."""
+    shown = {each for column in columns.values() if column.type == kind for each in column.parsed.shown}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _refuse_doubt(name: str, column: Column, settled: Conventions, semicolons: bool) -> None:
+    cell, shown = excerpt(column.parsed.doubt or ""), column.parsed.shown
+    if column.type == "date" and shown:
+        raise InputError(
+            f"The dates in `{name}` are written both day first ({excerpt(shown['dmy'])}) and month first "
+            f"({excerpt(shown['mdy'])}). Mend the column, or pass `--date-order dmy` or `--date-order mdy` "
+            "to read it one way, with blanks for the dates that do not fit."
+        )
+    if column.type == "date" and settled.date_order is None:
+        raise InputError(
+            f"The order of day and month in `{name}` cannot be told, as in {cell}. "
+            "Pass `--date-order dmy` for day first, or `--date-order mdy` for month first."
+        )
+    if column.type == "number" and settled.decimal is None and (semicolons or shown):
+        raise InputError(
+            f"In `{name}`, it cannot be told whether {cell} has a decimal mark or a thousands separator. "
+            "Name the decimal mark with `--decimal point` or `--decimal comma`."
+        )
+
+
+def _notes(columns: Mapping[str, Column]) -> list[str]:
+    """One sentence for each kind of change, however many columns it was made in."""
+    remarks = defaultdict(list)
+    for name, column in columns.items():
+        for remark in column.parsed.remarks:
+            remarks[remark].append(name)
+    notes = [remark.format(named(names)) for remark, names in remarks.items()]
+    lost = {name: column for name, column in columns.items() if column.unreadable}
+    if lost:
+        total = count(sum(column.unreadable for column in lost.values()), "cell")
+        places = listed(
+            f"{column.unreadable:,} in `{name}`" + (f" ({excerpt(column.stray)})" if column.stray else "")
+            for name, column in lost.items()
+        )
+        notes.append(f"{total} could not be read as a finite number or a date, and became blank: {places}.")
+    return notes
