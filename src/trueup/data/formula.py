@@ -51,7 +51,7 @@ def fill_blanks(features: Features, formulas: Iterable[Formula]) -> Features:
 def describe(formula: Formula) -> str:
     """The right-hand side, such as `0.17 * minutes` or `20 + 25 * [plan = fibre]`."""
     text = " ".join(f"{'-' if term.coefficient < 0 else '+'} {_term(term)}" for term in formula.terms)
-    return text.removeprefix("+ ")
+    return text[2:] if text.startswith("+") else "-" + text[2:]
 
 
 def _term(term: Term) -> str:

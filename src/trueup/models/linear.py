@@ -1,7 +1,7 @@
 """Logistic regression, kept as its coefficients."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from trueup.data.encoding import Matrix
 from trueup.data.rows import Rows
@@ -35,6 +35,8 @@ def fit_logistic(rows: Rows, seed: int) -> Logistic:
     from sklearn.linear_model import LogisticRegression
 
     x = rows.x.values
+    if not x.shape[1]:
+        return Logistic(LinearModel((), float(logit(np.average(rows.y, weights=rows.weight))), ()))
     solver = "newton-cholesky" if x.shape[1] <= _NEWTON_COLUMNS else "lbfgs"
     fitted = fit_estimator(LogisticRegression(solver=solver, max_iter=500), x, rows).estimator
     means = tuple(x.mean(axis=0).tolist())

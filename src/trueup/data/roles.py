@@ -1,0 +1,119 @@
+"""Columns that a model should not be given: identifiers, constants and free text."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from trueup.data.encoding import MOST_LEVELS, fewest_rows
+from trueup.data.equality import distinct_rows
+from trueup.data.features import Category, Feature, Features, Number
+from trueup.stats.arrays import Floats
+from trueup.wording import count
+
+# A name alone never leaves a column out: it only settles a column whose values could be either.
+_KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "identifier", "msisdn", "imei"}
+_CODE_WORDS = {"code", "zip", "zipcode", "postcode"}
+_NUMBER_WORDS = {"number", "no", "nr", "num", "nbr", "index", "ref"}
+_MANY_LEVELS = 20
+_SAMPLE = 200_000
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Why a column is not a feature. `reason` continues a sentence that starts with its name."""
+
+    role: Literal["identifier", "constant", "text"]
+    reason: str
+
+
+def left_out_columns(features: Features) -> dict[str, LeftOut]:
+    """Judge each column, on distinct rows so that copies do not disguise an identifier."""
+    constant = {column.name: why for column in features if (why := _constant(column))}
+    features = features.without(constant)
+    if len(features) > _SAMPLE:
+        features = features[np.linspace(0, len(features) - 1, _SAMPLE).astype(np.intp)]
+    features = features[distinct_rows(features)]
+    judged = {
+        column.name: _numeric_identifier(column) if isinstance(column, Number) else _too_varied(column)
+        for column in features
+    }
+    return constant | {name: why for name, why in judged.items() if why}
+
+
+def named_as_key(name: str) -> bool:
+    """Whether a column's name says that it identifies something, as `customer_id` and `AccountNumber` do."""
+    words = _words(name)
+    return bool(words) and (words[0] == "id" or words[-1] in _KEY_WORDS | _NUMBER_WORDS)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def _constant(column: Feature) -> LeftOut | None:
+    blank = column.blank
+    if blank.all():
+        return LeftOut("constant", "is blank in every row")
+    values = column.values if isinstance(column, Number) else column.codes
+    if not blank.any() and values.min() == values.max():
+        return LeftOut("constant", "has one value in every row")
+    return None
+
+
+def _too_varied(column: Category) -> LeftOut | None:
+    counts = column.counts()[:-1]
+    filled, levels = int(counts.sum()), int((counts > 0).sum())
+    if levels == filled >= 10:
+        why = "has a different value in every row" + (
+            " where it is filled" if filled < len(column.codes) else ""
+        )
+    elif levels <= _MANY_LEVELS:
+        return None
+    elif (
+        np.sort(counts[counts >= fewest_rows(len(column.codes))])[-MOST_LEVELS["codes"] :].sum() < filled / 2
+    ):
+        why = f"has {count(levels, 'different value')}, most of them too rare to learn from"
+    elif named_as_key(column.name) and counts.max() < filled / 10:
+        why = f"is named like a key and has {count(levels, 'different value')}"
+    else:
+        return None
+    spaces = column.levels.gather(np.flatnonzero(counts)[:1000]).str.count_matches(" ").to_numpy()
+    return LeftOut("text", "is free text") if spaces.mean() >= 4 else LeftOut("identifier", why)
+
+
+def _numeric_identifier(column: Number) -> LeftOut | None:
+    values = column.values[~column.blank]
+    if column.is_date or len(values) < 10 or (values != np.rint(values)).any():
+        return None
+    distinct = np.unique(values)
+    repeats = len(values) - len(distinct)
+    last = (_words(column.name) or [""])[-1]
+    if repeats <= 0.02 * len(values):
+        if last in _CODE_WORDS or named_as_key(column.name) or _issued(distinct, repeats):
+            return LeftOut(
+                "identifier",
+                "has a different whole number in " + ("nearly " if repeats else "") + "every row",
+            )
+        return None
+    # `week_number` and `call_no` are quantities; `account_number` is told from them by its size.
+    is_code = last in _CODE_WORDS or (
+        named_as_key(column.name) and (last not in _NUMBER_WORDS or distinct[0] >= 1000)
+    )
+    if is_code and len(distinct) > _MANY_LEVELS:
+        return LeftOut(
+            "identifier", f"is a code with {count(len(distinct), 'different value')}, not a quantity"
+        )
+    return None
+
+
+def _issued(distinct: Floats, repeats: int, window: int = 10) -> bool:
+    """Whether numbers were handed out rather than measured.
+
+    Measurements as densely packed as these would collide by chance, as birthdays do; issued numbers never do.
+    """
+    spans = np.diff(distinct[::window])
+    expected = float((window**2 / (2 * spans)).sum())
+    same_long_width = distinct[0] >= 1e8 and int(np.log10(distinct[0])) == int(np.log10(distinct[-1]))
+    return bool(same_long_width or (expected >= 8 and repeats <= expected / 10))

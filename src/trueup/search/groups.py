@@ -1,0 +1,142 @@
+"""Rows that belong together though nobody said so, and what keeping them together does to the score."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from trueup.data.features import Category, Feature, Features, Number, feature_of
+from trueup.data.roles import named_as_key
+from trueup.errors import InputError
+from trueup.stats.arrays import Floats, Index, Labels
+from trueup.stats.intervals import z_for
+
+# All of an identifier but its last part: the subject in `S01_3`, the account in `1042-B`.
+PREFIX = r"^(.+)[-_./:# ][^-_./:# ]+$"
+_FEWEST_GROUPS = 15
+_MOST_CANDIDATES = 3
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Each row's group, from a column or from the part of it that `pattern` captures.
+
+    `kinship` is the correlation of labels within a group (the intraclass correlation).
+    """
+
+    column: str
+    pattern: str | None
+    groups: Index
+    kinship: float = 0.0
+
+
+def groups_of(column: Feature, pattern: str | None = None) -> Index:
+    """A number for each row's group. A row with a blank is a group by itself."""
+    if pattern is not None:
+        column = _captured(column, pattern)
+    codes, size = column.distinct()
+    return np.where(column.blank, size + np.arange(len(codes)), codes)
+
+
+def _captured(column: Feature, pattern: str) -> Category:
+    """The pattern's first group, or its whole match. Values that it does not match stand for themselves."""
+    if isinstance(column, Number):
+        as_text = (
+            pl.Series(column.name, column.values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
+        )
+        column = feature_of(as_text, "category")
+    assert isinstance(column, Category)
+    try:
+        compiled = re.compile(pattern)
+    except re.error as error:
+        raise InputError(f"--group-pattern: `{pattern}` is not a regular expression: {error}.") from None
+    matches = [compiled.search(level) for level in column.levels]
+    if not any(matches):
+        raise InputError(f"--group-pattern: `{pattern}` matches no value of `{column.name}`.")
+    keys = [
+        (match and match[min(compiled.groups, 1)]) or level
+        for match, level in zip(matches, column.levels, strict=True)
+    ]
+    keyed = feature_of(pl.Series(column.name, [*keys, None], pl.String), "category")
+    assert isinstance(keyed, Category)
+    return Category(column.name, keyed.codes[column.codes], keyed.levels)
+
+
+def joined(first: Index | None, second: Index | None) -> Index | None:
+    """Groups in which rows are together if either grouping has them together."""
+    if first is None or second is None:
+        return second if first is None else first
+    size = int(first.max() + second.max()) + 2
+    links = coo_array((np.ones(len(first), bool), (first, first.max() + 1 + second)), shape=(size, size))
+    return np.asarray(connected_components(links, directed=False)[1][first], dtype=np.intp)
+
+
+def find_groupings(
+    features: Features, y: Labels, rows: Index, identifiers: Collection[str]
+) -> list[Grouping]:
+    """Columns that behave like the key of a customer or a subject in these rows, the closest-knit first."""
+    z = z_for(len(features.names))
+    found = []
+    for column, pattern in _candidates(features, rows, identifiers):
+        groups = groups_of(column.take(rows), pattern)
+        sizes = np.bincount(groups)
+        if (
+            np.count_nonzero(sizes > 1) < _FEWEST_GROUPS
+            or sizes.max() > len(rows) / 10
+            or np.mean(sizes[groups] > 1) < 0.1
+        ):
+            continue
+        is_identifier = column.name in identifiers
+        kinship, strength = _kinship(_unexplained(column, y, rows, is_identifier), groups)
+        repeated_key = is_identifier and pattern is None and named_as_key(column.name)
+        if repeated_key or (strength > z and kinship >= (0.1 if is_identifier and not pattern else 0.3)):
+            found.append(Grouping(column.name, pattern, groups_of(column, pattern), kinship))
+    return sorted(found, key=lambda grouping: -grouping.kinship)[:_MOST_CANDIDATES]
+
+
+def _candidates(
+    features: Features, rows: Index, identifiers: Collection[str]
+) -> Iterator[tuple[Feature, str | None]]:
+    for column in features:
+        if isinstance(column, Number):
+            values = column.values[rows[:1000]]
+            if not column.is_date and np.array_equal(values, np.rint(values), equal_nan=True):
+                yield column, None
+        elif len(column.levels) >= _FEWEST_GROUPS:
+            yield column, None
+            if (
+                column.name in identifiers
+                and len(column.levels) <= 200_000
+                and column.levels.str.contains(PREFIX).all()
+            ):
+                yield column, PREFIX
+
+
+def _unexplained(column: Feature, y: Labels, rows: Index, is_identifier: bool) -> Floats:
+    """The labels less their mean; for a quantity, less its smooth trend, which equal values share honestly."""
+    labels = y[rows].astype(np.float64)
+    if is_identifier or not isinstance(column, Number):
+        return labels - labels.mean()
+    codes, size = column.take(rows).distinct()
+    bins = codes * min(size // 5 + 1, 20) // size
+    return np.asarray(labels - (np.bincount(bins, labels) / np.maximum(np.bincount(bins), 1))[bins])
+
+
+def _kinship(residual: Floats, groups: Index) -> tuple[float, float]:
+    """The intraclass correlation, each row counting equally, and its z against no correlation."""
+    sizes = np.bincount(groups)
+    shared = sizes > 1
+    cross = (np.bincount(groups, residual) ** 2 - np.bincount(groups, residual**2))[shared] / (
+        sizes[shared] - 1
+    )
+    variance = float(np.mean(residual**2))
+    if not variance:
+        return 0.0, 0.0
+    kinship = float(cross.sum() / sizes[shared].sum()) / variance
+    return kinship, kinship * float(
+        sizes[shared].sum() / np.sqrt(np.sum(2 * sizes[shared] / (sizes[shared] - 1)))
+    )

@@ -1,0 +1,146 @@
+"""Finding columns that give the outcome away: screen each by counting, then measure the suspects with a model."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.data.equality import distinct_rows
+from trueup.data.features import Features, Number
+from trueup.search.effects import Bench, Effect, effect, sample_rows
+from trueup.search.lone import STRONG_AUC, LoneScreen, Suspect
+from trueup.search.pairs import gaps
+from trueup.stats.arrays import Index, Labels
+
+_SCREEN_ROWS = 50_000
+_MOST_MEASURED = 10
+# More suspects than this are the mark of an easy problem, and are not all taken out at once.
+_MOST_TOGETHER = 5
+_LARGE_GAIN = 0.02
+
+
+@dataclass(frozen=True)
+class Screening:
+    """The suspects, gravest first; each column's AUC alone; and how many gaps between columns were tried."""
+
+    suspects: tuple[Suspect, ...]
+    auc: dict[str, float]
+    pairs_tried: int
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A suspect, and the model's AUC with it and without it, the other leaks being out both times."""
+
+    suspect: Suspect
+    effect: Effect | None
+
+
+def screen(
+    features: Features,
+    y: Labels,
+    rows: Index,
+    seed: int,
+    *,
+    left_out: Collection[str] = (),
+    groups: Index | None = None,
+) -> Screening:
+    """Screen on distinct rows, so that copies cannot vouch for a column. Of `left_out` columns only blanks count."""
+    rows = sample_rows(rows, _SCREEN_ROWS, seed)
+    used = features.without(left_out)
+    labelled = used[rows].replacing(Number("", y[rows].astype(np.float64)))
+    distinct = rows[distinct_rows(labelled)]
+    # With few columns nearly every row repeats by chance, and the repeats are the evidence.
+    rows = distinct if len(distinct) >= len(rows) / 5 else rows
+    if np.bincount(y[rows], minlength=2).min() < 2:
+        return Screening((), {}, 0)
+    units = np.arange(len(rows)) if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+    fold = np.random.default_rng([seed, 5]).permutation(units.max() + 1)[units]
+    lone = LoneScreen(y[rows], fold, len(features.names))
+    judged = {column.name: lone.judge(column.take(rows), column.name not in left_out) for column in features}
+    auc = {name: alone for name, (alone, _) in judged.items()}
+    suspects = {name: suspect for name, (_, suspect) in judged.items() if suspect}
+    weak = used.without(name for name, each in suspects.items() if each.certain or each.auc >= STRONG_AUC)
+    pairs, tried = _screen_pairs(weak, y, rows, fold, auc)
+    ordered = sorted((suspects | pairs).values(), key=lambda suspect: (not suspect.certain, -suspect.auc))
+    return Screening(tuple(ordered), auc, tried)
+
+
+def _screen_pairs(
+    features: Features, y: Labels, rows: Index, fold: Index, alone: dict[str, float]
+) -> tuple[dict[str, Suspect], int]:
+    lone = LoneScreen(y[rows], fold, max(len(features.numbers) ** 2, 100))
+    found: dict[str, Suspect] = {}
+    tried = 0
+    for gap in gaps(features, y, rows):
+        tried += 1
+        name, *partners = gap.columns
+        auc, _ = lone.judge(Number(name, gap.values[rows]))
+        needed = max(STRONG_AUC, lone.chance_auc, 0.08 + max(alone[each] for each in gap.columns))
+        if auc >= needed and auc > (found[name].auc if name in found else 0):
+            seen = f"{gap.text} ranks the outcome at AUC {auc:.2f}, though alone it reaches {alone[name]:.2f}"
+            derived = Number(f"{name}\0gap", gap.values)
+            found[name] = Suspect(name, "pair", auc, seen, partners=tuple(partners), derived=derived)
+    return found, tried
+
+
+def unmeasured(suspects: Sequence[Suspect]) -> tuple[Leak, ...]:
+    """The suspects that stand without a model's word: all but those that honest columns often resemble."""
+    doubtful = [each for each in suspects if not each.certain and each.sign in ("strong", "pocket")]
+    return tuple(
+        Leak(each, None)
+        for each in suspects
+        if each.sign != "dominant" and (each not in doubtful or len(doubtful) <= _MOST_TOGETHER)
+    )
+
+
+def confirm(suspects: Sequence[Suspect], columns: Collection[str], bench: Bench) -> tuple[Leak, ...]:
+    """Keep the suspects that are certain, or that the other `columns` cannot stand in for.
+
+    Leaks hide each other, so the likeliest are taken out together and put back one at a time.
+    """
+    sure = [each for each in suspects if each.certain or each.sign == "one-sided"]
+    doubtful = [each for each in suspects if each not in sure][:_MOST_MEASURED]
+    together = [each for each in doubtful if each.sign != "dominant"]
+    if len(together) > _MOST_TOGETHER:
+        together = [each for each in together if each.sign != "pocket"]
+    effects = _measure(doubtful, [*sure, *together], columns, bench)
+    leaks = sure + [
+        each for each, found in zip(doubtful, effects, strict=True) if found and _stands(each, found)
+    ]
+    measured = _measure(leaks[:_MOST_MEASURED], leaks, columns, bench)
+    return tuple(
+        Leak(each, measured[place] if place < len(measured) else None) for place, each in enumerate(leaks)
+    )
+
+
+def _measure(
+    suspects: Sequence[Suspect], out: Iterable[Suspect], columns: Collection[str], bench: Bench
+) -> list[Effect | None]:
+    """What each suspect adds to the columns that are not `out`. One that is no feature adds nothing to measure."""
+    base = set(columns) - {suspect.column for suspect in out}
+    features = [suspect for suspect in suspects if suspect.column in columns]
+    sets = []
+    for suspect in features:
+        added = {suspect.column}
+        if suspect.derived is not None:
+            bench.add(suspect.derived)
+            added.add(suspect.derived.name)
+        sets += [base | added, base - added]
+    runs = bench.run(sets, "Measuring suspected leaks")
+    effects = {each.column: effect(*runs[2 * place : 2 * place + 2]) for place, each in enumerate(features)}
+    return [effects.get(suspect.column) for suspect in suspects]
+
+
+def _stands(suspect: Suspect, found: Effect) -> bool:
+    """Whether a doubtful column does what leaks do: it brings much that nothing else in the table knows."""
+    gain = found.difference.value
+    error_removed = gain / max(1 - found.second, 1e-9)
+    # On a small table the interval is wide, and a gain of twice its standard error is reason enough to ask.
+    if not (found.real or gain > max(_LARGE_GAIN, 2 * found.difference.error)):
+        return False
+    if suspect.sign == "pocket":
+        return found.second < 0.95
+    if suspect.sign == "dominant":
+        return 0.7 <= found.second < suspect.auc and error_removed >= 0.5
+    return gain >= _LARGE_GAIN and suspect.auc > found.second

@@ -1,0 +1,181 @@
+"""How much one column tells of the label by itself. Everything here is counting: no classifier is fitted."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import bdtr
+
+from trueup.data.features import Category, Feature, Number
+from trueup.stats.arrays import Floats, Index, Labels
+from trueup.stats.intervals import z_for
+from trueup.stats.ranking import auc_noise
+from trueup.wording import percent
+
+Sign = Literal["copy", "presence", "one-sided", "strong", "pocket", "dominant", "pair"]
+
+STRONG_AUC = 0.9
+_DOMINANT_AUC = 0.8
+_BINS = 16
+_FOLDS = 4
+_FEW_LEVELS = 12
+_POCKET_ODDS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    """A column that may give the outcome away.
+
+    `seen` continues a sentence that starts with its name; {event} and {other} in it stand for the classes.
+    """
+
+    column: str
+    sign: Sign
+    auc: float
+    seen: str
+    certain: bool = False
+    partners: tuple[str, ...] = ()
+    derived: Number | None = None
+
+
+class LoneScreen:
+    """Judges columns against one set of labels, allowing for how many columns are tried."""
+
+    def __init__(self, y: Labels, fold: Index, tries: int) -> None:
+        self.y, self.fold, self.tries = y, fold % _FOLDS, max(tries, 1)
+        self.sizes = np.bincount(y, minlength=2)
+        self.rarer = int(self.sizes.argmin())
+        self.z = z_for(2 * self.tries)
+        self.chance_auc = 0.5 + self.z * auc_noise(*self.sizes)
+
+    def judge(self, column: Feature, values: bool = True) -> tuple[float, Suspect | None]:
+        """The column's AUC alone, and what is suspect about it. Without `values`, only its blanks are judged."""
+        blank = column.blank
+        filled = np.bincount(self.y[~blank], minlength=2)
+        auc = 0.5 + abs(float(np.diff(filled / self.sizes)[0])) / 2
+        by_presence = self._presence(column.name, filled, auc) if blank.any() else None
+        if not values:
+            return auc, by_presence
+        codes, size = column.distinct()
+        counts = np.bincount(2 * codes + self.y, minlength=2 * size).reshape(size, 2)
+        ordered = isinstance(column, Number)
+        bins = _bins(counts, has_blank=bool(blank.any())) if ordered else np.arange(size)
+        auc = max(auc, self._held_out_auc(bins[codes], int(bins[-1]) + 1))
+        if ordered:
+            auc = max(auc, 0.5 + abs(_auc(counts) - 0.5))
+        suspects = [by_presence, self._by_values(column, counts, bins, auc)]
+        return auc, max(filter(None, suspects), key=lambda suspect: suspect.certain, default=None)
+
+    def _held_out_auc(self, bins: Index, size: int) -> float:
+        """The AUC of ranking each fold's rows by their bin's event rate in the other folds."""
+        counts = np.bincount(2 * (self.fold * size + bins) + self.y, minlength=2 * _FOLDS * size)
+        counts = counts.reshape(_FOLDS, size, 2)
+        rest = counts.sum(axis=0) - counts
+        rates = (rest[..., 1] + self.sizes[1] / len(self.y)) / (rest.sum(axis=2) + 1)
+        pairs = counts.sum(axis=1).prod(axis=1)
+        aucs = [
+            _auc(own[np.argsort(rate, kind="stable")], np.sort(rate))
+            for own, rate in zip(counts, rates, strict=True)
+        ]
+        return float(np.average(aucs, weights=pairs)) if pairs.any() else 0.5
+
+    def _presence(self, name: str, filled: Index, auc: float) -> Suspect | None:
+        rate = filled / self.sizes
+        most = int(rate.argmax())
+        seen = f"is filled for {percent(rate[1])} of {{event}} rows and {percent(rate[0])} of {{other}} rows"
+        if auc >= 0.95 and auc > self.chance_auc and self._errors(filled, most) <= 0.1:
+            return Suspect(name, "presence", auc, seen, certain=True)
+        strays, rows = int(filled[1 - most]), int(filled.sum())
+        chance = bdtr(strays, rows, self.sizes[1 - most] / len(self.y))
+        # A field that the commoner class alone has may be honest, such as a contract that cannot be left.
+        if rate[1 - most] <= 0.02 * rate[most] and chance < 1e-4 / self.tries:
+            certain = most == self.rarer and strays <= 0.02 * rows and chance < 1e-9
+            return Suspect(name, "one-sided", auc, seen, certain)
+        return None
+
+    def _errors(self, marked: Index, side: int) -> float:
+        """The rows that a mark for one class gets wrong, as a share of the rarer class."""
+        return float(self.sizes[side] - marked[side] + marked[1 - side]) / int(self.sizes.min())
+
+    def _by_values(self, column: Feature, counts: Index, bins: Index, auc: float) -> Suspect | None:
+        if auc > self.chance_auc and self._copies_label(column, counts):
+            seen = "tells {event} from {other} in " + ("every row" if auc == 1 else "nearly every row")
+            return Suspect(column.name, "copy", auc, seen, certain=True)
+        # Many levels that each have one label are groups, such as patients, and are another check's business.
+        if (
+            isinstance(column, Category)
+            and len(counts) > _FEW_LEVELS
+            and not self._one_level_holds_a_class(counts)
+        ):
+            auc = min(auc, 0.5) if counts.sum(axis=1).max() < 0.1 * len(self.y) else auc
+        seen = f"alone ranks the outcome at AUC {auc:.2f}"
+        if auc >= STRONG_AUC and auc > self.chance_auc:
+            return Suspect(column.name, "strong", auc, seen)
+        if (pocket := self._pocket(column, counts, bins)) is not None:
+            return Suspect(column.name, "pocket", auc, pocket)
+        if auc >= _DOMINANT_AUC and auc > self.chance_auc:
+            return Suspect(column.name, "dominant", auc, seen)
+        return None
+
+    def _one_level_holds_a_class(self, counts: Index) -> bool:
+        return bool((counts.max(axis=0) >= 0.9 * self.sizes).any())
+
+    def _copies_label(self, column: Feature, counts: Index) -> bool:
+        """Whether a rule on this column alone gives the label, but for a very few rows."""
+        if self.sizes.min() < 8:
+            return False
+        wrong = int(counts.min(axis=1).sum()) / int(self.sizes.min())
+        if len(counts) == 2:
+            return wrong <= 0.1 and abs(_auc(counts) - 0.5) >= 0.47
+        if len(counts) <= min(_FEW_LEVELS, len(self.y) // 5):
+            return wrong <= 0.02
+        # One class has one value, such as "still active" or 0, and the other has anything else.
+        side = int((counts.max(axis=0) / self.sizes).argmax())
+        if self._errors(counts[counts[:, side].argmax()], side) <= 0.02:
+            return True
+        if isinstance(column, Category):
+            return False
+        lead = np.cumsum(counts[:, 1] - counts[:, 0])
+        return bool(min(self.sizes[0] + lead.min(), self.sizes[1] - lead.max()) <= 0.005 * self.sizes.min())
+
+    def _pocket(self, column: Feature, counts: Index, bins: Index) -> str | None:
+        """A value, or one end of a number's range, that marks a class far more sharply than honest columns do."""
+        marks = counts
+        if isinstance(column, Number) and len(counts) > 2:
+            below = np.cumsum(counts, axis=0)[np.flatnonzero(np.diff(bins))]
+            marks = np.concatenate([counts, below, self.sizes - below])
+        for side in np.flatnonzero(self.sizes < 0.6 * len(self.y)):
+            own, strays = marks[:, side], marks[:, 1 - side]
+            cells = np.array([own, self.sizes[1 - side] - strays, strays, self.sizes[side] - own]) + 0.5
+            log_odds = np.log(cells[0] * cells[1] / (cells[2] * cells[3]))
+            error = np.sqrt((1 / cells).sum(axis=0))
+            sharp = (log_odds - 2 * error >= np.log(_POCKET_ODDS)) & (log_odds > self.z * error)
+            sharp &= (own >= 0.05 * self.sizes[side]) & (strays <= 0.05 * self.sizes[1 - side])
+            if sharp.any():
+                best = marks[
+                    np.argmax(np.where(sharp, own / self.sizes[side] - strays / self.sizes[1 - side], -1))
+                ]
+                rate = best / self.sizes
+                return f"has values that mark {percent(rate[1])} of {{event}} rows and {percent(rate[0])} of {{other}} rows"
+        return None
+
+
+def _bins(counts: Index, has_blank: bool) -> Index:
+    """A bin for each distinct number: about equal runs of rows, the blanks by themselves."""
+    rows = counts.sum(axis=1)
+    if len(rows) <= _BINS:
+        return np.arange(len(rows))
+    bins = (np.cumsum(rows) - rows // 2 - 1) * _BINS // rows.sum()
+    # A value that is common by itself, such as 0, keeps its own bin.
+    alone = rows * _BINS >= rows.sum()
+    alone[-1] |= has_blank
+    return np.append(0, np.cumsum((np.diff(bins) > 0) | alone[1:] | alone[:-1]))
+
+
+def _auc(counts: Index, scores: Floats | None = None) -> float:
+    """The AUC of classes counted at rising scores. Equal `scores` are ties."""
+    if scores is not None:
+        counts = np.add.reduceat(counts, np.flatnonzero(np.diff(scores, prepend=-np.inf)))
+    others, events = counts[:, 0].astype(np.float64), counts[:, 1]
+    pairs = others.sum() * events.sum()
+    return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else 0.5

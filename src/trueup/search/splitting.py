@@ -1,0 +1,104 @@
+"""How much a random split flatters the score, against one that respects copies, groups or time."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from trueup.crossfit.splits import Forward, Scheme, Shuffled
+from trueup.data.features import Features, Number
+from trueup.errors import InputError
+from trueup.search.effects import PRACTICAL_AUC, Bench, Effect, mean_auc, split_effect
+from trueup.stats.arrays import Floats, Index
+
+ROW_ORDER = "@row"
+_MOST_DATES = 2
+# Nobody said that this column is time, so only a gap of this size is worth a warning.
+_UNASKED_GAP = 0.02
+_STAGE = "Comparing ways to split"
+
+
+@dataclass(frozen=True)
+class Flattery:
+    """AUC with a random split (`effect.first`) and with an honest one (`effect.second`).
+
+    `asked` says that the honest split is the headline's own.
+    """
+
+    kind: Literal["copies", "group", "time"]
+    column: str | None
+    asked: bool
+    effect: Effect
+    matters: bool
+    pattern: str | None = None
+
+    @property
+    def evidence(self) -> dict[str, float]:
+        return {"auc_random": self.effect.first, "auc_honest": self.effect.second}
+
+
+def compare_splits(
+    bench: Bench, columns: Collection[str], *, random: Scheme | None, honest: Scheme | None
+) -> Effect:
+    """A scheme of None is the bench's own."""
+    runs = (
+        bench.run([columns], _STAGE)[0] if scheme is None else bench.run_split(columns, scheme, _STAGE)
+        for scheme in (random, honest)
+    )
+    return split_effect(*runs)
+
+
+def matters(gap: Effect) -> bool:
+    """A real effect, or a large one that few groups leave too noisy for the cautious interval."""
+    naive_error = gap.difference.sd / np.sqrt(gap.difference.folds)
+    return gap.first - gap.second > PRACTICAL_AUC and (
+        gap.real or gap.difference.value > max(0.05, 2.5 * naive_error)
+    )
+
+
+def time_matters(bench: Bench, columns: Collection[str], forward: Forward, gap: Effect, least: float) -> bool:
+    """Forward folds also train on fewer rows. The same folds over shuffled times show how much is due to that."""
+    if not matters(gap) or gap.first - gap.second < least:
+        return False
+    times = forward.times.copy()
+    times[bench.sample] = np.random.default_rng([bench.seed, 6]).permutation(times[bench.sample])
+    try:
+        control = mean_auc(bench.run_split(columns, Forward(times, forward.gap), _STAGE))
+    except InputError:
+        return False
+    return control - gap.second > max(least, (gap.first - gap.second) / 2)
+
+
+def unasked_time(bench: Bench, features: Features, try_row_order: bool) -> Iterator[Flattery]:
+    """Try each date column, and the order of the rows, as time."""
+    for name, times in _clocks(features, bench.sample, try_row_order):
+        forward, columns = Forward(times), features.without([name]).names
+        try:
+            gap = split_effect(
+                bench.run([features.names], _STAGE)[0], bench.run_split(columns, forward, _STAGE)
+            )
+        except InputError:
+            continue
+        yield Flattery("time", name, False, gap, time_matters(bench, columns, forward, gap, _UNASKED_GAP))
+
+
+def _clocks(features: Features, rows: Index, try_row_order: bool) -> Iterator[tuple[str, Floats]]:
+    dates = [column for column in features.numbers if column.is_date and not column.blank[rows].any()]
+    yield from ((column.name, column.values) for column in dates[:_MOST_DATES])
+    # A file that is sorted by a column is in that column's order, which was tried above if it is a date.
+    if try_row_order and not any(_sorted_by(column, rows) for column in features.numbers):
+        yield ROW_ORDER, np.arange(len(features), dtype=np.float64)
+
+
+def _sorted_by(column: Number, rows: Index) -> bool:
+    steps = np.diff(column.values[rows])
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def unasked_group(bench: Bench, columns: Collection[str], groups: Index | None) -> Effect | None:
+    """None where so few groups hold a class that they cannot be kept whole."""
+    try:
+        return compare_splits(bench, columns, random=None, honest=Shuffled(groups))
+    except InputError:
+        return None
