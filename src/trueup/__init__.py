@@ -1,1 +1,28 @@
-"""Is a classifier's score real, and what is acting on it worth?"""
+"""Is a classifier's score real, and what is acting on it worth?
+
+The names below are the whole public interface. They load on first use, so that importing trueup is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from trueup.errors import InputError
+from trueup.version import __version__
+
+if TYPE_CHECKING:
+    from trueup.api import audit
+    from trueup.report import Report
+
+__all__ = ["InputError", "Report", "__version__", "audit"]
+
+_HOMES = {"audit": "trueup.api", "Report": "trueup.report"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'trueup' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> "list[str]":
+    return list(__all__)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,6 +23,7 @@ class FailOn(StrEnum):
     error = "error"
 
 
+_HANDLED_HERE = ("out", "json", "verbose", "fail_on", "config")
 _RUNNING = "Output and running"
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Write the report's files here.", rich_help_panel=_RUNNING)
@@ -48,6 +49,11 @@ Config = Annotated[
         rich_help_panel=_RUNNING,
     ),
 ]
+
+
+def arguments(context: typer.Context) -> dict[str, Any]:
+    """A command's flags as its Python function's arguments, less those about printing and saving."""
+    return {name: value for name, value in context.params.items() if name not in _HANDLED_HERE}
 
 
 @contextmanager

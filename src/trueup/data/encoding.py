@@ -99,7 +99,8 @@ def encode(encoding: Encoding, features: Features) -> Matrix:
                 values[:, at + place] = places == place
         else:
             values[:, at] = level_places(coding, features.category(coding.column))
-            coded.append(at)
+            # Two levels need no search over subsets, so they are left to be split as a number.
+            coded += [at] * (len(coding.levels) > 2)
         at += _width(coding, dense)
     return Matrix(values, source, tuple(coded))
 

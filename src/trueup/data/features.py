@@ -1,5 +1,6 @@
 """A table's columns as NumPy arrays, before anything has been learnt from them."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -73,7 +74,7 @@ class Category:
         """A level's code, or -1 if these rows have never held it."""
         if level is None:
             return len(self.levels)
-        place = self.levels.search_sorted(level, side="left")
+        place = bisect_left(self.levels, level)
         return place if place < len(self.levels) and self.levels[place] == level else -1
 
 

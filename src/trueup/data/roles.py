@@ -9,7 +9,7 @@ import numpy as np
 from trueup.data.encoding import MOST_LEVELS, fewest_rows
 from trueup.data.equality import distinct_rows
 from trueup.data.features import Category, Feature, Features, Number
-from trueup.stats.arrays import Floats
+from trueup.stats.arrays import Floats, Index
 from trueup.wording import count
 
 # A name alone never leaves a column out: it only settles a column whose values could be either.
@@ -28,12 +28,16 @@ class LeftOut:
     reason: str
 
 
-def left_out_columns(features: Features) -> dict[str, LeftOut]:
-    """Judge each column, on distinct rows so that copies do not disguise an identifier."""
-    constant = {column.name: why for column in features if (why := _constant(column))}
-    features = features.without(constant)
-    if len(features) > _SAMPLE:
-        features = features[np.linspace(0, len(features) - 1, _SAMPLE).astype(np.intp)]
+def left_out_columns(features: Features, rows: Index | None = None) -> dict[str, LeftOut]:
+    """Judge each column on these rows (or all), less any copies, which would disguise an identifier."""
+    rows = np.arange(len(features)) if rows is None else rows
+    sample = rows[np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE)).astype(np.intp)]
+    constant = {
+        column.name: why
+        for column in features
+        if _constant(column.take(sample)) and (why := _constant(column.take(rows)))
+    }
+    features = features.without(constant)[sample]
     features = features[distinct_rows(features)]
     judged = {
         column.name: _numeric_identifier(column) if isinstance(column, Number) else _too_varied(column)

@@ -58,3 +58,26 @@ def prices_of(costs: Costs, table: Table) -> tuple[Prices, dict[str, AmountSumma
     offer, offer_summary = amounts_of(costs.offer, table, "--offer-cost")
     prices = Prices(value, offer, 1.0 if costs.save_rate is None else costs.save_rate)
     return prices, {"value": value_summary, "offer": offer_summary}
+
+
+def check_campaign(
+    value: str | None, offer: str | None, save_rate: float | None, capacity: float | None
+) -> None:
+    """Refuse costs that are incomplete or out of range."""
+    if value is None and offer is not None:
+        raise InputError("--offer-cost needs `--value` too: what losing one customer costs.")
+    if offer is None and value is not None:
+        raise InputError("--value needs `--offer-cost` too: what contacting one customer costs.")
+    if save_rate is not None and not 0 <= save_rate <= 1:
+        raise InputError(f"--save-rate must be a share from 0 to 1, such as 0.3, not {save_rate:g}.")
+    if save_rate is not None and value is None:
+        raise InputError("--save-rate needs `--value` and `--offer-cost`, to have something to price.")
+    if capacity is not None and not (0 < capacity < 1 or (capacity >= 1 and float(capacity).is_integer())):
+        raise InputError(
+            f"--capacity must be a share between 0 and 1 or a whole number of customers, not {capacity:g}."
+        )
+
+
+def capacity_share(capacity: float | None, customers: float) -> float | None:
+    """A capacity below 1 is a share already; any other is a number of these customers."""
+    return capacity if capacity is None or capacity < 1 else min(capacity / customers, 1.0)

@@ -49,7 +49,10 @@ def check_expectations(
     expected: Iterable[Expectation], attribution: Sequence[Attribution]
 ) -> tuple[Expectation, ...]:
     """The same expectations, each with the direction that the model shows."""
-    found = {(each.column, None): each.direction for each in attribution} | {
+    found: dict[tuple[str, str | None], Direction | None] = {
+        (a.column, None): a.direction for a in attribution
+    }
+    found |= {
         (each.column, level.level): level.direction
         for each in attribution
         for level in each.levels

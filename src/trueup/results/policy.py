@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from trueup.results.common import Record
+from trueup.results.common import ColumnType, Record
 
 
 class Identity(Record, frozen=True, tag="identity"):
@@ -125,3 +125,53 @@ class Costs(Record, frozen=True, kw_only=True):
     value: Amount
     offer: Amount
     save_rate: float | None = None
+
+
+FORMAT = 1
+
+
+class PolicyColumn(Record, frozen=True):
+    """A column that the model reads. For a number, `edges` and `shares` are its audited spread, for drift."""
+
+    name: str
+    type: ColumnType
+    blank: float = 0.0
+    edges: tuple[float, ...] = ()
+    shares: tuple[float, ...] = ()
+
+
+class Probe(Record, frozen=True):
+    """A made-up row and its calibrated probability, which must come out the same wherever the policy is loaded."""
+
+    cells: tuple[float | str | None, ...]
+    probability: float
+
+
+class Audited(Record, frozen=True):
+    """What the audit found, to hold new customers against."""
+
+    rows: int
+    base_rate: float
+    roc_auc: float | None
+
+
+class Policy(Record, frozen=True, kw_only=True):
+    """`rule` is None where the audit had no costs. `model_sha256` guards LightGBM's parser from damaged text."""
+
+    format: int = FORMAT
+    version: str
+    target: str
+    positive: str
+    identifiers: tuple[str, ...]
+    columns: tuple[PolicyColumn, ...]
+    encoding: Encoding | None
+    model_name: str
+    model: LinearModel | LightGBMModel | ScoreColumn
+    model_sha256: str | None = None
+    calibrator: Calibrator
+    has_lift: bool
+    costs: Costs | None
+    capacity: float | None
+    rule: Rule | None
+    audited: Audited
+    probes: tuple[Probe, ...] = ()

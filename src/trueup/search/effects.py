@@ -14,7 +14,6 @@ from trueup.data.features import Number
 from trueup.data.rows import Rows
 from trueup.models.bank import BANK
 from trueup.models.encode import Encode
-from trueup.results.policy import Formula
 from trueup.stats.arrays import Index
 from trueup.stats.intervals import FoldMean, differences
 
@@ -85,7 +84,6 @@ class Bench:
     def __init__(self, rows: Rows, sample: Index, scheme: Scheme, seed: int, executor: Executor) -> None:
         self.rows, self.sample, self.seed, self.executor = rows, sample, seed, executor
         self.splits = self.folds(scheme)
-        self.fills: tuple[Formula, ...] = ()
         self._done: dict[Recipe, OutOfFold] = {}
 
     def folds(self, scheme: Scheme) -> tuple[Split, ...]:
@@ -119,4 +117,4 @@ class Bench:
     def _recipe(self, columns: Iterable[str]) -> Recipe:
         names = tuple(sorted(columns))
         model = BANK["lightgbm" if names else "logistic"]
-        return Recipe(model, (Encode(names, model.layout, self.fills),))
+        return Recipe(model, (Encode(names, model.layout),))

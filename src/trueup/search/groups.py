@@ -120,7 +120,7 @@ def _unexplained(column: Feature, y: Labels, rows: Index, is_identifier: bool) -
     """The labels less their mean; for a quantity, less its smooth trend, which equal values share honestly."""
     labels = y[rows].astype(np.float64)
     if is_identifier or not isinstance(column, Number):
-        return labels - labels.mean()
+        return labels - float(labels.mean())
     codes, size = column.take(rows).distinct()
     bins = codes * min(size // 5 + 1, 20) // size
     return np.asarray(labels - (np.bincount(bins, labels) / np.maximum(np.bincount(bins), 1))[bins])

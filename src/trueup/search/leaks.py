@@ -44,6 +44,7 @@ def screen(
     *,
     left_out: Collection[str] = (),
     groups: Index | None = None,
+    pairs: bool = True,
 ) -> Screening:
     """Screen on distinct rows, so that copies cannot vouch for a column. Of `left_out` columns only blanks count."""
     rows = sample_rows(rows, _SCREEN_ROWS, seed)
@@ -61,8 +62,8 @@ def screen(
     auc = {name: alone for name, (alone, _) in judged.items()}
     suspects = {name: suspect for name, (_, suspect) in judged.items() if suspect}
     weak = used.without(name for name, each in suspects.items() if each.certain or each.auc >= STRONG_AUC)
-    pairs, tried = _screen_pairs(weak, y, rows, fold, auc)
-    ordered = sorted((suspects | pairs).values(), key=lambda suspect: (not suspect.certain, -suspect.auc))
+    between, tried = _screen_pairs(weak, y, rows, fold, auc) if pairs else ({}, 0)
+    ordered = sorted((suspects | between).values(), key=lambda suspect: (not suspect.certain, -suspect.auc))
     return Screening(tuple(ordered), auc, tried)
 
 
@@ -94,21 +95,28 @@ def unmeasured(suspects: Sequence[Suspect]) -> tuple[Leak, ...]:
     )
 
 
-def confirm(suspects: Sequence[Suspect], columns: Collection[str], bench: Bench) -> tuple[Leak, ...]:
+def confirm(
+    suspects: Sequence[Suspect], columns: Collection[str], bench: Bench, kept: Collection[str] = ()
+) -> tuple[Leak, ...]:
     """Keep the suspects that are certain, or that the other `columns` cannot stand in for.
 
-    Leaks hide each other, so the likeliest are taken out together and put back one at a time.
+    Leaks hide each other, so the likeliest are taken out together and put back one at a time. Those that the
+    user has `kept` are measured, but stay in while the others are.
     """
     sure = [each for each in suspects if each.certain or each.sign == "one-sided"]
     doubtful = [each for each in suspects if each not in sure][:_MOST_MEASURED]
     together = [each for each in doubtful if each.sign != "dominant"]
     if len(together) > _MOST_TOGETHER:
         together = [each for each in together if each.sign != "pocket"]
-    effects = _measure(doubtful, [*sure, *together], columns, bench)
+    effects = _measure(
+        doubtful, [each for each in sure + together if each.column not in kept], columns, bench
+    )
     leaks = sure + [
         each for each, found in zip(doubtful, effects, strict=True) if found and _stands(each, found)
     ]
-    measured = _measure(leaks[:_MOST_MEASURED], leaks, columns, bench)
+    measured = _measure(
+        leaks[:_MOST_MEASURED], [each for each in leaks if each.column not in kept], columns, bench
+    )
     return tuple(
         Leak(each, measured[place] if place < len(measured) else None) for place, each in enumerate(leaks)
     )

@@ -26,7 +26,7 @@ _POCKET_ODDS = 15
 class Suspect:
     """A column that may give the outcome away.
 
-    `seen` continues a sentence that starts with its name; {event} and {other} in it stand for the classes.
+    `seen` continues a sentence that starts with its name.
     """
 
     column: str
@@ -82,7 +82,7 @@ class LoneScreen:
     def _presence(self, name: str, filled: Index, auc: float) -> Suspect | None:
         rate = filled / self.sizes
         most = int(rate.argmax())
-        seen = f"is filled for {percent(rate[1])} of {{event}} rows and {percent(rate[0])} of {{other}} rows"
+        seen = f"is filled for {percent(rate[1])} of positives and {percent(rate[0])} of negatives"
         if auc >= 0.95 and auc > self.chance_auc and self._errors(filled, most) <= 0.1:
             return Suspect(name, "presence", auc, seen, certain=True)
         strays, rows = int(filled[1 - most]), int(filled.sum())
@@ -99,7 +99,7 @@ class LoneScreen:
 
     def _by_values(self, column: Feature, counts: Index, bins: Index, auc: float) -> Suspect | None:
         if auc > self.chance_auc and self._copies_label(column, counts):
-            seen = "tells {event} from {other} in " + ("every row" if auc == 1 else "nearly every row")
+            seen = "gives the label in " + ("every row" if auc == 1 else "nearly every row")
             return Suspect(column.name, "copy", auc, seen, certain=True)
         # Many levels that each have one label are groups, such as patients, and are another check's business.
         if (
@@ -156,7 +156,7 @@ class LoneScreen:
                     np.argmax(np.where(sharp, own / self.sizes[side] - strays / self.sizes[1 - side], -1))
                 ]
                 rate = best / self.sizes
-                return f"has values that mark {percent(rate[1])} of {{event}} rows and {percent(rate[0])} of {{other}} rows"
+                return f"has values that mark {percent(rate[1])} of positives and {percent(rate[0])} of negatives"
         return None
 
 

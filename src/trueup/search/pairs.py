@@ -6,7 +6,7 @@ from itertools import combinations, islice, permutations, product
 
 import numpy as np
 
-from trueup.data.features import Category, Features, Number
+from trueup.data.features import Category, Feature, Features, Number
 from trueup.search.stepwise import correlations
 from trueup.stats.arrays import Floats, Index, Labels
 
@@ -83,7 +83,8 @@ def _assembled_dates(features: Features, sample: Features) -> Iterator[tuple[tup
     months = [column for column in sample.numbers if _whole_within(column, 1, 12, reaching=11)]
     named = [column for column in sample.categories if _month_numbers(column) is not None]
     days = [column for column in sample.numbers if _whole_within(column, 1, 31, reaching=28)]
-    for year, month, day in product(years, [*named, *months], days):
+    any_months: list[Feature] = [*named, *months]
+    for year, month, day in product(years, any_months, days):
         column = features.columns[month.name]
         numbers = column.values if isinstance(column, Number) else _month_numbers(column)
         assert numbers is not None

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from trueup.crossfit.splits import Forward, Scheme, Shuffled
+from trueup.crossfit.splits import Forward, Scheme
 from trueup.data.features import Features, Number
 from trueup.errors import InputError
 from trueup.search.effects import PRACTICAL_AUC, Bench, Effect, mean_auc, split_effect
@@ -94,11 +94,3 @@ def _clocks(features: Features, rows: Index, try_row_order: bool) -> Iterator[tu
 def _sorted_by(column: Number, rows: Index) -> bool:
     steps = np.diff(column.values[rows])
     return bool((steps >= 0).all() or (steps <= 0).all())
-
-
-def unasked_group(bench: Bench, columns: Collection[str], groups: Index | None) -> Effect | None:
-    """None where so few groups hold a class that they cannot be kept whole."""
-    try:
-        return compare_splits(bench, columns, random=None, honest=Shuffled(groups))
-    except InputError:
-        return None

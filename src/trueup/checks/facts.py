@@ -1,0 +1,87 @@
+"""What the audit's checks are given. The searches have run; a check weighs their results and words them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from trueup.crossfit.validation import OutOfFold
+from trueup.data.features import Features
+from trueup.data.roles import LeftOut
+from trueup.results.audit import Attribution, Calibration, Expectation, Metrics, Models
+from trueup.results.decision import Decision
+from trueup.search.copies import Agreement, Repeats
+from trueup.search.leaks import Leak, Screening
+from trueup.search.order import Ordering
+from trueup.search.relations import Redundancy
+from trueup.search.splitting import Flattery
+from trueup.stats.arrays import Index, Labels
+
+NO_CLASSIFIER = "It needs a classifier, and none was fitted."
+
+
+@dataclass(frozen=True)
+class LeakFacts:
+    """`removed` were taken out of the headline score; `kept` were vouched for by the user."""
+
+    screening: Screening
+    leaks: tuple[Leak, ...]
+    removed: frozenset[str]
+    kept: frozenset[str]
+    outside_model: bool = False
+
+
+@dataclass(frozen=True)
+class TableFacts:
+    """`features` has all rows and every column that had no role given; `columns` are those that a model gets.
+
+    `drops` holds the effect model's folds without each derived column, and under None with all of them.
+    """
+
+    features: Features
+    y: Labels
+    target: str
+    positive: str
+    development: Index
+    columns: tuple[str, ...]
+    left_out: Mapping[str, LeftOut]
+    unreadable: Mapping[str, int]
+    trained: bool
+    repeats: Repeats | None
+    agreement: Agreement | None
+    are_copies: bool | None
+    copies_together: bool
+    leaks: LeakFacts
+    redundancy: Redundancy
+    drops: Mapping[str | None, OutOfFold]
+    orderings: tuple[Ordering, ...]
+    flatteries: tuple[Flattery, ...]
+    unmeasured_groups: tuple[tuple[str, str | None], ...]
+    group: str | None
+    time: str | None
+
+
+@dataclass(frozen=True)
+class Borrowing:
+    """A derived column's share of the SHAP credit, and its sources' share with it and without it."""
+
+    column: str
+    sources: tuple[str, ...]
+    rank: int
+    share: float
+    sources_with: float
+    sources_without: float
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    """`models` and `borrowings` are None for scores that were made elsewhere."""
+
+    metrics: Metrics
+    has_lift: bool
+    sealed_positives: int
+    sealed_negatives: int
+    models: Models | None
+    calibration: Calibration
+    decision: Decision
+    attribution: tuple[Attribution, ...]
+    borrowings: tuple[Borrowing, ...] | None
+    expectations: tuple[Expectation, ...]

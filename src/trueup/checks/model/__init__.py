@@ -1,0 +1,1 @@
+"""Checks of a model's scores, probabilities, threshold and attribution."""

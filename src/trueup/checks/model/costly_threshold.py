@@ -1,0 +1,64 @@
+"""The check `costly-threshold`."""
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.facts import ModelFacts
+from trueup.checks.model.base import needs_scores
+from trueup.results.common import Finding
+from trueup.results.phrases import RULES, amount
+from trueup.results.policy import RuleName
+
+NAME = "costly-threshold"
+_USUAL: tuple[RuleName, ...] = ("half", "best-f1")
+_NOTE_SHARE, _WARNING_SHARE = 0.01, 0.1
+
+
+@needs_scores
+def _test(facts: ModelFacts) -> Outcome:
+    decision = facts.decision
+    if decision.chosen is None:
+        return NotApplicable("It needs costs: `--value` and `--offer-cost`.")
+    rules = decision.policies
+    usual = {name: rules[name].beyond_chosen_per_1000 for name in _USUAL if rules[name].feasible}
+    if not usual:
+        return NotApplicable("Neither 0.5 nor the best-F1 threshold fits the capacity.")
+    cost = rules[decision.chosen].cost_per_1000.value or 0.0
+    extra = {
+        name: beyond.value
+        for name, beyond in usual.items()
+        if (beyond.low or 0) > 0 and beyond.value is not None and beyond.value > _NOTE_SHARE * cost
+    }
+    if not extra:
+        return Passed("The usual thresholds cost no more than the chosen rule, within the noise.")
+    (first, more), *rest = extra.items()
+    message = (
+        f"{RULES[first][0].upper()}{RULES[first][1:]} costs {amount(more)} more per 1,000 than "
+        f"{RULES[decision.chosen]}"
+    )
+    message += "".join(f", and {RULES[name]} {amount(more)} more" for name, more in rest)
+    return [
+        Finding(
+            check=NAME,
+            severity="warning" if max(extra.values()) > _WARNING_SHARE * cost else "note",
+            message=message + (" (upper bounds)." if decision.upper_bound else "."),
+            fix="Let the costs choose whom to contact, as the saved policy does.",
+            evidence={
+                "half": rules["half"].beyond_chosen_per_1000.value,
+                "best_f1": rules["best-f1"].beyond_chosen_per_1000.value,
+                "chosen": decision.chosen,
+                "upper_bound": decision.upper_bound,
+            },
+        )
+    ]
+
+
+CHECK = Check(
+    name=NAME,
+    summary="What a threshold of 0.5, and the best-F1 threshold, cost beyond the chosen rule.",
+    why="Both treat a wasted offer and a lost customer as about equally bad. When a customer is worth thirty offers, "
+    "the right threshold is near 0.03.",
+    how="Each rule is learnt on other folds and priced on the remaining one. An excess counts when its interval is "
+    "above 0 and it is over 1% of the chosen rule's cost; over 10% it is a warning. A threshold that would contact "
+    "more than the capacity is not compared.",
+    fix="Contact a customer when probability x save rate x value is more than the offer.",
+    test=_test,
+)

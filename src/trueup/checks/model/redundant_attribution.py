@@ -1,0 +1,54 @@
+"""The check `redundant-attribution`."""
+
+from dataclasses import asdict
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.facts import Borrowing, ModelFacts
+from trueup.checks.model.base import needs_scores
+from trueup.results.common import Finding
+from trueup.wording import count, flag, named, percent
+
+NAME = "redundant-attribution"
+_LEAST_SHARE = 0.01
+
+
+@needs_scores
+def _test(facts: ModelFacts) -> Outcome:
+    if facts.borrowings is None:
+        return NotApplicable("Scores that were made elsewhere have no attribution.")
+    if not facts.borrowings:
+        return NotApplicable("The model has no derived column.")
+    found = [_finding(each) for each in facts.borrowings if each.share >= _LEAST_SHARE]
+    return found or Passed(f"No derived column takes {percent(_LEAST_SHARE)} of the SHAP credit.")
+
+
+def _finding(borrowing: Borrowing) -> Finding:
+    sources = (
+        named(borrowing.sources)
+        if len(borrowing.sources) < 4
+        else f"its {count(len(borrowing.sources), 'source')}"
+    )
+    return Finding(
+        check=NAME,
+        severity="note",
+        columns=(borrowing.column, *borrowing.sources),
+        message=(
+            f"`{borrowing.column}` takes {percent(borrowing.share)} of the SHAP credit, though it is derived. It ranks "
+            f"number {borrowing.rank}. The share of {sources} is {percent(borrowing.sources_with)} with it, and "
+            f"{percent(borrowing.sources_without)} when the model is refitted without it."
+        ),
+        fix=f"Do not read it as a driver of its own. For a cleaner ranking, pass {flag('drop', borrowing.column)}.",
+        evidence=asdict(borrowing) | {"sources": list(borrowing.sources)},
+    )
+
+
+CHECK = Check(
+    name=NAME,
+    summary="SHAP credit that goes to a derived column.",
+    why="SHAP shares credit among columns that carry the same information, with no preference for the original. A "
+    "derived column can so rank among the top drivers while adding nothing, and can distort its sources' effects.",
+    how="SHAP values are summed by source column. For each of the four most credited derived columns, the model is "
+    "refitted without it, and its sources' share of the credit is compared.",
+    fix="Drop the derived column before explaining the model, or read it and its sources as one.",
+    test=_test,
+)

@@ -1,0 +1,85 @@
+"""The check `unstable-score`."""
+
+from math import hypot
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.facts import ModelFacts
+from trueup.checks.model.base import needs_scores
+from trueup.results.audit import Models
+from trueup.results.common import Finding
+from trueup.results.phrases import figure, span
+from trueup.stats.ranking import auc_error
+from trueup.wording import listed
+
+NAME = "unstable-score"
+_STANDARD_ERRORS, _PRACTICAL_FALL = 3.0, 0.02
+
+
+@needs_scores
+def _test(facts: ModelFacts) -> Outcome:
+    found = [*_sealed_rows_fall(facts), *([] if facts.models is None else _tie(facts.models))]
+    if found:
+        return found
+    if facts.metrics.roc_auc.holdout is None:
+        return NotApplicable("The sealed rows hold one class only, and no models tie.")
+    return Passed("The sealed rows bear the folds out, and no models tie.")
+
+
+def _tie(models: Models) -> list[Finding]:
+    level = [each for each in models.candidates if each.standing != "behind"]
+    if len(level) < 2:
+        return []
+    leader = next(each for each in level if each.standing == "leads")
+    rival = next(each for each in level if each is not leader)
+    return [
+        Finding(
+            check=NAME,
+            severity="note",
+            message=(
+                f"{listed(each.name for each in level)} tie, so {models.chosen} is used. "
+                f"{leader.name} leads {rival.name} "
+                f"by {figure(rival.behind.value)} of average precision ({span(rival.behind)}), which is split noise."
+            ),
+            fix="Do not rank these models by this table. Choose the one that is simplest to run.",
+            evidence={
+                "models": [each.name for each in level],
+                "lead": rival.behind.value,
+                "low": rival.behind.low,
+                "high": rival.behind.high,
+            },
+        )
+    ]
+
+
+def _sealed_rows_fall(facts: ModelFacts) -> list[Finding]:
+    auc = facts.metrics.roc_auc
+    if auc.value is None or auc.holdout is None or auc.sd is None:
+        return []
+    sealed_error = auc_error(auc.holdout, facts.sealed_positives, facts.sealed_negatives)
+    noise = hypot(sealed_error, auc.sd / len(auc.folds) ** 0.5)
+    if auc.value - auc.holdout <= max(_STANDARD_ERRORS * noise, _PRACTICAL_FALL):
+        return []
+    return [
+        Finding(
+            check=NAME,
+            severity="warning",
+            message=(
+                f"The sealed rows score AUC {figure(auc.holdout)}, further below the folds' "
+                f"{figure(auc.value)} than their number explains."
+            ),
+            fix="Plan on the lower figure, and find what sets those rows apart: a later period, or other groups.",
+            evidence={"auc": auc.value, "holdout": auc.holdout, "noise": noise},
+        )
+    ]
+
+
+CHECK = Check(
+    name=NAME,
+    summary="A ranking of models that lies inside the split noise, or sealed rows that do not bear the folds out.",
+    why="On a few thousand rows, another seed moves a score by more than most changes of model do.",
+    how="Models are compared by average precision, fold by fold. A lead whose 95% interval holds 0 is a tie, and the "
+    "simplest of the tied models is used. The sealed rows' AUC is flagged when it falls three standard errors, and "
+    "at least 0.02, below the folds'.",
+    fix="In a tie, choose on cost and simplicity. If the sealed rows fall short, believe them.",
+    test=_test,
+)

@@ -1,0 +1,39 @@
+"""The check `class-imbalance`."""
+
+from trueup.checks.base import Check, Outcome, Passed
+from trueup.checks.facts import TableFacts
+from trueup.results.common import Finding
+from trueup.wording import percent
+
+NAME = "class-imbalance"
+_UNEVEN = 2.0
+
+
+def _test(facts: TableFacts) -> Outcome:
+    rows, positives = len(facts.y), int(facts.y.sum())
+    commoner = max(positives, rows - positives)
+    ratio = commoner / (rows - commoner)
+    if ratio < _UNEVEN:
+        return Passed(f"The classes stand at {ratio:.2f} to 1.")
+    guess = "negative" if commoner > positives else "positive"
+    return [
+        Finding(
+            check=NAME,
+            severity="note",
+            columns=(facts.target,),
+            message=f"At {ratio:.3g} to 1, always saying {guess} is {percent(commoner / rows)} accurate.",
+            fix="Judge by AUC and average precision, and move the threshold rather than resample.",
+            evidence={"ratio": ratio, "base_rate": positives / rows, "majority_accuracy": commoner / rows},
+        )
+    ]
+
+
+CHECK = Check(
+    name=NAME,
+    summary="One class is at least twice as common as the other.",
+    why="With uneven classes, accuracy is high for a model that never finds the event. Resampling does not improve "
+    "a ranking by much, spoils the probabilities, and leaks when it is done before the split.",
+    how="The classes are counted over all rows.",
+    fix="Report AUC, and average precision beside the base rate. Choose the threshold from the costs.",
+    test=_test,
+)

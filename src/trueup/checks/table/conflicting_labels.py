@@ -1,0 +1,38 @@
+"""The check `conflicting-labels`."""
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.facts import TableFacts
+from trueup.results.common import Finding
+from trueup.wording import count
+
+NAME = "conflicting-labels"
+
+
+def _test(facts: TableFacts) -> Outcome:
+    repeats = facts.repeats
+    if repeats is None:
+        return NotApplicable("There are no features to compare.")
+    if not repeats.conflicting:
+        return Passed("Equal rows always have the same label.")
+    sets = count(repeats.conflicting, "set of equal rows has", "sets of equal rows have")
+    return [
+        Finding(
+            check=NAME,
+            severity="note",
+            columns=(facts.target,),
+            message=f"{sets} both labels, which caps accuracy at {repeats.accuracy_ceiling:.2%}.",
+            fix="Distrust any accuracy near that ceiling. If the rows are one customer, settle their label.",
+            evidence={"groups": repeats.conflicting, "accuracy_ceiling": repeats.accuracy_ceiling},
+        )
+    ]
+
+
+CHECK = Check(
+    name=NAME,
+    summary="Rows with equal features and both labels.",
+    why="No model can tell such rows apart, so they put a ceiling on its accuracy over this table.",
+    how="The ceiling is the accuracy of giving each set of equal rows its commoner label. It bounds a score on "
+    "the whole table; a real model stays far below it.",
+    fix="Usually nothing: customers who look alike do act differently. If they are one customer, mend the labels.",
+    test=_test,
+)

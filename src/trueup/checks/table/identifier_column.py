@@ -1,0 +1,44 @@
+"""The check `identifier-column`."""
+
+from trueup.checks.base import Check, Outcome, Passed
+from trueup.checks.facts import TableFacts
+from trueup.results.common import Finding
+from trueup.wording import flag, named
+
+NAME = "identifier-column"
+_EXPLAINED = 5
+
+
+def _test(facts: TableFacts) -> Outcome:
+    reasons = {name: why.reason for name, why in facts.left_out.items() if why.role != "constant"}
+    if not reasons:
+        return Passed("No column looks like an identifier or free text.")
+    names = list(reasons)
+    details = "; ".join(f"`{name}` {reasons[name]}" for name in names[:_EXPLAINED])
+    what = "is left out, as it names rows" if len(names) == 1 else "are left out, as they name rows"
+    return [
+        Finding(
+            check=NAME,
+            severity="note",
+            columns=tuple(names),
+            message=f"{named(names, 4)} {what}. {details}.",
+            fix=(
+                "Leave such columns out of your own model too. To use one as a feature, pass "
+                f"{flag('keep', names[0])}."
+            ),
+            evidence={"reasons": reasons},
+        )
+    ]
+
+
+CHECK = Check(
+    name=NAME,
+    summary="Identifiers, names and free text, which are left out of the model.",
+    why="A model can memorise a value that names a row, and learns nothing from it that holds for the next customer.",
+    how="A text column is left out when most of its rows hold values too rare to learn from. A whole-number column "
+    "is left out when its values never collide though they are packed densely enough that measurements would, or "
+    "when it has many values and is named like a key or a postal code. Whether such a column is filled is still "
+    "tested for a leak, and whether it repeats is tested by `group-overlap`.",
+    fix="Nothing, usually. `--keep COL` makes the column a feature, with its rare values pooled.",
+    test=_test,
+)

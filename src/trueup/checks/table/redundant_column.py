@@ -1,0 +1,149 @@
+"""The check `redundant-column`."""
+
+from typing import Any
+
+import numpy as np
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.facts import TableFacts
+from trueup.crossfit.validation import Scored, auc
+from trueup.data.formula import evaluate
+from trueup.results.common import Finding
+from trueup.results.phrases import figure
+from trueup.search.effects import effect
+from trueup.search.relations import FEWEST_ROWS, MOST_ROWS, THRESHOLD, Relation
+from trueup.stats.intervals import differences
+from trueup.wording import count, flag, named
+
+NAME = "redundant-column"
+_ONE_BY_ONE = 12
+_SHORT_FORMULA = 60
+_POINTS, _ROWS_A_POINT = 20, 10
+_EFFECTS = ("drop_effect", "drop_low", "drop_high", "drop_accuracy", "seed_sd", "accuracy_sd")
+
+
+def _test(facts: TableFacts) -> Outcome:
+    found = facts.redundancy
+    if len(facts.columns) < 2:
+        return NotApplicable("The model has fewer than two columns.")
+    if found.rows < FEWEST_ROWS:
+        return NotApplicable(
+            f"Judging a formula needs {FEWEST_ROWS} distinct rows, and there are {found.rows}."
+        )
+    if not found.relations:
+        best = f" The best R² was {max(found.best_r2.values()):.3f}." if found.best_r2 else ""
+        return Passed(f"{count(found.tried, 'candidate')} were tried, on {count(found.rows, 'row')}.{best}")
+    first, rest = found.relations[:_ONE_BY_ONE], found.relations[_ONE_BY_ONE:]
+    return [*(_one(facts, relation) for relation in first), *([_many(rest)] if rest else [])]
+
+
+def _one(facts: TableFacts, relation: Relation) -> Finding:
+    name = relation.column
+    if len(relation.text) <= _SHORT_FORMULA and relation.formula is not None:
+        message = f"`{name}` is `{relation.text}` (R² {relation.r2:.4f})."
+    elif relation.formula is None:
+        message = f"`{name}` repeats `{relation.sources[0]}`, value for value."
+    else:
+        sources = (
+            named(relation.sources) if len(relation.sources) < 3 else count(len(relation.sources), "column")
+        )
+        message = f"`{name}` follows from {sources} (R² {relation.r2:.4f}). The formula is `{relation.text}`."
+    fix = f"Drop it with {flag('drop', name)}, or read its importance together with its sources'."
+    effects: dict[str, float | None] = dict.fromkeys(_EFFECTS)
+    if name in facts.drops:
+        whole, without = facts.drops[None], facts.drops[name]
+        lost, accuracy = effect(whole, without), whole.each(_accuracy)
+        lost_accuracy = whole.mean(differences(accuracy, without.each(_accuracy)))
+        spread = whole.estimate(auc).sd
+        values = (
+            lost.difference.value,
+            *lost.interval,
+            None if lost_accuracy is None else lost_accuracy.value,
+            spread,
+            whole.estimate(_accuracy).sd,
+        )
+        effects = dict(zip(_EFFECTS, values, strict=True))
+        message += (
+            f" Dropping it {'loses' if lost.difference.value >= 0 else 'gains'} "
+            f"{figure(abs(lost.difference.value), 4)} AUC, where folds differ by {figure(spread, 4)}."
+        )
+        if lost.real:
+            fix = "Keep it, since it helps the model, but read its importance together with its sources'."
+    evidence: dict[str, Any] = {
+        "r2": relation.r2,
+        "formula": relation.text,
+        "sources": list(relation.sources),
+        **effects,
+    }
+    evidence |= {"tried": facts.redundancy.tried, "points": _points(facts, relation)}
+    return Finding(
+        check=NAME,
+        severity="note",
+        columns=(name, *relation.sources),
+        message=message,
+        fix=fix,
+        evidence=evidence,
+    )
+
+
+def _many(relations: tuple[Relation, ...]) -> Finding:
+    names = tuple(relation.column for relation in relations)
+    return Finding(
+        check=NAME,
+        severity="note",
+        columns=names,
+        message=f"More columns follow from others: {named(names, 4)}. Their formulas are in the evidence.",
+        fix="Drop them, or read their importance together with their sources'.",
+        evidence={
+            "r2": min(relation.r2 for relation in relations),
+            "formula": None,
+            "sources": [],
+            **dict.fromkeys(_EFFECTS),
+            "formulas": {relation.column: relation.text for relation in relations},
+        },
+    )
+
+
+def _accuracy(scored: Scored) -> float:
+    return float(np.average((scored.raw >= 0.5) == scored.y, weights=scored.weight))
+
+
+def _points(facts: TableFacts, relation: Relation) -> list[dict[str, Any]]:
+    """The column against its formula, in bins of many rows: its mean, and one standard deviation of the error."""
+    if relation.formula is None:
+        return []
+    rows = facts.development[:: max(len(facts.development) // MOST_ROWS, 1)]
+    sample = facts.features.only([relation.column, *relation.sources])[rows]
+    pairs = np.column_stack([evaluate(relation.formula, sample), sample.number(relation.column).values])
+    pairs = pairs[~np.isnan(pairs).any(axis=1)]
+    if len(pairs) < _ROWS_A_POINT:
+        return []
+    bins = np.array_split(
+        pairs[np.argsort(pairs[:, 0], kind="stable")], min(_POINTS, len(pairs) // _ROWS_A_POINT)
+    )
+    return [
+        {
+            "formula": float(own[:, 0].mean()),
+            "column": float(own[:, 1].mean()),
+            "sd": float(np.diff(own).std()),
+            "rows": len(own),
+        }
+        for own in bins
+    ]
+
+
+CHECK = Check(
+    name=NAME,
+    summary=f"A column that follows from others, at an R² above {THRESHOLD} on held-out rows.",
+    why="A derived column adds little to the score, but takes credit from its sources in every importance ranking, "
+    "and so misleads whoever acts on the ranking. A plain linear regression misses products: on the Telco benchmark "
+    "it explains 0.895 of the total charges, and tenure times the monthly charge explains 0.999.",
+    how=f"On up to {MOST_ROWS:,} development rows, each number column is fitted by stepwise selection as a sum of "
+    "others, as prices of categories, as a product or ratio of up to three, and as a quantity times a rate for each "
+    "category. The R² comes from a third of the rows that the search never saw, and must survive the removal of the "
+    "most extreme ones. Of the rearrangements of one relation, the column that looks computed is reported. A category "
+    "is flagged only when it relabels another, since a hierarchy such as city and state is no fault. `drop_effect` "
+    "is the AUC lost without the column on the same folds, and `seed_sd` the AUC's spread over those folds.",
+    fix="Drop the derived column if that costs nothing, or add its importance to its sources'.",
+    test=_test,
+)

@@ -1,0 +1,96 @@
+"""The check `target-leak`."""
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.facts import LeakFacts, TableFacts
+from trueup.results.common import Finding, Severity
+from trueup.search.leaks import Leak
+from trueup.search.lone import STRONG_AUC
+from trueup.wording import count, flag
+
+NAME = "target-leak"
+
+
+def _test(facts: TableFacts) -> Outcome:
+    screening = facts.leaks.screening
+    if not screening.auc:
+        return NotApplicable("There is no column to test, or too few rows of a class.")
+    if facts.leaks.leaks:
+        return findings(facts.leaks)
+    strongest = max(screening.auc, key=screening.auc.__getitem__)
+    return Passed(
+        f"{count(len(screening.auc), 'column')} and {count(screening.pairs_tried, 'pair')} were tried. The strongest "
+        f"alone is `{strongest}`, at AUC {screening.auc[strongest]:.2f}."
+    )
+
+
+def findings(facts: LeakFacts) -> list[Finding]:
+    return [_finding(leak, facts) for leak in facts.leaks]
+
+
+def _finding(leak: Leak, facts: LeakFacts) -> Finding:
+    suspect, effect, name = leak.suspect, leak.effect, leak.suspect.column
+    message = f"`{name}` {suspect.seen}."
+    if effect is not None:
+        others = (
+            ", the other suspects aside"
+            if len({each.suspect.column for each in facts.leaks} - facts.kept - {name})
+            else ""
+        )
+        message += f" Boosting scores AUC {effect.first:.3f} with it and {effect.second:.3f} without{others}."
+    severity: Severity
+    if name in facts.kept:
+        severity, fix = "note", "Nothing, as long as it is known before the outcome."
+        message += " It stays in the model because `--keep` names it."
+    elif name in facts.removed:
+        severity = "error"
+        fix = (
+            f"Drop it with {flag('drop', name)}. If it really is known beforehand, pass {flag('keep', name)}."
+        )
+        message += " It is left out of the score." if effect is not None else ""
+    else:
+        severity = "warning"
+        fix = (
+            f"If it is set after the outcome, pass {flag('drop', name)}. If it is known beforehand, pass "
+            f"{flag('keep', name)}."
+        )
+        if facts.outside_model:
+            fix = (
+                f"Make sure that the model behind the scores did not use it, then pass {flag('drop', name)}."
+            )
+        message += " Is it known at prediction time?"
+    return Finding(
+        check=NAME,
+        severity=severity,
+        columns=(name, *suspect.partners),
+        message=message,
+        fix=fix,
+        evidence={
+            "auc_with": effect and effect.first,
+            "auc_without": effect and effect.second,
+            "gain_low": effect and effect.interval[0],
+            "gain_high": effect and effect.interval[1],
+            "auc_alone": suspect.auc,
+            "sign": suspect.sign,
+            "columns_tried": len(facts.screening.auc),
+            "pairs_tried": facts.screening.pairs_tried,
+        },
+    )
+
+
+CHECK = Check(
+    name=NAME,
+    summary="A column that gives the outcome away, by its values or by being present.",
+    why="A field that is set after the outcome, such as a reason for leaving or an exit survey, makes any model look "
+    "excellent under any cross-validation, and is empty or different on the day that the model is used.",
+    how="Every column is screened by counting, on distinct development rows and allowing for how many are tried. An "
+    "**error** is reserved for near certainty: the column gives the label in all but a few rows, or it is filled for "
+    "the rarer class alone. Such a column is left out of the score. A **warning** leaves it in, and asks. It is given "
+    f"to a column that ranks the outcome at an AUC of {STRONG_AUC} alone, that has a value which marks one class very "
+    "sharply, that outranks all other columns together, or whose gap from another (two dates, or a date and a tenure) "
+    "does, provided that boosting does clearly worse without it; and to one filled for the commoner class alone. "
+    "Suspects are taken out together and put back one at a time, so that they cannot hide each other. No check of a "
+    "table can tell a weak leak from an honest column: that is why every report lists what the score leans on.",
+    fix="Ask when the value is written. After the outcome: `--drop COL`. Before it: `--keep COL`. Put the answer in "
+    "the config file, and later audits fail only on something new.",
+    test=_test,
+)

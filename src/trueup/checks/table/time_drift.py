@@ -1,0 +1,51 @@
+"""The check `time-drift`."""
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.facts import NO_CLASSIFIER, TableFacts
+from trueup.results.common import Finding
+from trueup.search.splitting import ROW_ORDER, Flattery
+from trueup.wording import flag
+
+NAME = "time-drift"
+
+
+def _test(facts: TableFacts) -> Outcome:
+    if not facts.trained:
+        return NotApplicable(NO_CLASSIFIER)
+    gaps = [each for each in facts.flatteries if each.kind == "time"]
+    if not gaps:
+        return NotApplicable(
+            "Neither a date column nor the order of the rows could serve as time. `--time` names one."
+        )
+    worst = max(gaps, key=lambda each: (each.matters, each.effect.first - each.effect.second))
+    if not worst.matters:
+        return Passed(f"{_scores(worst)} Chance and the smaller training sets explain that.")
+    return [
+        Finding(
+            check=NAME,
+            severity="note" if worst.asked else "warning",
+            columns=() if worst.column == ROW_ORDER else (str(worst.column),),
+            message=_scores(worst) + (" The audit's score is the one in time order." if worst.asked else ""),
+            fix="Split by time in your own work too, and refit the model often."
+            if worst.asked
+            else f"If that order is time and the model will score later rows, pass {flag('time', str(worst.column))}.",
+            evidence=dict(worst.evidence),
+        )
+    ]
+
+
+def _scores(gap: Flattery) -> str:
+    order = "file order" if gap.column == ROW_ORDER else f"order of `{gap.column}`"
+    return f"Boosting scores AUC {gap.effect.first:.3f} on a random split, and {gap.effect.second:.3f} in {order}."
+
+
+CHECK = Check(
+    name=NAME,
+    summary="A random split flatters a model that will be used on later rows.",
+    why="A random split trains on the future and on a row's own neighbours. In use, a model has only the past.",
+    how="Boosting is cross-validated at random and forward in time: by `--time`, or unasked by up to two date columns "
+    "and by the order of the rows. Forward folds train on fewer rows, so the same folds are run over shuffled times, "
+    "and only a gap beyond that counts. Unasked, it must reach 0.02 of AUC.",
+    fix="Pass `--time COL`, or `--time @row` if the file is in time order.",
+    test=_test,
+)

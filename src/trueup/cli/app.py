@@ -1,0 +1,65 @@
+"""The `trueup` command. Nothing here loads a numeric library, so that `--help` is quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from trueup.cli.audit import audit
+from trueup.cli.demo import demo
+from trueup.cli.explain import explain
+from trueup.errors import InputError
+from trueup.version import __version__
+
+_INTERRUPTED = 130
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo)
+app.command()(audit)
+app.command()(explain)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"trueup {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Is a classifier's score real, and what is acting on it worth? Start with: trueup demo"""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="trueup")
+    except InputError as error:
+        _stop(str(error), 2)
+    except MemoryError:
+        _stop(
+            "There is not enough memory for this table. Try `--jobs 1`, fewer columns or a sample of the rows.",
+            2,
+        )
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            _stop("Interrupted. No file was left half-written.", _INTERRUPTED)
+        raise
+
+
+def _stop(message: str, status: int) -> None:
+    from trueup.wording import printable
+
+    print(f"trueup: {printable(message)}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,141 @@
+"""A user's own scikit-learn estimator, refitted on the user's own columns."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trueup.data.encoding import Matrix
+from trueup.data.features import Features, Number
+from trueup.data.rows import Rows
+from trueup.errors import InputError
+from trueup.models.scorers import FittedEstimator, fit_estimator
+from trueup.stats.arrays import Floats, Index
+
+
+@dataclass(frozen=True, eq=False)
+class UserModel:
+    """Fits clones of an estimator, and leaves the estimator itself as it was."""
+
+    estimator: Any
+    name: str
+
+    @classmethod
+    def of(cls, estimator: Any) -> "UserModel":
+        if isinstance(estimator, type) or not (
+            hasattr(estimator, "fit") and hasattr(estimator, "get_params")
+        ):
+            raise InputError(
+                "model= takes a model's name or a scikit-learn estimator, such as "
+                f"`LogisticRegression()`, not {estimator!r}."
+            )
+        name = type(_last_step(estimator)[1]).__name__
+        if any(type(part).__name__ == "FrozenEstimator" for part in _parts(estimator)):
+            raise InputError(
+                f"The model {name} is frozen, so it cannot be refitted without the rows that it is scored on. "
+                "Pass it unfrozen, or audit its scores on unseen rows with `predictions=`."
+            )
+        return cls(estimator, f"{name} pipeline" if hasattr(estimator, "steps") else name)
+
+    @property
+    def picks_by_position(self) -> bool:
+        """Whether a ColumnTransformer in it would take other columns if some were left out."""
+        chosen = [entry[2] for part in _parts(self.estimator) for entry in getattr(part, "transformers", ())]
+        return any(
+            isinstance(columns, slice | int)
+            or (not callable(columns) and np.asarray(columns).dtype.kind in "iub")
+            for columns in chosen
+        )
+
+    def fit(self, rows: Rows, seed: int) -> "_Guarded":
+        from sklearn.base import clone
+
+        try:
+            estimator = clone(self.estimator)
+            unseeded = [
+                key
+                for key, value in estimator.get_params().items()
+                if key.endswith("random_state") and value is None
+            ]
+            estimator.set_params(**dict.fromkeys(unseeded, seed))
+            x = rows.x.values if isinstance(rows.x, Matrix) else rows.x
+            fitted = fit_estimator(estimator, x, rows, _last_step(estimator)[0] + "sample_weight")
+        except Exception as error:
+            raise InputError(f"The model {self.name} could not be fitted: {_first_line(error)}") from error
+        if not (hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
+            raise InputError(
+                f"The model {self.name} has neither `predict_proba` nor `decision_function`, so it cannot rank rows."
+            )
+        return _Guarded(fitted, self.name)
+
+
+@dataclass(frozen=True)
+class _Guarded:
+    fitted: FittedEstimator
+    name: str
+
+    def probability(self, x: Any) -> Floats:
+        try:
+            probability = self.fitted.probability(x)
+        except Exception as error:
+            raise InputError(
+                f"The model {self.name} could not score rows that it was not fitted on: {_first_line(error)}"
+            ) from error
+        if not np.isfinite(probability).all():
+            raise InputError(f"The model {self.name} gave blank or infinite scores.")
+        return probability
+
+
+def _first_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"
+
+
+def _parts(estimator: Any) -> Iterator[Any]:
+    yield estimator
+    yield from estimator.get_params(deep=True).values()
+
+
+def _last_step(estimator: Any) -> tuple[str, Any]:
+    """A pipeline's classifier, and the prefix that routes an argument to it."""
+    prefix = ""
+    while hasattr(estimator, "steps"):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return prefix, estimator
+
+
+def row_pointers(columns: Collection[str], position: Index) -> Features:
+    """Features whose every cell is the row of the user's frame to take it from, for OwnColumns to look up."""
+    pointers = position.astype(np.float64)
+    return Features({name: Number(name, pointers) for name in columns}, len(position))
+
+
+@dataclass(frozen=True, eq=False)
+class OwnColumns:
+    """Hands a model the cells of a pandas or polars frame, under the frame's own names and types.
+
+    `names` maps trueup's name for each column to be handed over to the frame's. A column outside `live`,
+    such as a leak that a pipeline asks for by name, holds the value of row `filler` throughout.
+    """
+
+    frame: Any
+    names: Mapping[str, Any]
+    live: Collection[str]
+    filler: int
+    name: str = "take the table's own columns"
+
+    def fit(self, rows: Rows, seed: int) -> "tuple[OwnColumns, Rows]":
+        return self, replace(rows, x=self.transform(rows.x))
+
+    def transform(self, x: Features) -> Any:
+        rows = {
+            own: x.number(name).values.astype(np.intp) if name in self.live else np.full(len(x), self.filler)
+            for name, own in self.names.items()
+        }
+        if isinstance(self.frame, pl.DataFrame):
+            return pl.DataFrame([self.frame[own].gather(index) for own, index in rows.items()])
+        return type(self.frame)(
+            {own: self.frame[own].iloc[index].reset_index(drop=True) for own, index in rows.items()}
+        )

@@ -1,0 +1,261 @@
+"""An audit in the terminal: the verdict, the findings, the score and the money."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from trueup.render import terminal
+from trueup.render.checklist import TITLES
+from trueup.render.terminal import heading, indented, prose, table
+from trueup.results.audit import AuditReport, Calibration, Metric, Metrics
+from trueup.results.common import Finding
+from trueup.results.decision import Decision
+from trueup.results.phrases import (
+    CALIBRATORS,
+    RULES,
+    amount,
+    figure,
+    money_span,
+    save_rate_caveat,
+    share,
+    span,
+)
+from trueup.wording import count, listed, money, named, percent
+
+_MOST_IN_FULL, _MOST_NOTES = 5, 10
+_METRICS = {
+    "roc_auc": "AUC",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+    "accuracy": "Accuracy at 0.5",
+    "precision": "Precision at 0.5",
+    "recall": "Recall at 0.5",
+    "f1": "F1 at 0.5",
+}
+
+
+def summary(report: AuditReport, verbose: bool) -> Group:
+    parts = [prose(report.verdict, "bold"), *_table(report), *_findings(report.findings, verbose)]
+    if report.metrics is not None and report.calibration is not None and report.decision is not None:
+        parts += _score(report, report.metrics, report.calibration, verbose)
+        parts += _money(report.decision, verbose)
+    if report.leans_on:
+        strongest = "The strongest columns are" if report.models is None else "The score leans on"
+        parts += ["", prose(f"{strongest} {named(report.leans_on)}. Is each known at prediction time?")]
+    if verbose:
+        parts += _detail(report)
+    return Group(*parts)
+
+
+def _table(report: AuditReport) -> Iterator[RenderableType]:
+    data = report.data
+    text = (
+        f"{report.run.input}: {count(data.rows, 'row')}. The event is `{data.target}` = {data.positive}, in "
+        f"{data.positives:,} ({data.positives / data.rows:.1%})."
+    )
+    if data.left_out:
+        reasons = "; ".join(f"{reason}: {rows:,}" for reason, rows in data.left_out.items())
+        text += f" Of {data.rows_read:,} read, {data.rows_read - data.rows:,} left out ({reasons})."
+    yield ""
+    yield prose(" ".join([text, *data.notes, *report.protocol.notes]))
+
+
+def _findings(findings: Sequence[Finding], verbose: bool) -> Iterator[RenderableType]:
+    grave = [each for each in findings if verbose or each.severity != "note"]
+    shown = grave if verbose else grave[:_MOST_IN_FULL]
+    for each in shown:
+        yield ""
+        yield terminal.finding(each)
+    if rest := grave[len(shown) :]:
+        yield heading(f"{count(len(rest), 'more error or warning', 'more errors and warnings')}")
+        yield _brief(rest)
+    if notes := findings[len(grave) :]:
+        yield heading(f"{count(len(notes), 'note')} (--verbose gives the evidence and fixes)")
+        yield _brief(notes)
+
+
+def _brief(findings: Sequence[Finding]) -> RenderableType:
+    """Each finding's first sentence. Where there are many, a check's further findings are counted."""
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for check in dict.fromkeys(each.check for each in findings):
+        own = [each for each in findings if each.check == check]
+        shown = own if len(findings) <= _MOST_NOTES else own[:2]
+        for each in shown:
+            first = re.match(r"(?:`[^`]*`|[^`])*?[.?](?= |$)", each.message)
+            more = f" And {len(own) - len(shown):,} more." if each is shown[-1] and own != shown else ""
+            grid.add_row("-", prose((first[0] if first else each.message) + more))
+    return indented(grid)
+
+
+def _score(
+    report: AuditReport, metrics: Metrics, calibration: Calibration, verbose: bool
+) -> Iterator[RenderableType]:
+    protocol = report.protocol
+    model = "your scores" if report.models is None else report.models.chosen
+    kind = {"stratified": "", "grouped": "grouped ", "time": "forward "}[protocol.split]
+    twice = " twice" if protocol.repeats == 2 else ""
+    yield heading(
+        f"Score: {model}, {protocol.folds} {kind}folds{twice}, then {count(protocol.sealed_rows, 'sealed row')}"
+    )
+    names = list(_METRICS) if verbose else ["roc_auc", "average_precision", "brier"]
+    yield table(
+        ("", "value", "sd", "95% interval", "sealed", "no model"),
+        ((_METRICS[name], *_figures(getattr(metrics, name))) for name in names),
+    )
+    raw, chosen = calibration.methods["none"].ece.value, calibration.methods[calibration.chosen].ece.value
+    before = "" if calibration.chosen == "none" or raw is None else f"{figure(raw)} raw, "
+    how = CALIBRATORS[calibration.chosen]
+    yield indented(
+        prose(
+            f"Calibration error {before}{figure(chosen)} with {how} (noise floor {figure(calibration.noise_floor)})."
+        )
+    )
+
+
+def _figures(metric: Metric) -> tuple[str, ...]:
+    return (
+        figure(metric.value),
+        figure(metric.sd),
+        span(metric),
+        figure(metric.holdout),
+        figure(metric.baseline),
+    )
+
+
+def _money(decision: Decision, verbose: bool) -> Iterator[RenderableType]:
+    assumed = decision.assumptions
+    capacity = "" if decision.capacity is None else f", contacting at most {percent(decision.capacity)}"
+    if assumed is None or decision.baseline is None:
+        useful = decision.beats_all_and_none
+        where = f"at thresholds from {useful[0]:g} to {useful[1]:g}" if useful else "at no threshold"
+        yield heading(f"Decision curve{capacity}")
+        yield indented(prose(f"The model beats acting on all and on none {where}. {decision.note}"))
+    else:
+        yield heading(f"Money, per 1,000 customers{capacity}")
+        yield _rules(decision)
+        saving = decision.saving_per_1000
+        text = (
+            "The model saves nothing"
+            if decision.chosen == decision.baseline
+            else f"The model saves {amount(saving.value)} ({money_span(saving)})"
+        )
+        text += f" over {RULES[decision.baseline]}. {save_rate_caveat(decision)}"
+        text += (
+            f" Also assumed: a base rate of {assumed.base_rate:.1%}, and that the value (mean "
+            f"{money(assumed.value.mean)}) is margin, not revenue."
+        )
+        for name, cost in (("value", assumed.value), ("offer", assumed.offer)):
+            if cost.blank or cost.negative:
+                text += (
+                    f" The {name} was blank in {count(cost.blank, 'row')} (given the median) and negative "
+                    f"in {cost.negative:,} (given 0)."
+                )
+        yield indented(prose(text))
+    if decision.top is not None and decision.top.precision.value is not None:
+        top = decision.top
+        interval = f"{share(top.precision.low)} to {share(top.precision.high)}"
+        value = (
+            ""
+            if top.value_caught.value is None
+            else f", and {share(top.value_caught.value)} of the value at risk"
+        )
+        yield indented(
+            prose(
+                f"Of those contacted, {share(top.precision.value)} churn ({interval}; predicted "
+                f"{share(top.predicted.value)}). "
+                f"They are {share(top.caught.value)} of the churners{value}."
+            )
+        )
+    if verbose and (profit := decision.expected_maximum_profit) is not None:
+        yield indented(
+            prose(
+                f"Expected maximum profit over contacting nobody: {amount(profit.per_1000)}, of which "
+                f"{amount(profit.per_1000_without_model)} needs no model. Cost ratio: "
+                f"{figure(decision.cost_ratio, 1)} to 1."
+            )
+        )
+
+
+def _rules(decision: Decision) -> RenderableType:
+    def mark(name: str, feasible: bool) -> str:
+        if name == decision.chosen:
+            return " (chosen)"
+        return " (baseline)" if name == decision.baseline else "" if feasible else " (over capacity)"
+
+    return table(
+        ("rule", "threshold", "contacted", "churners caught", "cost"),
+        (
+            (
+                name + mark(name, rule.feasible),
+                "" if rule.threshold is None else f"{rule.threshold:g}",
+                share(rule.contacted),
+                share(rule.caught),
+                amount(rule.cost_per_1000.value),
+            )
+            for name, rule in decision.policies.items()
+        ),
+    )
+
+
+def _detail(report: AuditReport) -> Iterator[RenderableType]:
+    if report.models is not None:
+        yield heading("Models, compared fold by fold on average precision")
+        yield table(
+            ("model", "standing", "AUC", "avg. precision", "behind the leader"),
+            (
+                (
+                    each.name,
+                    each.standing,
+                    figure(each.roc_auc.value),
+                    figure(each.average_precision.value),
+                    span(each.behind),
+                )
+                for each in report.models.candidates
+            ),
+            left=2,
+        )
+    if report.calibration is not None:
+        yield heading("Calibration, out of fold")
+        yield table(
+            ("method", "ECE", "95% interval", "noise floor", "Brier"),
+            (
+                (
+                    name,
+                    figure(each.ece.value),
+                    span(each.ece),
+                    figure(each.noise_floor),
+                    figure(each.brier.value, 4),
+                )
+                for name, each in report.calibration.methods.items()
+            ),
+        )
+    if report.attribution and report.attribution_method is not None:
+        yield heading(f"Mean |SHAP| in {report.attribution_method.unit}")
+        yield table(
+            ("column", "raises the risk", "importance"),
+            (
+                (
+                    each.column + (" (derived)" if each.redundant else ""),
+                    {"up": "when high", "down": "when low", None: ""}[each.direction]
+                    + listed((level.level or "blank" for level in each.levels if level.direction == "up"), 3),
+                    figure(each.importance),
+                )
+                for each in report.attribution[:15]
+            ),
+            left=2,
+        )
+    yield heading("Checks that flagged nothing")
+    yield indented(
+        *(
+            prose(f"{each.check}: {each.status}. {each.reason or ''}")
+            for each in report.checks
+            if each.status != "flagged"
+        )
+    )
+    yield heading("Checklist")
+    yield indented(*(prose(f"{TITLES[item.item]}: {item.status}") for item in report.checklist))

@@ -1,0 +1,125 @@
+"""The Report that users hold: a thin wrapper over a command's record and its views."""
+
+import html
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from trueup.errors import InputError
+from trueup.files import write_files
+from trueup.render.audit import AUDIT_VIEWS
+from trueup.render.checklist import checklist_markdown
+from trueup.render.terminal import as_text, show
+from trueup.render.views import Views
+from trueup.results.audit import AuditReport
+from trueup.results.common import SCHEMA, BaseReport, Finding
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.figure import Figure
+
+AnyReport = AuditReport
+_VIEWS: dict[type[BaseReport], Views[Any]] = {
+    AuditReport: AUDIT_VIEWS,
+}
+
+
+class Report:
+    """The result of a command. Each field of its JSON is an attribute: `report.metrics.roc_auc.value`."""
+
+    def __init__(self, record: BaseReport, files: Mapping[str, str] | None = None) -> None:
+        self._record = record
+        self._views = _VIEWS[type(record)]
+        self._files = dict(files or {})
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self._record.findings
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") and name in self._record.__struct_fields__:
+            return getattr(self._record, name)
+        raise AttributeError(f"This report has no `{name}`.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._record.__struct_fields__]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Report) and self.to_dict() == other.to_dict()
+
+    def __repr__(self) -> str:
+        return as_text(self._views.terminal(self._record, False))
+
+    def _repr_html_(self) -> str | None:
+        """In a notebook the page stands in a frame, so that its styles and the notebook's stay apart."""
+        if self._views.page is None:
+            return None
+        style = "width: 100%; height: 46rem; border: 1px solid #ccc"
+        page = html.escape(self.to_html())
+        return (
+            f'<iframe title="trueup report" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+        )
+
+    def show(self, *, verbose: bool = False) -> None:
+        """Print the terminal summary."""
+        show(self._views.terminal(self._record, verbose))
+
+    def tables(self) -> "dict[str, pl.DataFrame]":
+        """The report's tables as polars frames, by name."""
+        import polars as pl
+
+        tables = self._views.tables(self._record)
+        return {name: pl.DataFrame(list(rows), infer_schema_length=None) for name, rows in tables.items()}
+
+    def figures(self) -> "dict[str, Figure]":
+        """The report's figures as matplotlib objects, by name."""
+        return dict(self._views.figures(self._record))
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self._record))
+        return plain
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self._record), indent=2).decode()
+
+    def to_html(self) -> str:
+        """The report as one page that works offline."""
+        if self._views.page is None:
+            raise InputError("This kind of report has no page.")
+        return self._views.page(self._record)
+
+    def to_markdown(self) -> str:
+        """The four-part checklist."""
+        return checklist_markdown(self._record)
+
+    def save(self, path: str | PathLike[str]) -> list[Path]:
+        """Write all the report's files to a folder, as `--out` does, or its JSON alone to a `.json` path."""
+        path = Path(path)
+        if path.suffix.lower() == ".json" and not path.is_dir():
+            return write_files(path.parent, {path.name: self.to_json() + "\n"})
+        contents = {"report.json": self.to_json() + "\n"}
+        if self._views.page is not None:
+            contents["report.html"] = self.to_html()
+        if self._record.checklist:
+            contents["checklist.md"] = self.to_markdown()
+        return write_files(path, contents | dict(self._views.files(self._record)) | self._files)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Report":
+        """Open a `report.json`, or the folder that holds one."""
+        path = Path(path) / "report.json" if Path(path).is_dir() else Path(path)
+        try:
+            content = msgspec.json.decode(path.read_bytes())
+            schema = content.get("schema") if isinstance(content, dict) else None
+            if isinstance(schema, int) and schema > SCHEMA:
+                raise InputError(
+                    f"{path} has schema {schema}, and this trueup reads up to {SCHEMA}. Upgrade trueup."
+                )
+            return cls(msgspec.convert(content, AnyReport))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        except msgspec.DecodeError as error:
+            raise InputError(f"{path} is not a trueup report: {error}.") from None

@@ -1,0 +1,180 @@
+"""From a source and options to a Case: the table read, its columns named, and every option checked."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.data.expression import parse_expression
+from trueup.data.features import Category, Features, feature_of
+from trueup.data.label import Label, encode_label
+from trueup.data.reading import read_table
+from trueup.data.table import Table
+from trueup.decision.prices import check_campaign
+from trueup.errors import InputError
+from trueup.explain.expectations import parse_expectation
+from trueup.results.audit import Expectation, Role
+from trueup.results.options import AuditOptions
+from trueup.search.groups import groups_of
+from trueup.search.splitting import ROW_ORDER
+from trueup.stats.arrays import Floats, Index, Labels
+from trueup.wording import count
+
+# Two to seal, and enough left for five folds that each train on six, as SMOTE needs.
+FEWEST_OF_A_CLASS = 10
+
+
+@dataclass(frozen=True)
+class Case:
+    """What is audited. `assigned` are the roles that the user gave; every other column is in `features`."""
+
+    options: AuditOptions
+    table: Table
+    target: str
+    label: Label
+    assigned: dict[str, Role]
+    features: Features
+    kept: frozenset[str]
+    expectations: tuple[Expectation, ...]
+    groups: Index | None
+    times: Floats | None
+    weight: Floats | None = None
+
+    @property
+    def y(self) -> Labels:
+        return self.label.y
+
+    @property
+    def trains(self) -> bool:
+        return not self.options.data_only and self.options.predictions is None
+
+    def column(self, role: Role) -> str | None:
+        return next((name for name, own in self.assigned.items() if own == role), None)
+
+
+def open_case(source: object, options: AuditOptions, own_models: bool = False) -> Case:
+    _check_options(options, own_models)
+    table = read_table(source, options, wanted=[options.target])
+    assigned = _assign_roles(table, options)
+    target = table.find(options.target, "--target")
+    table = table.keep(encode_label(table, target, options.positive).known, f"blank `{target}`")
+    for name, role in assigned.items():
+        if role in ("time", "predictions"):
+            table = _without_blanks(table, name, role)
+    label = encode_label(table, target, options.positive)
+    if not options.data_only:
+        _check_sizes(label, target)
+    kept = frozenset(table.find(name, "--keep") for name in options.keep)
+    if clash := sorted(kept & assigned.keys()):
+        raise InputError(f"--keep: `{clash[0]}` cannot be a feature and also {_as_flag(assigned[clash[0]])}.")
+    for text, flag in ((options.value, "--value"), (options.offer_cost, "--offer-cost")):
+        if text is not None and target in parse_expression(text, table, flag).columns:
+            raise InputError(
+                f"{flag}: a cost cannot depend on the outcome `{target}`, which is not known in time."
+            )
+    return Case(
+        options=options,
+        table=table,
+        target=target,
+        label=label,
+        assigned=assigned,
+        features=Features.of(table, (name for name in table.types if name not in assigned)),
+        kept=kept,
+        expectations=tuple(parse_expectation(text, table) for text in options.expect),
+        groups=_groups(table, options),
+        times=_times(table, options),
+    )
+
+
+def _check_options(options: AuditOptions, own_models: bool) -> None:
+    """Refuse what is wrong whatever the table holds, before any of it is read."""
+    check_campaign(options.value, options.offer_cost, options.save_rate, options.capacity)
+    if not 0 <= options.seed < 2**31:
+        raise InputError(f"--seed must be a whole number from 0 to {2**31 - 1}, not {options.seed}.")
+    if options.group_pattern is not None and options.group is None:
+        raise InputError("--group-pattern needs `--group COL`, the column that the pattern is applied to.")
+    if options.predictions is not None:
+        if options.data_only:
+            raise InputError(
+                "--predictions audits scores, and --data-only leaves scores out. Pass one of them."
+            )
+        for given, flag in (
+            (options.model or own_models, "--model"),
+            (options.imbalance != "none", "--imbalance"),
+        ):
+            if given:
+                raise InputError(
+                    f"{flag} is for training, and with --predictions nothing is trained. Pass one of them."
+                )
+
+
+def _assign_roles(table: Table, options: AuditOptions) -> dict[str, Role]:
+    asked: list[tuple[str | None, Role]] = [
+        (options.target, "target"),
+        (options.predictions, "predictions"),
+        (None if options.time == ROW_ORDER else options.time, "time"),
+        (options.group, "group"),
+        *((name, "dropped") for name in options.drop),
+    ]
+    assigned: dict[str, Role] = {}
+    for name, role in asked:
+        if name is not None:
+            column = table.find(name, _as_flag(role))
+            earlier = assigned.setdefault(column, role)
+            # A group or a time is no feature anyway, so dropping it too is harmless.
+            if earlier != role and (role != "dropped" or earlier == "target"):
+                raise InputError(f"`{column}` is given to both {_as_flag(earlier)} and {_as_flag(role)}.")
+    return assigned
+
+
+def _as_flag(role: Role) -> str:
+    return "--drop" if role == "dropped" else f"--{role}"
+
+
+def _without_blanks(table: Table, column: str, role: Role) -> Table:
+    if role == "predictions" and table.types[column] != "number":
+        example = next(iter(table.frame[column].drop_nulls()), "")
+        raise InputError(f"--predictions: `{column}` must hold scores, but has values such as `{example}`.")
+    filled = table.frame[column].is_not_null().to_numpy()
+    if not filled.any():
+        raise InputError(f"{_as_flag(role)}: `{column}` is blank in every row.")
+    return table.keep(filled, f"blank `{column}`")
+
+
+def _check_sizes(label: Label, target: str) -> None:
+    sizes = np.bincount(label.y, minlength=2)
+    if sizes.min() < FEWEST_OF_A_CLASS:
+        kind, name = ("positive", label.positive) if sizes[1] <= sizes[0] else ("negative", label.negative)
+        raise InputError(
+            f"Too few {kind}s: `{target}` is `{name}` in {count(int(sizes.min()), 'row')}, and sealing a fifth of the "
+            f"rows and cutting five folds needs at least {FEWEST_OF_A_CLASS}. `--data-only` still checks the table."
+        )
+
+
+def _groups(table: Table, options: AuditOptions) -> Index | None:
+    if options.group is None:
+        return None
+    name = table.find(options.group, "--group")
+    return groups_of(feature_of(table.frame[name], table.types[name]), options.group_pattern)
+
+
+def _times(table: Table, options: AuditOptions) -> Floats | None:
+    if options.time is None:
+        return None
+    if options.time == ROW_ORDER:
+        return np.arange(len(table), dtype=np.float64)
+    name = table.find(options.time, "--time")
+    column = feature_of(table.frame[name], table.types[name])
+    if not isinstance(column, Category):
+        return column.values
+    # Periods such as 2024-Q1 and 2024-W07 start with the year, and their numbers put them in order.
+    parts = [re.findall(r"\d+", level) for level in column.levels]
+    for level, numbers in zip(column.levels, parts, strict=True):
+        if not re.fullmatch(r"(FY ?)?\d{4}([-/ _.]?[QWHMP]?\d{1,2})?", level, re.IGNORECASE) or not numbers:
+            raise InputError(
+                f"--time: `{name}` holds `{level}`, which is not a date, a number or a period such as 2024-Q1. "
+                f"If the rows are already in time order, pass `--time {ROW_ORDER}`."
+            )
+    return np.array(
+        [int(numbers[0]) * 100 + int(numbers[-1]) * (len(numbers) > 1) for numbers in parts], float
+    )[column.codes]

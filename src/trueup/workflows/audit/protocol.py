@@ -1,0 +1,157 @@
+"""The audit, from a raw table to an honest score and a priced decision."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from trueup.checks.base import by_severity, run_checks
+from trueup.checks.catalogue import MODEL_CHECKS, TABLE_CHECKS
+from trueup.checks.facts import ModelFacts, TableFacts
+from trueup.crossfit.calibration import Calibrated, choose_calibrator, cross_calibrate, describe_calibration
+from trueup.crossfit.comparison import curves, measure
+from trueup.crossfit.executor import Executor
+from trueup.decision.decide import decide, describe_unpriced
+from trueup.decision.prices import capacity_share, learn_amount, prices_of
+from trueup.explain.expectations import check_expectations
+from trueup.results.audit import AuditReport
+from trueup.results.decision import Assumptions, Decision
+from trueup.results.options import AuditOptions
+from trueup.results.policy import Costs, Policy, Rule
+from trueup.search.effects import PRACTICAL_AUC
+from trueup.workflows.audit import describe
+from trueup.workflows.audit.case import Case, open_case
+from trueup.workflows.audit.checklist import checklist
+from trueup.workflows.audit.contenders import contender, requested_models
+from trueup.workflows.audit.saving import build_policy
+from trueup.workflows.audit.scoring import Scoring, given_scores, train
+from trueup.workflows.audit.sealing import Sealing, seal
+from trueup.workflows.audit.survey import survey
+from trueup.workflows.audit.verdict import verdict
+from trueup.workflows.provenance import run_record
+
+
+@dataclass(frozen=True)
+class Audit:
+    report: AuditReport
+    policy: Policy | None
+
+
+def audit(
+    source: object, options: AuditOptions, executor: Executor, estimators: Sequence[object] = ()
+) -> Audit:
+    """Audit a file, a database query or a frame. `estimators` are the user's own models."""
+    models = requested_models(options.model, estimators)
+    executor.progress("Reading the table")
+    case = open_case(source, options, bool(estimators))
+    # One thread for each fit makes the sums, and so the report, the same for any number of workers.
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        sealing = seal(case, executor)
+        costs = _costs(case, sealing)
+        facts = survey(case, sealing, executor)
+        if options.data_only:
+            return Audit(_report(case, sealing, facts, None, None), None)
+        if (column := case.column("predictions")) is not None:
+            scoring = given_scores(case, sealing, column)
+        else:
+            scoring = train(
+                case, sealing, facts, [contender(each, case, facts, source) for each in models], executor
+            )
+        executor.progress("Calibrating and pricing")
+        judged, calibrated, rule = _judge(case, scoring, costs)
+        report = _report(case, sealing, facts, scoring, judged)
+        return Audit(report, build_policy(case, facts, scoring, calibrated.final, costs, rule, report))
+
+
+def _costs(case: Case, sealing: Sealing) -> Costs | None:
+    options = case.options
+    if options.value is None or options.offer_cost is None:
+        return None
+    return Costs(
+        value=learn_amount(options.value, case.table, sealing.split.train, "--value"),
+        offer=learn_amount(options.offer_cost, case.table, sealing.split.train, "--offer-cost"),
+        save_rate=options.save_rate,
+    )
+
+
+def _judge(case: Case, scoring: Scoring, costs: Costs | None) -> tuple[ModelFacts, Calibrated, Rule | None]:
+    """Steps 4 and 5: choose the calibrator and the rule on the folds, and only then look at the sealed rows."""
+    methods = cross_calibrate(scoring.folds, scoring.probabilities)
+    method = choose_calibrator(methods)
+    calibrated = methods[method]
+    metrics = measure(calibrated.folds, calibrated.apply(scoring.sealed))
+    has_lift = (metrics.roc_auc.low or 0) > 0.5 and (metrics.roc_auc.value or 0) > 0.5 + PRACTICAL_AUC
+    decision, rule = _decide(case, calibrated, scoring, costs, has_lift)
+    sealed_sizes = np.bincount(scoring.sealed.y, minlength=2)
+    facts = ModelFacts(
+        metrics=metrics,
+        has_lift=has_lift,
+        sealed_positives=int(sealed_sizes[1]),
+        sealed_negatives=int(sealed_sizes[0]),
+        models=scoring.models,
+        calibration=describe_calibration(methods, method, scoring.sealed, case.options.seed),
+        decision=decision,
+        attribution=scoring.attribution,
+        borrowings=scoring.borrowings,
+        expectations=check_expectations(case.expectations, scoring.attribution),
+    )
+    return facts, calibrated, rule
+
+
+def _decide(
+    case: Case, calibrated: Calibrated, scoring: Scoring, costs: Costs | None, has_lift: bool
+) -> tuple[Decision, Rule | None]:
+    sealed = calibrated.apply(scoring.sealed)
+    capacity = capacity_share(case.options.capacity, len(case.y))
+    if costs is None:
+        return describe_unpriced(calibrated, sealed, capacity), None
+    prices, amounts = prices_of(costs, case.table)
+    assumptions = Assumptions(
+        base_rate=calibrated.folds.pooled().base_rate, save_rate=prices.save_rate, **amounts
+    )
+    upper_bound = costs.save_rate is None
+    return decide(
+        calibrated, sealed, prices, assumptions, capacity=capacity, has_lift=has_lift, upper_bound=upper_bound
+    )
+
+
+def _report(
+    case: Case, sealing: Sealing, facts: TableFacts, scoring: Scoring | None, judged: ModelFacts | None
+) -> AuditReport:
+    table_checks, table_findings = run_checks(TABLE_CHECKS, facts)
+    model_checks, model_findings = run_checks(MODEL_CHECKS, judged)
+    origin, options = case.table.origin, case.options
+    report = AuditReport(
+        run=run_record(
+            origin.name,
+            origin.sha256,
+            options.seed,
+            msgspec.json.decode(msgspec.json.encode(options)),
+            options.model,
+        ),
+        verdict="",
+        checks=table_checks + model_checks,
+        findings=by_severity(table_findings + model_findings),
+        data=describe.data(case, facts),
+        protocol=describe.protocol(case, sealing, scoring),
+        leans_on=describe.leans_on(facts, scoring, judged),
+    )
+    if scoring is not None and judged is not None:
+        report = msgspec.structs.replace(
+            report,
+            models=scoring.models,
+            metrics=judged.metrics,
+            curves=curves(scoring.folds),
+            calibration=judged.calibration,
+            decision=judged.decision,
+            attribution=scoring.attribution,
+            attribution_method=scoring.attribution_method,
+            expectations=judged.expectations,
+        )
+    return msgspec.structs.replace(
+        report, verdict=verdict(report), checklist=checklist(report, facts.redundancy)
+    )

@@ -1,0 +1,2 @@
+def build_policy(*arguments: object) -> None:
+    return None

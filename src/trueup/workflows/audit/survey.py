@@ -1,0 +1,157 @@
+"""Step 2: search the table. Counts cover all rows; whatever picks a column or a formula sees the 80% alone."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from trueup.checks.facts import LeakFacts, TableFacts
+from trueup.crossfit.executor import Executor
+from trueup.crossfit.splits import Forward, Shuffled
+from trueup.crossfit.validation import OutOfFold
+from trueup.data.roles import LeftOut, left_out_columns
+from trueup.data.rows import Rows
+from trueup.errors import InputError
+from trueup.search import splitting
+from trueup.search.effects import MOST_ROWS, PRACTICAL_AUC, Bench, sample_rows
+from trueup.search.groups import Grouping, find_groupings, joined
+from trueup.search.leaks import confirm, screen, unmeasured
+from trueup.search.order import Ordering, find_orderings
+from trueup.search.relations import Redundancy, find_relations
+from trueup.search.splitting import Flattery
+from trueup.stats.arrays import Index
+from trueup.workflows.audit.case import Case
+from trueup.workflows.audit.sealing import Sealing
+
+MOST_DROPS = 12
+_COUNTING_ROWS = 200_000
+
+
+def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
+    seed, development = case.options.seed, sealing.split.train
+    # Beyond this many rows, a sample settles any question but a count.
+    sample = sample_rows(development, _COUNTING_ROWS, seed, case.groups)
+    executor.progress("Checking the columns")
+    left_out = {
+        name: why
+        for name, why in left_out_columns(case.features, development).items()
+        if name not in case.kept
+    }
+    bench = _bench(case, sealing, executor) if case.trains else None
+    leaks = _find_leaks(case, sample, left_out, bench)
+    columns = case.features.without({*left_out, *leaks.removed}).names
+    # A suspected leak would hide what a split or a column is worth, so effects are measured without any.
+    trusted = tuple(
+        name
+        for name in columns
+        if all(name != leak.suspect.column for leak in leaks.leaks) or name in case.kept
+    )
+
+    executor.progress("Searching for formulas")
+    redundancy = find_relations(case.features.only(columns)[sample], seed)
+    identifiers = [name for name, why in left_out.items() if why.role == "identifier"]
+    groupings = []
+    if case.groups is None:
+        distinct = (
+            sample
+            if sealing.together is None
+            else sample[np.unique(sealing.together[sample], return_index=True)[1]]
+        )
+        groupings = find_groupings(
+            case.features.only([*trusted, *identifiers]), case.y, np.sort(distinct), identifiers
+        )
+    related = joined(groupings[0].groups if groupings else case.groups, sealing.together)
+    stretch = development if len(development) <= _COUNTING_ROWS else _stretches(development)
+    orderings = find_orderings(case.features.only(identifiers), case.y, stretch, related)
+    return TableFacts(
+        features=case.features,
+        y=case.y,
+        target=case.target,
+        positive=case.label.positive,
+        development=development,
+        columns=columns,
+        left_out=left_out,
+        unreadable=case.table.origin.unreadable,
+        trained=case.trains,
+        repeats=sealing.repeats,
+        agreement=sealing.agreement,
+        are_copies=sealing.are_copies,
+        copies_together=sealing.together is not None,
+        leaks=leaks,
+        redundancy=redundancy,
+        drops={} if bench is None else _drops(bench, trusted, redundancy),
+        orderings=tuple(orderings),
+        flatteries=()
+        if bench is None
+        else tuple(_flatteries(case, sealing, bench, trusted, groupings, orderings)),
+        unmeasured_groups=tuple((each.column, each.pattern) for each in groupings[:1] if bench is None),
+        group=case.column("group"),
+        time=case.options.time and (case.column("time") or splitting.ROW_ORDER),
+    )
+
+
+def _stretches(rows: Index, pieces: int = 100) -> Index:
+    """A sample from all through the file in which neighbours are still neighbours."""
+    return np.concatenate([piece[: _COUNTING_ROWS // pieces] for piece in np.array_split(rows, pieces)])
+
+
+def _bench(case: Case, sealing: Sealing, executor: Executor) -> Bench:
+    seed = case.options.seed
+    sample = sample_rows(sealing.split.train, MOST_ROWS, seed, joined(case.groups, sealing.together))
+    return Bench(Rows.of(case.features, case.y, case.weight), sample, sealing.scheme, seed, executor)
+
+
+def _find_leaks(case: Case, rows: Index, left_out: dict[str, LeftOut], bench: Bench | None) -> LeakFacts:
+    candidates = case.features.without(name for name, why in left_out.items() if why.role == "constant")
+    screening = screen(candidates, case.y, rows, case.options.seed, left_out=left_out, groups=case.groups)
+    if bench is None:
+        leaks = unmeasured(screening.suspects)
+    else:
+        leaks = confirm(screening.suspects, candidates.without(left_out).names, bench, case.kept)
+    outside = case.options.predictions is not None
+    certain = frozenset(leak.suspect.column for leak in leaks if leak.suspect.certain)
+    return LeakFacts(screening, leaks, frozenset() if outside else certain - case.kept, case.kept, outside)
+
+
+def _drops(bench: Bench, columns: Sequence[str], redundancy: Redundancy) -> dict[str | None, OutOfFold]:
+    derived = [each.column for each in redundancy.relations if each.column in columns][:MOST_DROPS]
+    if not derived:
+        return {}
+    dropped = [None, *derived]
+    runs = bench.run([set(columns) - {name} for name in dropped], "Measuring derived columns")
+    return dict(zip(dropped, runs, strict=True))
+
+
+def _flatteries(
+    case: Case,
+    sealing: Sealing,
+    bench: Bench,
+    columns: Sequence[str],
+    groupings: Sequence[Grouping],
+    orderings: Sequence[Ordering],
+) -> Iterator[Flattery]:
+    """Every way in which a plain random split might flatter this table, measured."""
+    copies_kept = Shuffled(sealing.together)
+    if isinstance(sealing.scheme, Forward):
+        gap = splitting.compare_splits(bench, columns, random=copies_kept, honest=None)
+        real = splitting.time_matters(bench, columns, sealing.scheme, gap, PRACTICAL_AUC)
+        yield Flattery("time", case.column("time") or splitting.ROW_ORDER, True, gap, real)
+        return
+    if sealing.are_copies:
+        gap = splitting.compare_splits(bench, columns, random=Shuffled(case.groups), honest=None)
+        yield Flattery("copies", None, True, gap, splitting.matters(gap))
+    if case.groups is not None:
+        gap = splitting.compare_splits(bench, columns, random=copies_kept, honest=None)
+        yield Flattery("group", case.column("group"), True, gap, splitting.matters(gap))
+    grouped = case.groups is not None
+    for grouping in groupings:
+        try:
+            honest = Shuffled(joined(grouping.groups, sealing.together))
+            gap = splitting.compare_splits(bench, columns, random=None, honest=honest)
+        except InputError:
+            continue
+        yield Flattery("group", grouping.column, False, gap, splitting.matters(gap), grouping.pattern)
+        grouped |= splitting.matters(gap)
+    in_blocks = any(each.column is None and each.kind == "sorted" for each in orderings)
+    yield from splitting.unasked_time(
+        bench, case.features.only(columns), not (grouped or in_blocks or sealing.are_copies)
+    )
