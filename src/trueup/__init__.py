@@ -10,12 +10,12 @@ from trueup.errors import InputError
 from trueup.version import __version__
 
 if TYPE_CHECKING:
-    from trueup.api import audit
+    from trueup.api import audit, study
     from trueup.report import Report
 
-__all__ = ["InputError", "Report", "__version__", "audit"]
+__all__ = ["InputError", "Report", "__version__", "audit", "study"]
 
-_HOMES = {"audit": "trueup.api", "Report": "trueup.report"}
+_HOMES = {"audit": "trueup.api", "study": "trueup.api", "Report": "trueup.report"}
 
 
 def __getattr__(name: str) -> object:

@@ -12,18 +12,21 @@ from trueup.errors import InputError
 from trueup.files import write_files
 from trueup.render.audit import AUDIT_VIEWS
 from trueup.render.checklist import checklist_markdown
+from trueup.render.study import STUDY_VIEWS
 from trueup.render.terminal import as_text, show
 from trueup.render.views import Views
 from trueup.results.audit import AuditReport
 from trueup.results.common import SCHEMA, BaseReport, Finding
+from trueup.results.study import StudyReport
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-AnyReport = AuditReport
+AnyReport = AuditReport | StudyReport
 _VIEWS: dict[type[BaseReport], Views[Any]] = {
     AuditReport: AUDIT_VIEWS,
+    StudyReport: STUDY_VIEWS,
 }
 
 

@@ -9,6 +9,7 @@ import typer
 from trueup.cli.audit import audit
 from trueup.cli.demo import demo
 from trueup.cli.explain import explain
+from trueup.cli.study import study
 from trueup.errors import InputError
 from trueup.version import __version__
 
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(audit)
+app.command()(study)
 app.command()(explain)
 
 

@@ -1,0 +1,79 @@
+"""The classifiers with the settings of Roy (2026): library defaults, 300 trees, and no tuning."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from trueup.data.rows import Rows
+from trueup.models.scorers import FittedEstimator, fit_estimator
+
+
+@dataclass(frozen=True)
+class Spec:
+    """How to build one classifier, on one thread.
+
+    `weighting` is the argument that carries class weights, where the paper's code had one to set.
+    `effort` is the rough time of a fit beside the others, which puts long fits first.
+    """
+
+    estimator: str
+    effort: float
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    weighting: str | None = "class_weight"
+
+
+_TREES = {"n_estimators": 300}
+
+SPECS = {
+    "logistic": Spec("sklearn.linear_model.LogisticRegression", 0.2),
+    "tree": Spec("sklearn.tree.DecisionTreeClassifier", 0.4),
+    "random-forest": Spec("sklearn.ensemble.RandomForestClassifier", 20, _TREES),
+    "extra-trees": Spec("sklearn.ensemble.ExtraTreesClassifier", 15, _TREES),
+    # This forest evens the classes in each tree's sample, so weights would correct twice.
+    "balanced-forest": Spec("imblearn.ensemble.BalancedRandomForestClassifier", 20, _TREES, weighting=None),
+    "gbm": Spec("sklearn.ensemble.GradientBoostingClassifier", 10, weighting=None),
+    "lightgbm": Spec("lightgbm.LGBMClassifier", 3, {**_TREES, "n_jobs": 1, "verbose": -1}),
+    "xgboost": Spec("xgboost.XGBClassifier", 3, {**_TREES, "n_jobs": 1}, "scale_pos_weight"),
+    "catboost": Spec(
+        "catboost.CatBoostClassifier",
+        10,
+        {**_TREES, "thread_count": 1, "verbose": False, "allow_writing_files": False},
+        "scale_pos_weight",
+    ),
+    "mlp": Spec("sklearn.neural_network.MLPClassifier", 40, {"hidden_layer_sizes": (64, 32)}, weighting=None),
+    "svc": Spec("sklearn.svm.SVC", 20),
+}
+PAPER_MODELS = tuple(name for name in SPECS if name != "svc")
+
+
+@dataclass(frozen=True)
+class Published:
+    """One of the paper's classifiers, with or without class weights."""
+
+    name: str
+    weighted: bool = False
+
+    @property
+    def spec(self) -> Spec:
+        return SPECS[self.name]
+
+    @property
+    def library(self) -> str:
+        return self.spec.estimator.partition(".")[0]
+
+    def with_weights(self) -> "Published":
+        """The paper's class-weighted form, which for some classifiers is the unweighted one."""
+        return Published(self.name, self.spec.weighting is not None)
+
+    def build(self, rows: Rows, seed: int) -> Any:
+        module, _, name = self.spec.estimator.rpartition(".")
+        settings = {**self.spec.settings, "random_state": seed}
+        if self.weighted:
+            events = int(rows.y.sum())
+            weights = {"class_weight": "balanced", "scale_pos_weight": (len(rows) - events) / events}
+            settings[str(self.spec.weighting)] = weights[str(self.spec.weighting)]
+        return getattr(import_module(module), name)(**settings)
+
+    def fit(self, rows: Rows, seed: int) -> FittedEstimator:
+        return fit_estimator(self.build(rows, seed), rows.x.values, rows)

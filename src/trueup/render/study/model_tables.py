@@ -1,0 +1,218 @@
+"""The tables of the parts that look at the data and at single models: redundancy, calibration, cost, attribution."""
+
+from collections.abc import Iterator
+
+from trueup.render.study.table import Column, Table, decimals, fine, score, share, whole
+from trueup.results.study import Agreement, Attribution, Calibration, Cost, Importance, Redundancy
+from trueup.wording import money
+
+METHOD_NAMES = {
+    "none": "Raw",
+    "platt": "Platt",
+    "isotonic": "Isotonic",
+    "temperature": "Temperature",
+    "platt-log-odds": "Platt, log-odds",
+    "shift": "Shift",
+}
+_COLUMN, _MODEL = Column("column", "Column"), Column("model", "Model")
+
+
+def redundancy_tables(part: Redundancy) -> Iterator[Table]:
+    yield Table(
+        "redundancy",
+        "Each numeric column's R² from the others",
+        "Linear in the other numbers, as published; linear with the categories too; and the best of a search for "
+        f"short sums, products and ratios, on held-out rows ({part.tried:,} terms tried).",
+        [
+            _COLUMN,
+            Column("linear", "Linear", fine),
+            Column("linear_with_categories", "With categories", fine),
+            Column("search", "Search", fine),
+        ],
+        [(each.column, each.linear, each.linear_with_categories, each.search) for each in part.columns],
+    )
+    yield Table(
+        "formulas",
+        "Derived columns",
+        "The errors are over the rows where the column and its sources are not blank.",
+        [
+            _COLUMN,
+            Column("formula", "Formula"),
+            Column("mean_residual", "Mean error", decimals(2)),
+            Column("largest_residual", "Largest", decimals(2)),
+        ],
+        [(c.column, c.formula, c.mean_residual, c.largest_residual) for c in part.columns if c.formula],
+        detail=True,
+    )
+    rows = part.duplicates
+    yield Table(
+        "duplicates",
+        "The duplicate audit",
+        "Repeats are counted beyond each first copy. Conflicts are sets of equal rows with both labels, and the "
+        "ceiling is the accuracy that they allow. Crossing is the share of test rows that are also training rows.",
+        [
+            Column("distinct", "Distinct", whole),
+            Column("exact", "Exact repeats", whole),
+            Column("same_features", "Same features", whole),
+            Column("conflicting", "Conflicts", whole),
+            Column("most_copies", "Most copies", whole),
+            Column("accuracy_ceiling", "Ceiling", lambda ceiling: f"{ceiling:.2%}"),
+            Column("crossing", "Crossing", share),
+        ],
+        [
+            (
+                rows.distinct,
+                rows.exact,
+                rows.same_features,
+                rows.conflicting,
+                rows.most_copies,
+                rows.accuracy_ceiling,
+                rows.crossing.mean,
+            )
+        ],
+        detail=True,
+    )
+
+
+def calibration_tables(part: Calibration) -> Iterator[Table]:
+    methods = [Column(name, header, score) for name, header in METHOD_NAMES.items()]
+    floor = Column("noise_floor", "Noise floor", score)
+    others = " and ".join(each.model for each in part.models if not each.top_five)
+    yield Table(
+        "ece",
+        "Expected calibration error",
+        f"Means over seeds, in 15 bins on {part.test_rows:,} test rows, for the most accurate models with class "
+        f"weights{f' and, for comparison, {others}' if others else ''}. Platt is fitted on probabilities, as "
+        "published. A perfect model stays under the noise floor 95 times in 100.",
+        [_MODEL, *methods, floor],
+        [
+            (each.model, *(each.methods[name].ece.mean for name in METHOD_NAMES), each.noise_floor)
+            for each in part.models
+        ],
+    )
+    yield Table(
+        "calibration",
+        "ECE and Brier score, with their spread over seeds",
+        "Each method is fitted on a fifth of the training rows, which the model never saw.",
+        [
+            _MODEL,
+            Column("method", "Method"),
+            Column("ece", "ECE", fine),
+            Column("brier", "Brier score", fine),
+        ],
+        [
+            (each.model, METHOD_NAMES[name], method.ece, method.brier)
+            for each in part.models
+            for name, method in each.methods.items()
+        ],
+        detail=True,
+    )
+
+
+def assumptions(part: Cost) -> str:
+    assumed = part.assumptions
+    rate = (
+        "Every contacted churner is taken to stay, so every saving is an upper bound."
+        if part.upper_bound
+        else f"The save rate is {assumed.save_rate:g}."
+    )
+    repairs = "".join(
+        f" `{amount.expression}` is blank in {amount.blank:,} rows, given the median, and negative in "
+        f"{amount.negative:,}, given 0."
+        for amount in (assumed.value, assumed.offer)
+        if amount.blank or amount.negative
+    )
+    return (
+        f"A lost customer costs `{assumed.value.expression}`, which should be margin, and an offer "
+        f"`{assumed.offer.expression}`. The base rate is {share(assumed.base_rate)}. {rate}{repairs}"
+    )
+
+
+def cost_tables(part: Cost) -> Iterator[Table]:
+    yield Table(
+        "rules",
+        "What each contact rule costs",
+        f"Per 1,000 customers, with no capacity, for {part.model} with Platt scaling. {assumptions(part)}",
+        [
+            Column("rule", "Rule"),
+            Column("chosen_on", "Tuned on"),
+            Column("threshold", "Threshold", decimals(2)),
+            Column("contacted", "Contacted", share),
+            Column("cost_per_1000", "Cost", money),
+        ],
+        [(r.rule, r.chosen_on, r.threshold, r.contacted.mean, r.cost_per_1000) for r in part.rules],
+    )
+    yield Table(
+        "savings",
+        "What the model saves",
+        "Per 1,000 customers: the expected-value rule against the best rule that needs no model."
+        + (" No campaign saves everyone, so the first row is an upper bound." if part.upper_bound else ""),
+        [
+            Column("baseline", "Against"),
+            Column("save_rate", "Save rate", share),
+            Column("saving", "Saving", money),
+        ],
+        [(each.baseline, each.save_rate, each.per_1000) for each in part.savings],
+    )
+    orders = {
+        "by_expected_value": "By expected value",
+        "by_probability": "By probability",
+        "by_value": "By value",
+    }
+    yield Table(
+        "capacity",
+        "Contacting the top of the list",
+        "Cost per 1,000 customers in each order. Wins are the seeds on which the first order beats the second.",
+        [
+            Column("share", "Contacted", share),
+            *(Column(key, header, money) for key, header in orders.items()),
+            Column("wins", "Wins", whole),
+        ],
+        [(each.share, *(getattr(each, key) for key in orders), each.wins) for each in part.top_k],
+        detail=True,
+    )
+
+
+def encoded_name(each: Importance | Agreement) -> str:
+    return each.column if each.level is None else f"{each.column} = {each.level}"
+
+
+def shown_columns(part: Attribution) -> list[Importance]:
+    """The top ten, and any redundant or probed column below them."""
+    return [each for each in part.columns if each.rank <= 10 or each.redundant or each.probe]
+
+
+def attribution_tables(part: Attribution) -> Iterator[Table]:
+    yield Table(
+        "attribution",
+        "The top ten encoded columns",
+        f"Mean absolute TreeSHAP value of {part.model} on the test rows of seed {part.seed}, in log-odds, and the "
+        "AUC lost when the column is shuffled. A star marks a column that follows from others.",
+        [
+            _COLUMN,
+            Column("direction", "Risk"),
+            Column("rank", "Rank", whole),
+            Column("shap", "SHAP", fine),
+            Column("permutation", "AUC lost", fine),
+            Column("permutation_rank", "Its rank", whole),
+        ],
+        [
+            (
+                encoded_name(c) + " *" * c.redundant,
+                c.direction,
+                c.rank,
+                c.shap,
+                c.permutation,
+                c.permutation_rank,
+            )
+            for c in shown_columns(part)
+        ],
+    )
+    yield Table(
+        "expectations",
+        "Expected directions",
+        "What was expected of each column, beside what the model learnt.",
+        [_COLUMN, Column("expected", "Expected"), Column("found", "Found"), Column("rank", "Rank", whole)],
+        [(encoded_name(each), each.expected, each.found, each.rank) for each in part.expectations],
+        detail=True,
+    )
