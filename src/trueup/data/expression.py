@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, NoReturn
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from trueup.data.limits import EXPRESSION_DEPTH, EXPRESSION_LENGTH
@@ -79,7 +80,9 @@ def _number_column(table: Table, name: str, flag: str) -> str:
     column = table.find(name, flag)
     if table.types[column] != "number":
         cells = table.frame[column].drop_nulls()
-        holds = f"it holds values such as `{str(cells[0])[:40]}`" if len(cells) else "it is empty"
+        words = cells.filter(cells.cast(pl.String).cast(pl.Float64, strict=False).is_null())
+        examples = words if len(words) else cells
+        holds = f"it holds `{str(examples[0])[:40]}`" if len(examples) else "it is empty"
         raise InputError(f"{flag}: `{column}` is not a number column: {holds}.")
     return column
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NoReturn
 
 import numpy as np
 import polars as pl
@@ -28,8 +29,9 @@ _EVENTS = _YES | _words(
 _NON_EVENTS = _NO | _words(
     "negative, neg, stay, stayed, stayer, retained, renewed, active, current, existing customer"
 )
-# These stand for a missing label, unless one of them is the only other class.
-_PLACEHOLDERS = _words("na, n/a, #n/a, <na>, nan, null, none, ?, -, \\n")
+_PLACEHOLDERS = _words("n/a, #n/a, <na>, nan, null, ?, -, \\n")
+# These are placeholders beside two labels or a plain yes or no, and otherwise labels: `Fraud` or `None`.
+_LABELS_OR_PLACEHOLDERS = _words("na, none")
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,12 @@ class _Class:
 def encode_label(table: Table, column: str, positive: str | None) -> Label:
     """Encode a target with both classes in it. Without `positive`, work out which is the event."""
     column = table.find(column, "--target")
-    classes = _classes(table.frame[column], positive)
+    classes = _classes(table, column, positive)
     if len(classes) == 1:
+        blanks = len(table) - classes[0].rows
+        others = f", and is blank in {count(blanks, 'row')}. A blank is an unknown outcome" if blanks else ""
         raise InputError(
-            f"The target `{column}` has one value, `{classes[0].name}`. "
+            f"The target `{column}` has one value, `{classes[0].name}`{others}. "
             "Rows with the event and rows without it are both needed."
         )
     if positive is None:
@@ -76,7 +80,7 @@ def encode_label(table: Table, column: str, positive: str | None) -> Label:
 def apply_label(table: Table, column: str, positive: str) -> Label:
     """Encode later data with an event chosen earlier. The data may hold a single class."""
     column = table.find(column, "--target")
-    classes = _classes(table.frame[column], positive)
+    classes = _classes(table, column, positive)
     event = _named_class(positive, classes)
     if event is None and len(classes) > 1:
         _refuse_positive(column, positive, classes)
@@ -91,6 +95,13 @@ def _spell(cell: object) -> str:
     return str(cell)
 
 
+def _as_written(table: Table, column: str, cell: object) -> str:
+    """A label as its owner spells it: typing turns `True` and `TRUE` into `true`."""
+    if cell not in ("true", "false") or table.original[column].dtype != pl.String:
+        return _spell(cell)
+    return str(table.original[column].filter(table.frame[column] == cell)[0]).strip()
+
+
 def _key(name: str) -> str:
     """What is left of a label without its letter case, spacing, closing full stop and zero decimals."""
     folded = " ".join(name.casefold().split())
@@ -100,20 +111,26 @@ def _key(name: str) -> str:
     return folded
 
 
-def _classes(cells: pl.Series, positive: str | None) -> list[_Class]:
+def _classes(table: Table, column: str, positive: str | None) -> list[_Class]:
     """The target's classes, commonest first."""
+    cells = table.frame[column]
     counts = cells.drop_nulls().rename("cell").value_counts().sort("count", "cell", descending=[True, False])
     spellings: dict[str, list[tuple[object, int]]] = {}
     for cell, rows in counts.iter_rows():
         spellings.setdefault(_key(_spell(cell)), []).append((cell, rows))
     classes = [
-        _Class(key, _spell(found[0][0]), [cell for cell, _ in found], sum(rows for _, rows in found))
+        _Class(
+            key,
+            _as_written(table, column, found[0][0]),
+            [cell for cell, _ in found],
+            sum(rows for _, rows in found),
+        )
         for key, found in spellings.items()
     ]
-    blank = _PLACEHOLDERS - {_key(positive or "")}
-    if len(classes) <= 2 or any(each.key not in _YES | _NO | blank for each in classes):
-        blank -= {"none"}
-    classes = [each for each in classes if each.key not in blank]
+    labels = set(spellings) - _PLACEHOLDERS - _LABELS_OR_PLACEHOLDERS
+    if len(labels) != 2 and not labels <= _YES | _NON_EVENTS:
+        labels |= _LABELS_OR_PLACEHOLDERS
+    classes = [each for each in classes if each.key in labels or (positive and each.key == _key(positive))]
     if not classes:
         raise InputError(f"The target `{cells.name}` is blank in every row.")
     return sorted(_join_synonyms(classes), key=lambda each: -each.rows)
@@ -143,7 +160,7 @@ def _named_class(positive: str, classes: list[_Class]) -> _Class | None:
     return None
 
 
-def _refuse_positive(column: str, positive: str, classes: list[_Class]) -> _Class:
+def _refuse_positive(column: str, positive: str, classes: list[_Class]) -> NoReturn:
     names = [each.name for each in classes]
     raise InputError(
         f"--positive: the target `{column}` has no value `{positive}`. It has {named(names)}."
@@ -193,7 +210,10 @@ def _encode(cells: pl.Series, classes: list[_Class], event: _Class, guessed: boo
     is_event = among(event.cells)
     known = is_event | among([cell for each in rest for cell in each.cells])
     negative = rest[0].name if len(rest) == 1 else f"not {event.name}"
-    note = " ".join(_remarks(cells.name, event, rest, guessed)) or None
+    remarks = _remarks(cells.name, event, rest, guessed)
+    if placeholders := cells.filter(~known).drop_nulls().unique().sort().to_list():
+        remarks.append(f"In `{cells.name}`, {named(placeholders)} is taken as a blank.")
+    note = " ".join(remarks) or None
     return Label(is_event.astype(np.int8), known, event.name, negative, guessed, note)
 
 
@@ -205,6 +225,8 @@ def _remarks(column: str, event: _Class, rest: list[_Class], guessed: bool) -> l
             f"The event is taken to be `{event.name}`, the rarer value of `{column}` ({share}). "
             f"If it is the other, pass {flag('positive', rest[0].name)}."
         )
+    if not event.rows:
+        remarks.append(f"No row has the event `{event.name}`: every label in `{column}` is `{rest[0].name}`.")
     if len(rest) > 1:
         remarks.append(f"`{event.name}` is set against {named(each.name for each in rest)} together.")
     merged = [named(map(_spell, each.cells)) for each in (event, *rest) if len(each.cells) > 1]

@@ -6,7 +6,6 @@ columns, so that the same table gives the same result whatever it came in.
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from trueup.data.reading.content import Content, find_file, unpack
 from trueup.data.reading.database import is_url, read_query
@@ -55,8 +54,8 @@ def read_table(
         layout.left_out,
         notes,
         typed.unreadable,
-        typed.conventions.date_order,
-        typed.conventions.decimal,
+        date_order=typed.conventions.date_order,
+        decimal=typed.conventions.decimal,
     )
     return Table(typed.frame, layout.cells, typed.types, layout.position, origin)
 
@@ -71,24 +70,15 @@ def _check(options: ReadOptions) -> None:
 def _read(source: object, options: ReadOptions, wanted: Sequence[str]) -> tuple[str, str, Raw]:
     """The input's name, its SHA-256 and its cells."""
     if not isinstance(source, str | os.PathLike):
-        raw = read_frame(source)
-        return "DataFrame", digest(raw), raw
-    address = os.fsdecode(source)
-    path = Path(os.path.expanduser(address))  # noqa: PTH111 (Path.expanduser raises on a name like ~$a.xlsx)
-    if is_url(address):
+        name, raw = "DataFrame", read_frame(source)
+    elif is_url(address := os.fsdecode(source)) or options.query is not None:
         name, raw = read_query(address, options.query)
-        return name, digest(raw), raw
-    try:
-        if options.query is None:
-            content = find_file(path)
+    else:
+        try:
+            content = find_file(address)
             return content.name, content.sha256(), _read_file(unpack(content), options, wanted)
-        if not path.is_file() or Content(path.name, path).format() != "sqlite":
-            raise InputError(
-                "--query needs a database: an SQLite file, or a URL such as postgresql://host/name."
-            )
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    name, raw = read_query(path, options.query)
+        except OSError as error:
+            raise InputError(f"Cannot read {address}: {error.strerror or error}.") from None
     return name, digest(raw), raw
 
 

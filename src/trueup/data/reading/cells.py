@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -21,6 +22,12 @@ _VALUE = re.compile(
 )
 
 
+def distinct(cells: pl.Series) -> pl.Series:
+    """Each filled cell once, in the order of the rows."""
+    levels = cells.unique(maintain_order=True)
+    return levels.drop_nulls() if levels.has_nulls() else levels
+
+
 def tidy_text(cells: pl.Series) -> pl.Series:
     """Cells without surrounding spaces or invisible marks, and null where nothing else is left."""
     if cells.str.contains(r"[^ -~]").any():
@@ -30,10 +37,17 @@ def tidy_text(cells: pl.Series) -> pl.Series:
 
 def tidy_name(cell: str | None) -> str:
     """A header cell as a column's name, on one line."""
-    if not cell or (cell.isascii() and cell.isprintable()):
-        return (cell or "").strip()
+    if not cell:
+        return ""
     visible = re.sub(_ODD_SPACES, " ", re.sub(_INVISIBLE, "", cell))
     return " ".join(part.strip() for part in unicodedata.normalize("NFC", visible).splitlines()).strip()
+
+
+def tidy_names(row: Sequence[str | None]) -> list[str]:
+    """A row of cells, each as `tidy_name` gives it."""
+    cells = [cell or "" for cell in row]
+    whole = "".join(cells)
+    return list(map(str.strip if whole.isascii() and whole.isprintable() else tidy_name, cells))
 
 
 def is_placeholder(cell: str) -> bool:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from trueup.data.reading import dates, numbers
-from trueup.data.reading.cells import is_placeholder
+from trueup.data.reading.cells import distinct, is_placeholder
 from trueup.data.reading.levels import read_words
 from trueup.data.reading.parsed import Parsed, mostly_read, unread
 from trueup.results.common import ColumnType
 
-_SAMPLE = 30
+_SAMPLE = 16
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,14 @@ def type_column(cells: pl.Series, forced: ColumnType | None, conventions: Conven
     if stored is not None:
         return stored
     text = _as_text(cells)
-    if forced == "number":
-        return _column("number", text, numbers.parse_numbers(text, conventions.decimal))
-    if forced == "date":
-        return _column("date", text, _forced_dates(text, conventions))
-    found = None if forced else _recognise(text, conventions)
-    if found is not None:
-        return found
-    values, kind, remarks = read_words(text, forced)
-    return Column(kind, Parsed(values, remarks=remarks))
+    if forced in ("number", "date"):
+        parsed = (
+            numbers.parse_numbers(text, conventions.decimal)
+            if forced == "number"
+            else _forced_dates(text, conventions)
+        )
+        return _column(forced, parsed, unread(text, parsed.values))
+    return _as_words(text, distinct(text), forced) if forced else _recognise(text, conventions)
 
 
 def _as_stored(cells: pl.Series, forced: ColumnType | None) -> Column | None:
@@ -86,37 +85,45 @@ def _as_text(cells: pl.Series) -> pl.Series:
     return text.str.replace(r"\.0+$", "") if cells.dtype.is_numeric() else text
 
 
-def _recognise(text: pl.Series, conventions: Conventions) -> Column | None:
-    """The column as numbers or dates, if it is. A sample says what to try, and every cell decides."""
-    sample = _sample(text)
-    if _worth_trying(sample, numbers.may_be_number):
-        parsed = numbers.parse_numbers(text, conventions.decimal)
-        failed = unread(text, parsed.values)
-        if mostly_read(parsed.values, failed):
-            if numbers.are_codes(text, parsed.values):
-                return None
-            as_dates = dates.dates_from_numbers(parsed.values, certain=False)
-            return _column("date" if as_dates else "number", text, as_dates or parsed, failed)
-    if _worth_trying(sample, dates.may_be_date):
+def _recognise(text: pl.Series, conventions: Conventions) -> Column:
+    """The type that text holds. A sample says what to try, and every cell decides."""
+    looks_numeric = _worth_trying(text, numbers.may_be_number)
+    if looks_numeric and (column := _as_numbers(text, conventions)):
+        return column
+    levels = distinct(text)
+    # The first sample misses the numbers of a column that is nearly all blank.
+    if (
+        not looks_numeric
+        and _worth_trying(levels, numbers.may_be_number)
+        and (column := _as_numbers(text, conventions))
+    ):
+        return column
+    if _worth_trying(levels, dates.may_be_date):
         parsed = dates.parse_dates(text, conventions.date_order)
         failed = unread(text, parsed.values)
         if mostly_read(parsed.values, failed):
-            return _column("date", text, parsed, failed)
-    return None
+            return _column("date", parsed, failed)
+    return _as_words(text, levels, None)
 
 
-def _sample(text: pl.Series) -> list[str]:
-    """Distinct cells from all along the column, or from its distinct values if those cells are few."""
-    spread = set(text.gather_every(max(1, len(text) // _SAMPLE)).to_list())
+def _worth_trying(cells: pl.Series, test: Callable[[str], bool]) -> bool:
+    spread = {cells[row] for row in range(0, len(cells), max(1, len(cells) // _SAMPLE))}
     sample = [cell for cell in spread if cell and not is_placeholder(cell)]
-    if len(sample) > 2 or any(map(numbers.may_be_number, sample)):
-        return sample
-    levels = text.unique(maintain_order=True).head(_SAMPLE).to_list()
-    return [cell for cell in levels if cell and not is_placeholder(cell)]
-
-
-def _worth_trying(sample: list[str], test: Callable[[str], bool]) -> bool:
     return bool(sample) and 3 * sum(map(test, sample)) >= len(sample)
+
+
+def _as_numbers(text: pl.Series, conventions: Conventions) -> Column | None:
+    parsed = numbers.parse_numbers(text, conventions.decimal)
+    failed = unread(text, parsed.values)
+    if not mostly_read(parsed.values, failed) or numbers.are_codes(text, parsed.values):
+        return None
+    as_dates = dates.dates_from_numbers(parsed.values, certain=False)
+    return _column("date", as_dates, failed) if as_dates else _column("number", parsed, failed)
+
+
+def _as_words(text: pl.Series, levels: pl.Series, forced: ColumnType | None) -> Column:
+    values, kind, remarks = read_words(text, levels, forced)
+    return Column(kind, Parsed(values, remarks=remarks))
 
 
 def _forced_dates(text: pl.Series, conventions: Conventions) -> Parsed:
@@ -126,6 +133,5 @@ def _forced_dates(text: pl.Series, conventions: Conventions) -> Parsed:
     return dates.dates_from_numbers(numbers.parse_numbers(text, "point").values, certain=True) or parsed
 
 
-def _column(kind: ColumnType, text: pl.Series, parsed: Parsed, failed: pl.Series | None = None) -> Column:
-    failed = unread(text, parsed.values) if failed is None else failed
+def _column(kind: ColumnType, parsed: Parsed, failed: pl.Series) -> Column:
     return Column(kind, parsed, len(failed), failed[0] if len(failed) else None)

@@ -63,16 +63,21 @@ class Content:
 
     def format(self) -> Format:
         start = self.start(512)
-        for signature, kind in _OTHER_KINDS.items():
-            if re.match(signature, start):
+        for pattern, kind in _OTHER_KINDS.items():
+            if re.match(pattern, start):
                 raise InputError(f"{self.name} is not a table: it is {kind}. {FORMATS_READ}")
-        found = next((kind for magic, kind in _FORMATS.items() if start.startswith(magic)), "text")
-        # A header may well begin with the letters of a signature.
-        return found if b"\x00" in start else "text"
+        for signature, known in _FORMATS.items():
+            # A header may well begin with the same letters, but text has no zero byte.
+            if start.startswith(signature) and b"\x00" in start:
+                return known
+        return "text"
 
 
-def find_file(path: Path) -> Content:
+def find_file(address: str) -> Content:
     """The content of a file, or of a pipe, which can be read only once."""
+    path = Path(address)
+    if path.parts[:1] == ("~",):
+        path = path.expanduser()
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the file in it that holds the table.")
     if not path.exists():

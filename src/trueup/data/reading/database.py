@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sqlite3
 from pathlib import Path
@@ -16,24 +17,27 @@ from trueup.errors import InputError, missing_extra
 if TYPE_CHECKING:
     from sqlalchemy import URL, Engine
 
-_ADDRESS = re.compile(r"\s*[A-Za-z][\w+.:-]+:(?://|[/\\].*@)")
+_ADDRESS = re.compile(r"\s*[A-Za-z][\w+.:-]+:(?://|[/\\].*@)|(?i:.*\b(?:password|pwd)\s*=)")
 _REMOTE_FILE = re.compile(r"\s*(?:https?|ftps?|s3a?|gs|abfss?|hf|file):", re.IGNORECASE)
 _READS = re.compile(r"(?:\s|\(|--[^\n]*\n|/\*(?:(?!\*/).)*\*/)*(?:select|with|values|table)\b", re.I | re.S)
 _SECRET_KEY = re.compile(r"pass|pwd|secret|token|key|odbc_connect", re.IGNORECASE)
-_FORM = "Its form is postgresql://user:password@host:5432/database, or sqlite:///file.db"
+_FORM = "A URL's form is postgresql://user:password@host:5432/database, or sqlite:///file.db"
 _BATCH = 20_000
 _CONNECT_SECONDS = 15
 
 
 def is_url(source: str) -> bool:
-    """Whether this is an address, even one that lost a slash by being handled as a path."""
+    """Whether this is an address, even a malformed one that would show a password if taken for a path."""
     return _ADDRESS.match(source) is not None
 
 
-def read_query(source: str | Path, query: str | None) -> tuple[str, Raw]:
+def read_query(source: str, query: str | None) -> tuple[str, Raw]:
     """The name of a database (a URL, or an SQLite file) without credentials, and the query's rows."""
-    if isinstance(source, str) and _REMOTE_FILE.match(source):
+    if _REMOTE_FILE.match(source):
         raise InputError("trueup fetches no files. Download the table, and give its path.")
+    if not is_url(source) and not os.path.isfile(source):  # noqa: PTH113 (Path.is_file raises on a long name)
+        # The source is not repeated: it may be a connection string with a password in it.
+        raise InputError(f"--query needs an SQLite file that exists, or a database URL. {_FORM}.")
     if not query or not _READS.match(query):
         raise InputError(
             'A database needs a query that reads rows, as in `--query "SELECT * FROM customers"`.'
@@ -43,8 +47,8 @@ def read_query(source: str | Path, query: str | None) -> tuple[str, Raw]:
         from sqlalchemy.exc import SQLAlchemyError
     except ImportError:
         raise missing_extra("Reading from a database", "db") from None
-    url = URL.create("sqlite", database=str(source)) if isinstance(source, Path) else _parse(source)
-    name = source.name if isinstance(source, Path) else _public_name(url)
+    url = _parse(source) if is_url(source) else URL.create("sqlite", database=source)
+    name = _public_name(url) if is_url(source) else Path(source).name
     try:
         return name, _fetch(_engine(url), query)
     except InputError:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import polars as pl
 
-from trueup.data.reading.cells import tidy_text
+from trueup.data.reading.cells import distinct, tidy_text
 from trueup.data.reading.parsed import Parsed
 
 DATETIME = pl.Datetime("us")
@@ -33,6 +33,7 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4], name[:5], str(month), f"{month:02}")
     if spelling != "jui"
 }
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _NAME = r"(?<month>\p{L}{3,10})\.?"
 _DAY = r"(?<day>\d{1,2})(?:st|nd|rd|th|er|\.)?"
 _YEAR = r"(?<year>\d{4}|\d\d)"
@@ -42,7 +43,7 @@ _TIME = (
 )
 # `one` and `two` are the day and the month, in an order that the cell may not tell.
 _SHAPES = [
-    rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?{shape}{_TIME}$"
+    rf"^{_WEEKDAY}{shape}{_TIME}$"
     for shape in (
         r"(?<year>\d{4})(?:[-/.年] ?)(?<month>\d{1,2}|\p{L}{3,10})(?:[-/.月] ?)(?<day>\d{1,2})日?",
         rf"(?<one>\d{{1,2}})[-/](?<two>\d{{1,2}})[-/]{_YEAR}",
@@ -63,13 +64,18 @@ _ISO = {
     r"^\d{4}-\d\d-\d\d \d\d:\d\d:[0-5]\d$": "%Y-%m-%d %H:%M:%S",
     r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d$": "%Y-%m-%dT%H:%M:%S",
 }
-_MAY_BE_DATE = re.compile(r"\d[-/.年] ?\d+[-/.月]|(?:19|20)\d\d[-/]\d|\d/(?:19|20)\d\d|[^\W\d]{3}[-/. ]*\d")
+_DIGITS_OF_DATE = re.compile(
+    r"\s*" + _WEEKDAY + r"(?:\d{1,2}|\d{4})(?:[-/.年] ?\d{1,2}(?!\d)|/\d{4}|-(?:19|20)\d\d\s*$)"
+)
 _DATE_WORD = re.compile(r"(?:^|[\W_])(?i:date|datum|fecha|dob|dt)(?![a-z])|[a-z]Date(?![a-z])")
 
 
 def may_be_date(cell: str) -> bool:
     """A quick test that passes every date."""
-    return len(cell) < 80 and _MAY_BE_DATE.search(cell) is not None
+    if len(cell) > 80 or not re.search(r"\d\d", cell):
+        return False
+    words = re.findall(r"[^\W\d]{3,}", cell.lower())
+    return any(word in _MONTHS for word in words) or _DIGITS_OF_DATE.match(cell.lower()) is not None
 
 
 def in_range(dates: pl.Series) -> pl.Series:
@@ -79,23 +85,23 @@ def in_range(dates: pl.Series) -> pl.Series:
 
 def parse_dates(cells: pl.Series, order: str | None) -> Parsed:
     """Read text as dates. `order` is that of day and month, for a column that does not settle it."""
-    distinct = cells.drop_nulls().unique(maintain_order=True)
+    levels = distinct(cells)
     for pattern, layout in _ISO.items():
-        if distinct.str.contains(pattern).all():
+        if levels.str.contains(pattern).all():
             return Parsed(in_range(cells.str.to_datetime(layout, time_unit="us", strict=False)))
-    parts = _take_apart(distinct)
+    parts = _take_apart(levels)
     dates = {"dmy": _assemble(parts, "one", "two")}
     dates["mdy"] = _assemble(parts, "two", "one") if parts["one"].count() else dates["dmy"]
     shown = {
         name: proofs[0]
         for name, other in (("dmy", "mdy"), ("mdy", "dmy"))
-        if len(proofs := distinct.filter(dates[name].is_not_null() & dates[other].is_null()))
+        if len(proofs := levels.filter(dates[name].is_not_null() & dates[other].is_null()))
     }
     chosen = next(iter(shown)) if len(shown) == 1 else order
-    either = distinct.filter(dates["dmy"] != dates["mdy"])
+    either = levels.filter(dates["dmy"] != dates["mdy"])
     doubts = [*either.head(1), *shown.values()] if chosen is None else []
     read = dates[chosen] if chosen else dates["dmy"].fill_null(dates["mdy"])
-    values = cells.replace_strict(distinct, read, default=None, return_dtype=DATETIME)
+    values = cells.replace_strict(levels, read, default=None, return_dtype=DATETIME)
     short_years = (parts["year"].str.len_bytes() == 2).any()
     remark = f"In {{}}, the last part is read as a two-digit year from {1900 + _PIVOT} to {1999 + _PIVOT}."
     return Parsed(values, shown, doubts[0] if doubts else None, (remark,) if short_years else ())
@@ -151,8 +157,8 @@ def _assemble(parts: pl.DataFrame, day: str, month: str) -> pl.Series:
     date = pl.concat_str(
         year.cast(pl.String).str.zfill(4), months, pl.coalesce("day", day, pl.lit("1")), separator="-"
     )
-    hour = pl.when(pl.col("half").is_null() | (number("hour") > 12)).then(number("hour"))
-    hour = hour.otherwise(number("hour") % 12 + 12 * (pl.col("half") == "p").cast(pl.Int64)).fill_null(0)
+    plain = pl.when(pl.col("half").is_null() | (number("hour") > 12)).then(number("hour"))
+    hour = plain.otherwise(number("hour") % 12 + 12 * (pl.col("half") == "p").cast(pl.Int64)).fill_null(0)
     minute, second = number("minute").fill_null(0), number("second").fill_null(0)
     offset = (number("hours") * 60 + number("minutes").fill_null(0)).fill_null(0)
     offset = pl.when(pl.col("east") == "-").then(-offset).otherwise(offset)

@@ -30,11 +30,11 @@ def read_delimited(text: Text, options: ReadOptions, wanted: Sequence[str]) -> R
     """Read a text file of separated fields."""
     name = text.content.name
     with long_fields():
-        separator, first = _first_records(text, options, wanted)
+        separator, first, quoted = _first_records(text, options, wanted)
         head = Head([record.fields for record in first], wanted)
         header = head.header(options.header, name, [record.line for record in first], "line")
         rows = [row for row in head.rows[header.start :] if any(row)]
-        names = _column_names(header.names, rows)
+        names = _column_names(header.names, rows, quoted)
         limits.check_width(len(names), name)
         skipped = first[header.start - 1].last_line if header.start else first[0].line - 1
         body = _Body(name, separator, names, skipped + 1)
@@ -47,8 +47,8 @@ def read_delimited(text: Text, options: ReadOptions, wanted: Sequence[str]) -> R
     return Raw(body.columns(), names, notes, np.concatenate(body.lines), semicolons=separator == ";")
 
 
-def _first_records(text: Text, options: ReadOptions, wanted: Sequence[str]) -> tuple[str, list[Record]]:
-    """The separator, and the first rows that are not blank lines."""
+def _first_records(text: Text, options: ReadOptions, wanted: Sequence[str]) -> tuple[str, list[Record], bool]:
+    """The separator, and the first rows that are not blank lines, and whether every line opens with a quote."""
     with text.open() as stream:
         lines = list(islice(stream, 2 * HEAD_ROWS))
         declared = _DECLARATION.fullmatch(lines[0]) if lines else None
@@ -58,10 +58,11 @@ def _first_records(text: Text, options: ReadOptions, wanted: Sequence[str]) -> t
             separator = declared[1] if declared else find_separator(lines, wanted)
         skip = int(declared is not None)
         found = records(chain(lines[skip:], stream), separator, text.content.name, 1 + skip)
-        return separator, list(islice((record for record in found if record.fields), HEAD_ROWS))
+        first = list(islice((record for record in found if record.fields), HEAD_ROWS))
+    return separator, first, all(line[0] in '"\n' for line in lines)
 
 
-def _column_names(header: list[str] | None, rows: list[list[str]]) -> list[str]:
+def _column_names(header: list[str] | None, rows: list[list[str]], quoted: bool) -> list[str]:
     """A name for each field of a row, which is "" where the header has none."""
     usual = mode(map(len, rows)) if rows else 0
     if header is None:
@@ -71,17 +72,17 @@ def _column_names(header: list[str] | None, rows: list[list[str]]) -> list[str]:
         return header[: max(named, *map(len, rows), 0)]
     if not any(cell for row in rows for cell in row[len(header) :]):
         return header + [""] * (usual - len(header))
-    if all(len(row) == len(header) + 1 for row in rows) and _are_row_names([row[0] for row in rows], header):
-        return ["", *header]
-    return header
+    keys = [row[0] for row in rows]
+    # R writes a name before each row, and none for that column in the header.
+    one_longer = all(len(row) == len(header) + 1 for row in rows) and len(set(keys)) == len(keys)
+    return ["", *header] if one_longer and (quoted or _are_row_numbers(keys, header[0])) else header
 
 
-def _are_row_names(cells: list[str], header: list[str]) -> bool:
-    """Whether first fields are R's row numbers, and not a key in rows that were cut once too often."""
-    if not all(cell.isdecimal() and len(cell) < 10 for cell in cells) or len(set(cells)) < len(cells):
+def _are_row_numbers(cells: list[str], first_name: str) -> bool:
+    """Whether first fields number the rows, and are not a key in rows that were cut once too often."""
+    if _KEY_NAME.search(first_name) or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
         return False
-    rising = all(int(a) < int(b) for a, b in pairwise(cells))
-    return (rising or len(cells) >= 20) and not _KEY_NAME.search(header[0])
+    return len(cells) >= 20 or all(int(a) < int(b) for a, b in pairwise(cells))
 
 
 @dataclass

@@ -22,7 +22,9 @@ def read_frame(source: object) -> Raw:
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if isinstance(source, pl.DataFrame):
-        return Raw([_flat(column) for column in source], [tidy_name(name) for name in source.columns])
+        return Raw(
+            [_flat(column.alias("")) for column in source], [tidy_name(name) for name in source.columns]
+        )
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(source, pandas.DataFrame):
         return _from_pandas(source)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from trueup.data.reading.cells import excerpt, is_placeholder, is_value, tidy_name
+from trueup.data.reading.cells import excerpt, is_placeholder, is_value, tidy_names
 from trueup.data.table import fold_name
 from trueup.errors import InputError
 from trueup.wording import count
@@ -32,7 +32,7 @@ class Head:
     """The first rows of an input, trimmed, and what they say about where its header is."""
 
     def __init__(self, rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> None:
-        self.rows = [[tidy_name(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+        self.rows = [tidy_names(row) for row in rows[:HEAD_ROWS]]
         # A number says nothing about where the header is: any row of data may hold it.
         self.wanted = {fold_name(name) for name in wanted if not is_value(name)}
         self.filled = [len(row) - row.count("") for row in self.rows]
@@ -47,7 +47,7 @@ class Head:
             start = next(i for i, filled in enumerate(self.filled) if filled > (self.width >= 3))
             return Header(None, start, self._skipped(start, "the table"))
         index = self.likeliest()
-        if present is None and self.is_data(index):
+        if present is None and not self.hits(index) and self.is_data(index):
             cells = ", ".join(excerpt(cell) for cell in [cell for cell in self.rows[index] if cell][:3])
             raise InputError(
                 f"{name} seems to have no header: {unit} {lines[index]} looks like data ({cells}). Pass "
@@ -58,7 +58,11 @@ class Head:
 
     def likeliest(self) -> int:
         """The index of the header, past any title, export details and row of group names."""
-        best = next(i for i, filled in enumerate(self.filled) if 2 * filled > self.width)
+        best = next(index for index in range(len(self.rows)) if self._spans(index))
+        if self.filled[best] == max(self.filled) == len(set(self.rows[best])) and (
+            self.hits(best) or not self.wanted
+        ):
+            return best
         for index in range(min(len(self.rows), _SEARCHED)):
             if index != best and self.filled[index] >= min(2, self.width) and self._beats(index, best):
                 best = index
@@ -82,20 +86,28 @@ class Head:
             elif cell in below:
                 recurring += 1
             elif fold_name(cell) in self.wanted:
-                return False
+                named += 1
             elif not is_placeholder(cell):
                 named += _are_values(below) or (len(below) >= 10 and min(Counter(below).values()) > 1)
         # Years, months and numbered questions are names too, and they come in order.
-        in_order = all((len(a), a) < (len(b), b) for a, b in pairwise(values))
+        in_order = len({(len(a), a) < (len(b), b) for a, b in pairwise(values)}) < 2 and len(
+            set(values)
+        ) == len(values)
         return recurring + (0 if named and in_order else len(values)) > named
+
+    def _spans(self, index: int) -> bool:
+        """Whether a row reaches across the table, as a title does not. Row numbers need no name."""
+        row, filled = self.rows[index], self.filled[index]
+        return 2 * filled > self.width or (filled == 1 and len(row) == 2 and not row[0])
 
     def _beats(self, index: int, best: int) -> bool:
         row, rival = set(self.rows[index]) - {""}, set(self.rows[best]) - {""}
         fuller = index > best and len(row) > len(rival)
         hits = self.hits(index) - self.hits(best)
+        has_values = any(map(is_value, row))
         if hits > 0 or (fuller and hits == 0 and self.hits(index)):
-            return not self.is_data(index)
-        if not fuller or any(map(is_value, row)):
+            return (fuller or index < best or not has_values) and not self.is_data(index)
+        if not fuller or has_values:
             return False
         above_values = [cell for cell, below in self._columns(index) if _are_values(below)]
         return bool(above_values) and not any(map(is_placeholder, above_values)) and not self.is_data(index)

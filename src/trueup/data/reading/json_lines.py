@@ -35,8 +35,8 @@ def read_json(text: Text) -> Raw:
                 cells.append(value)
             height += 1
             limits.check_width(len(columns), name)
-    if height == 1 and any(isinstance(cells[0], list) for cells in columns.values()):
-        raise _not_rows(f"{name} is one JSON object with lists in it")
+    if height == 1 and (list in map(type, row.values()) or set(map(type, row.values())) == {dict}):
+        raise _not_rows(f"{name} is one JSON object with whole columns in it")
     return Raw(
         [column_of(cells + [None] * (height - len(cells))) for cells in columns.values()],
         [tidy_name(key.encode(errors="replace").decode()) for key in columns],

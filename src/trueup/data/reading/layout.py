@@ -10,13 +10,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trueup.data import limits
-from trueup.data.reading.cells import excerpt, is_placeholder, is_value, tidy_name, tidy_text
+from trueup.data.reading.cells import excerpt, is_placeholder, is_value, tidy_names, tidy_text
 from trueup.data.reading.raw import Raw
 from trueup.data.table import fold_name
 from trueup.errors import InputError
 from trueup.wording import named
 
 _NO_NAME = re.compile(r"|Unnamed: \d+(?:\.\d+)?|\.\.\.\d+|__index_level_\d+__")
+# polars takes a column of such a name for a choice of columns, wherever it is used.
+_PATTERN = re.compile(r"\*|\^.*\$")
 _TOTAL = re.compile(
     r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.IGNORECASE
 )
@@ -85,7 +87,7 @@ def _empty_rows(raw: Raw) -> NDArray[np.bool_]:
 
 
 def _row(raw: Raw, row: int) -> list[str]:
-    return [tidy_name(column[int(row)]) for column in raw.columns]
+    return tidy_names([column[int(row)] for column in raw.columns])
 
 
 def _refuse_second_header(raw: Raw, name: str) -> None:
@@ -130,7 +132,7 @@ def _are_units(cells: list[str], raw: Raw, below: NDArray[np.intp]) -> bool:
         return False
     for cell, column in zip(cells, raw.columns, strict=True):
         if cell:
-            under = [tidy_name(each) for each in column.gather(below)]
+            under = tidy_names(column.gather(below).to_list())
             given = [each for each in under if not is_placeholder(each)]
             fits = _BRACKETED.fullmatch(cell) or (given and all(map(is_value, given)))
             if cell in under or not fits:
@@ -166,14 +168,14 @@ def _named_columns(
     unnamed = []
     for place, (title, column) in enumerate(zip(titles, columns, strict=True)):
         label = title or _free_name(str(place), titles)
+        if _PATTERN.fullmatch(title):
+            label = _free_name(title, titles)
+            notes.append(f"The column `{title}` is called `{label}`, because its name reads as a pattern.")
         if _NO_NAME.fullmatch(title) and fold_name(label) not in asked:
             if _blank(column).all():
                 continue
-            if (
-                (not kept or title.startswith("__"))
-                and place < len(titles) - 1 + bool(kept)
-                and _numbers_rows(column)
-            ):
+            # A Parquet file from pandas has its index last.
+            if (not kept or title.startswith("__")) and _numbers_rows(column):
                 notes.append("A column of row numbers with no name of its own is left out.")
                 continue
         if label in kept:
@@ -184,6 +186,8 @@ def _named_columns(
         kept[label] = column
         if not title:
             unnamed.append(label)
+    if not kept:
+        raise InputError(f"{name} has no columns but its row numbers.")
     if unnamed:
         notes.append(f"A column without a name is named by its position, counted from 0: {named(unnamed)}.")
     return kept
@@ -197,15 +201,15 @@ def _free_name(name: str, taken: list[str]) -> str:
 
 def _numbers_rows(column: pl.Series) -> bool:
     """Whether these are the numbers of rows, perhaps shuffled or filtered, rather than identifiers."""
-    text = (
-        tidy_text(column.cast(pl.String)) if column.dtype == pl.String or column.dtype.is_integer() else None
-    )
-    if text is None or text.null_count() or not text.str.contains(r"^(?:0|[1-9][0-9]{0,9})$").all():
+    if column.dtype != pl.String and not column.dtype.is_integer():
         return False
-    numbers = text.cast(pl.Int64)
-    values = numbers.to_numpy()
-    counts_up = values[0] <= 1 and (np.diff(values) == 1).mean() > 0.9 if len(values) > 1 else False
-    return bool(counts_up or (numbers.n_unique() == len(values) and values.max() <= 20 * len(values)))
+    text = tidy_text(column.cast(pl.String))
+    if text.has_nulls() or not text.str.contains(r"^(?:0|[1-9][0-9]{0,9})$").all():
+        return False
+    numbers = text.cast(pl.Int64).to_numpy()
+    # Frames that were joined count up from 0 more than once.
+    counts_up = numbers[0] <= 1 and (np.diff(numbers) == 1).sum() > 0.9 * len(numbers)
+    return bool(counts_up or (text.n_unique() == len(numbers) and numbers.max() <= 20 * len(numbers)))
 
 
 def _check_cell_length(cells: pl.DataFrame, name: str) -> None:

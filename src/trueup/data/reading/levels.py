@@ -13,12 +13,13 @@ _BOOLEAN = r"(?i)^(?:true|false)$"
 # Spellings are compared in a column with at most this many levels.
 _COMPARED = 20_000
 _WORDS_OF_PROSE = 4
-_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
+_PUNCTUATION = str.maketrans("\u2018\u2019“”–—", "''\"\"--")
 
 
-def read_words(cells: pl.Series, forced: ColumnType | None) -> tuple[pl.Series, ColumnType, tuple[str, ...]]:
-    """The trimmed cells, whether they are a category or text, and remarks on what was changed."""
-    levels = cells.unique().drop_nulls()
+def read_words(
+    cells: pl.Series, levels: pl.Series, forced: ColumnType | None
+) -> tuple[pl.Series, ColumnType, tuple[str, ...]]:
+    """The trimmed cells, whether they are a category or text, and remarks. `levels` are the distinct cells."""
     if levels.str.contains(f"{_UNTIDY}|{_BOOLEAN}").any():
         tidy = tidy_text(levels)
         tidy = tidy.str.to_lowercase().zip_with(tidy.str.contains(_BOOLEAN).fill_null(False), tidy)

@@ -2,10 +2,11 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
-from trueup.data.reading.cells import PLACEHOLDERS, tidy_text
-from trueup.data.reading.parsed import Parsed
+from trueup.data.reading.cells import distinct, tidy_text
+from trueup.data.reading.parsed import Parsed, unread
 from trueup.data.reading.values import EXACT_INTEGERS
 
 # 1.234 and 1,234 are numbers under both decimal marks, and different ones.
@@ -26,7 +27,10 @@ _GRAMMAR = {
     "comma": rf"^(?:{_WHOLE.replace('G', '.')})(?:,[0-9]+)?$",
 }
 _CODE = r"^\s*(?:0[0-9]+|\+[0-9]{9,})\s*$"
-_MAY_BE_NUMBER = re.compile(r"\D{0,6}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\D{0,13}")
+_SIGN = _MONEY.replace(r"\p{Sc}", r"[^\w\s-]")
+_MAY_BE_NUMBER = re.compile(
+    rf"(?:[-\s]|{_SIGN}){{0,6}}\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?(?:(?:[-\s]|{_SIGN}){{0,4}}|(?<=\s)\D{{1,13}})"
+)
 _PROVES_POINT = r"^[-+]?(?:0?\.[0-9]|[0-9]{4,}\.[0-9]|[0-9]+\.(?:[0-9]{1,2}$|[0-9]{4}))"
 _SAMPLE = 20
 
@@ -38,7 +42,11 @@ def may_be_number(cell: str) -> bool:
 
 def are_codes(cells: pl.Series, values: pl.Series) -> bool:
     """Whether reading these as numbers would lose something: a leading zero, or the last digits."""
-    if cells.str.contains(_CODE).any():
+    # Only a whole number that sorts before "1" can begin with a zero or a plus; few cells need the pattern.
+    numbers = values.to_numpy()
+    suspects = cells.filter(pl.Series((numbers >= 0) & (numbers == numbers.round())))
+    suspects = suspects.filter(suspects < "1")
+    if (suspects != "0").any() and suspects.str.contains(_CODE).any():
         return True
     if not reaches_inexact(values):
         return False
@@ -54,19 +62,17 @@ def reaches_inexact(values: pl.Series) -> bool:
 
 def finite(values: pl.Series) -> pl.Series:
     """Floats with null in place of an infinity or NaN."""
-    is_finite = values.is_finite()
-    return values if is_finite.all() else values.set(~is_finite.fill_null(True), None)
+    usable = np.isfinite(values.to_numpy())
+    return values if usable.sum() == values.count() else values.set(pl.Series(~usable), None)
 
 
 def parse_numbers(cells: pl.Series, mark: str | None) -> Parsed:
     """Read text as numbers. `mark` is the decimal mark for cells that the column leaves in doubt."""
     values = cells.cast(pl.Float64, strict=False)
-    if values.null_count() > cells.null_count():
-        rest = cells.filter(values.is_null()).drop_nulls().unique()
-        if len(rest) > _SAMPLE or any(cell.strip().lower() not in PLACEHOLDERS for cell in rest):
-            return _parse_distinct(cells, mark)
+    if len(unread(cells, values)):
+        return _parse_distinct(cells, mark)
     values = finite(values)
-    for cell in cells.head(_SAMPLE):
+    for cell in cells.head(_SAMPLE).to_list():
         if cell and re.match(_PROVES_POINT, cell):
             return Parsed(values, {"point": cell})
     if not cells.str.contains(".", literal=True).any():
@@ -76,24 +82,24 @@ def parse_numbers(cells: pl.Series, mark: str | None) -> Parsed:
 
 
 def _parse_distinct(cells: pl.Series, mark: str | None) -> Parsed:
-    distinct = cells.drop_nulls().unique(maintain_order=True)
-    parts = _take_apart(distinct)
+    levels = distinct(cells)
+    parts = _take_apart(levels)
     shown = {
         name: proofs[0]
         for name, other in (("point", "comma"), ("comma", "point"))
-        if len(proofs := distinct.filter(parts[name].is_not_null() & parts[other].is_null()))
+        if len(proofs := levels.filter(parts[name].is_not_null() & parts[other].is_null()))
     }
-    either = distinct.filter(parts["point"] != parts["comma"])
+    either = levels.filter(parts["point"] != parts["comma"])
     chosen = next(iter(shown)) if len(shown) == 1 else mark
     first, second = ("comma", "point") if chosen == "comma" else ("point", "comma")
     numbers = finite(parts[first].fill_null(parts[second]))
-    values = cells.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
+    values = cells.replace_strict(levels, numbers, default=None, return_dtype=pl.Float64)
     doubt = either[0] if len(either) and chosen is None else None
     remarks = _remarks(parts.filter(numbers.is_not_null()))
-    if len(either) and len(shown) != 1 and ("." if first == "comma" else ",") in either[0]:
-        sign, other = ("point", "point") if first == "comma" else ("comma", "comma")
+    grouping = "point" if first == "comma" else "comma"
+    if len(either) and len(shown) != 1 and {"point": ".", "comma": ","}[grouping] in either[0]:
         remarks.append(
-            f"In {{}}, a {sign} separates thousands. If it marks decimals, pass `--decimal {other}`."
+            f"In {{}}, a {grouping} separates thousands. If it marks decimals, pass `--decimal {grouping}`."
         )
     return Parsed(values, shown, doubt, tuple(remarks))
 
@@ -102,7 +108,7 @@ def _take_apart(cells: pl.Series) -> pl.DataFrame:
     """Each cell's value under a decimal `point` and under a decimal `comma`, and its `symbol` and `unit`."""
     text = tidy_text(cells)
     if text.str.contains("[^ -~]").any():
-        text = text.str.normalize("NFKC").str.replace_all("[−–]", "-").str.replace_all("’", "'")
+        text = text.str.normalize("NFKC").str.replace_all("[−–]", "-").str.replace_all("\u2019", "'")
     parts = text.str.extract_groups(_DRESSED).struct.unnest()
     inner, symbol = pl.col("inner"), pl.coalesce("before", "after")
     bracketed = pl.col("open").is_not_null() | inner.eq_missing("(")

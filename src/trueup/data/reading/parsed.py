@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from trueup.data.reading.cells import FAILURE, PLACEHOLDERS
+from trueup.data.reading.cells import FAILURE, PLACEHOLDERS, is_placeholder
 
 # A column is still one of numbers or dates with this share of other things in it.
 _STRAY_SHARE = 0.05
 # With so few values that repeat, a word among them is one more level, as in 0, 1, 2, 3+.
 _FEW_VALUES = 10
 _MANY_VALUES = 20
+# Python is quicker than a polars query on so few, which counts over thousands of columns.
+_FEW_CELLS = 500
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ def unread(cells: pl.Series, values: pl.Series) -> pl.Series:
     if values.null_count() == cells.null_count():
         return cells.clear()
     failed = cells.filter(values.is_null()).drop_nulls()
+    if len(failed) <= _FEW_CELLS:
+        return pl.Series([cell for cell in failed.to_list() if not is_placeholder(cell)], dtype=pl.String)
     return failed.filter(~failed.str.strip_chars().str.to_lowercase().is_in(list(PLACEHOLDERS)))
 
 

@@ -134,7 +134,7 @@ def _exact(book: fastexcel.ExcelReader, sheet: _Sheet) -> pl.DataFrame:
 
 def _check_extent(content: Content) -> None:
     """Refuse a sheet with a stray cell so far out that the rectangle up to it would not fit in memory."""
-    if not content.start(2) == b"PK":
+    if content.start(2) != b"PK":
         return
     with content.open() as stream, zipfile.ZipFile(stream) as archive:
         for part in archive.namelist():
