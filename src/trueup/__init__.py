@@ -12,10 +12,12 @@ from trueup.version import __version__
 if TYPE_CHECKING:
     from trueup.api import audit, study
     from trueup.report import Report
+    from trueup.trace_api import trace
 
-__all__ = ["InputError", "Report", "__version__", "audit", "study"]
+__all__ = ["InputError", "Report", "__version__", "audit", "study", "trace"]
 
 _HOMES = {"audit": "trueup.api", "study": "trueup.api", "Report": "trueup.report"}
+_HOMES |= dict.fromkeys(("trace", "load_ipython_extension"), "trueup.trace_api")
 
 
 def __getattr__(name: str) -> object:

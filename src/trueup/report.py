@@ -14,19 +14,22 @@ from trueup.render.audit import AUDIT_VIEWS
 from trueup.render.checklist import checklist_markdown
 from trueup.render.study import STUDY_VIEWS
 from trueup.render.terminal import as_text, show
+from trueup.render.trace import TRACE_VIEWS
 from trueup.render.views import Views
 from trueup.results.audit import AuditReport
 from trueup.results.common import SCHEMA, BaseReport, Finding
 from trueup.results.study import StudyReport
+from trueup.results.trace import TraceReport
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-AnyReport = AuditReport | StudyReport
+AnyReport = AuditReport | StudyReport | TraceReport
 _VIEWS: dict[type[BaseReport], Views[Any]] = {
     AuditReport: AUDIT_VIEWS,
     StudyReport: STUDY_VIEWS,
+    TraceReport: TRACE_VIEWS,
 }
 
 

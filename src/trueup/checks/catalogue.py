@@ -25,6 +25,7 @@ from trueup.checks.table import (
     target_leak,
     time_drift,
 )
+from trueup.checks.trace import TRACE_CHECKS
 from trueup.errors import InputError
 from trueup.wording import suggestion
 
@@ -53,6 +54,7 @@ MODEL_CHECKS = (
 SECTIONS: dict[str, tuple[Check[Any], ...]] = {
     "The table": TABLE_CHECKS,
     "The model": MODEL_CHECKS,
+    "The program": TRACE_CHECKS,
 }
 
 

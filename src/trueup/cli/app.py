@@ -10,6 +10,7 @@ from trueup.cli.audit import audit
 from trueup.cli.demo import demo
 from trueup.cli.explain import explain
 from trueup.cli.study import study
+from trueup.cli.trace import trace
 from trueup.errors import InputError
 from trueup.version import __version__
 
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(audit)
+app.command()(trace)
 app.command()(study)
 app.command()(explain)
 

@@ -1,0 +1,34 @@
+"""The check `duplicates-across-split`."""
+
+from trueup.checks.base import Check
+from trueup.checks.trace.facts import Fault, by_effect, each_fault, effect_sentence
+from trueup.results.common import Finding
+from trueup.tracing.judge.causes import DUPLICATES
+from trueup.wording import count, percent
+
+
+def _finding(fault: Fault) -> Finding:
+    facts = fault.cause.facts
+    message = (
+        f"{count(facts['count'], 'scored row')} ({percent(facts['share'])}) are copies of training rows: equal rows "
+        f"share a label {percent(facts['agreement'])} of the time, where their risk explains "
+        f"{percent(facts['expected'])}. {effect_sentence(fault)}"
+    )
+    fix = "Call `drop_duplicates` before the split, or keep copies on one side with `GroupKFold`."
+    return fault.finding(by_effect(fault), message, fix)
+
+
+CHECK = Check(
+    name=DUPLICATES,
+    summary="Copies of training rows among the scored rows, beyond chance.",
+    why="A model that remembers its training rows gets every copy right.",
+    how="Scored rows whose features equal a training row's are copies when their labels agree more often than their "
+    "risk explains, as in `duplicate-rows`. Otherwise they are twins by chance, and no finding. Replay drops the "
+    "repeats and splits afresh. It is an **error** when the score clearly falls by 0.02 or more, a **warning** from "
+    "0.01 or when that could not be measured, and otherwise a **note**. Copies that the program itself made belong "
+    "to `resample-before-split`.",
+    fix="Drop the repeats before splitting.",
+    test=each_fault(
+        DUPLICATES, _finding, "The rows behind {scores} hold no copies of training rows beyond chance."
+    ),
+)

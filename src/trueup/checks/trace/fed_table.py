@@ -1,0 +1,16 @@
+"""The audit's `target-leak`, run on the table that a traced model was really fed."""
+
+from dataclasses import replace
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.table import target_leak
+from trueup.checks.trace.facts import TraceFacts
+
+
+def _test(facts: TraceFacts) -> Outcome:
+    if facts.leak_findings is None:
+        return NotApplicable("No model was seen to be fitted on a table with two classes and enough rows.")
+    return facts.leak_findings or Passed("No column that a model was fed gives the outcome away.")
+
+
+CHECK: Check[TraceFacts] = replace(target_leak.CHECK, test=_test)  # type: ignore[arg-type]

@@ -1,0 +1,35 @@
+"""The check `scored-on-train`."""
+
+from trueup.checks.base import Check
+from trueup.checks.trace.facts import Fault, each_fault
+from trueup.results.common import Finding
+from trueup.tracing.judge.causes import ON_TRAIN
+from trueup.wording import listed, percent
+
+
+def _finding(fault: Fault) -> Finding:
+    facts, models = fault.cause.facts, listed((f"`{name}`" for name in fault.models), 3)
+    share = "All" if facts["trained_on_share"] == 1 else percent(facts["trained_on_share"])
+    message = f"{share} of the rows scored here are training rows of {models}"
+    if facts["meant_as_test"]:
+        message += f", though {fault.split} had set them aside."
+    elif facts["finished"]:
+        message += ", and no held-out rows were scored with the same settings."
+    else:
+        message += ". The program did not get to score any others."
+    fix = "Fit on one part of the rows and score another, or cross-validate."
+    return fault.finding("error" if fault.cause.certain else "warning", message, fix)
+
+
+CHECK = Check(
+    name=ON_TRAIN,
+    summary="A model whose only score comes from its training rows.",
+    why="A flexible model can recite the rows that it was fitted on. That score says nothing about the next row.",
+    how="Scored rows are compared with training rows by position, whatever the variables are called. It is an "
+    "**error** when a model has no held-out score, or when it was fitted on the test side of a split and then scored "
+    "there. It is a **warning** when the program failed before it could score more, or when the same kind of model "
+    "has a held-out score with other settings. A training score beside a test score or a cross-validation is fine, "
+    "and so is a final fit on all rows that is never scored.",
+    fix="Hold rows out before fitting, or use `cross_val_score`.",
+    test=each_fault(ON_TRAIN, _finding, "Every model behind {scores} was scored on held-out rows."),
+)

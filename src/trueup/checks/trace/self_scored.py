@@ -1,0 +1,22 @@
+"""The check `self-scored`."""
+
+from trueup.checks.base import Check
+from trueup.checks.trace.facts import Fault, each_fault
+from trueup.results.common import Finding
+from trueup.tracing.judge.causes import SELF_SCORED
+
+
+def _finding(fault: Fault) -> Finding:
+    message = f"`{fault.cause.name}` is scored against its own predictions, so it cannot be wrong."
+    return fault.finding("error", message, "Pass the true labels of these rows.")
+
+
+CHECK = Check(
+    name=SELF_SCORED,
+    summary="A model scored against its own predictions.",
+    why="`model.score(X_test, predictions)` is 1.0 for any model at all.",
+    how="It is an **error** when what a metric gets as the true labels is the very array that the same model's "
+    "`predict` returned. A model that is simply right on every row is not flagged.",
+    fix="Pass the true labels.",
+    test=each_fault(SELF_SCORED, _finding, "None of {scores} took a model's predictions for the truth."),
+)

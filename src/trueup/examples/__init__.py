@@ -1,0 +1,1 @@
+"""Programs that ship with trueup, to be traced."""

@@ -1,0 +1,66 @@
+"""What the terminal and the page both say, and how they arrange a trace's scores."""
+
+from collections.abc import Sequence
+
+from trueup.results.common import Finding, Where
+from trueup.results.trace import Quote, Score, StepOrder, TraceReport, headline, metric_name
+
+VERDICTS = {
+    "leaked": "leaked",
+    "suspect": "in doubt",
+    "minor": "minor leak",
+    "no-leak-seen": "no leak seen",
+    "training": "training score",
+    "unchecked": "not checked",
+}
+
+
+def quote_at(report: TraceReport, where: Where | None) -> Quote | None:
+    return next((quote for quote in report.quotes if quote.where == where), None)
+
+
+def paths_of(report: TraceReport, finding: Finding) -> list[int]:
+    """The positions of the paths that have this finding's cause among their steps."""
+    return [
+        number
+        for number, path in enumerate(report.paths)
+        if any((step.check, step.where) == (finding.check, finding.where) for step in path.recorded)
+    ]
+
+
+def example(report: TraceReport, finding: Finding) -> Score | None:
+    """The score that shows best what a finding is worth."""
+    paths = paths_of(report, finding)
+    touched = [score for score in report.scores if score.path in paths and finding.check in score.checks]
+    return headline(touched) if touched else None
+
+
+def distinct(scores: Sequence[Score]) -> list[Score]:
+    """Without the repeats that come of printing one figure in several ways."""
+    return list(
+        {(s.model, s.path, s.metric, round(s.reported, 9), s.verdict): s for s in scores[::-1]}.values()
+    )[::-1]
+
+
+def honest_figure(score: Score) -> str:
+    if score.honest is None:
+        return ""
+    spread = "" if score.honest_sd is None else f" ± {score.honest_sd:.3f}"
+    return f"{score.honest:.3f}{spread}" + (" (partial)" if score.method == "real-rows" else "")
+
+
+def inflation_sentence(score: Score) -> str | None:
+    parts = score.inflation
+    if parts is None or abs(parts.test_rows + parts.training) < 0.005:
+        return None
+    return (
+        f"Of the gap in {metric_name(score.metric)}, {parts.test_rows + 0:.3f} comes from changed test rows and "
+        f"{parts.training + 0:.3f} from contaminated training."
+    )
+
+
+def first_code(report: TraceReport) -> StepOrder | None:
+    """The corrected code for the gravest finding that has any."""
+    grave = (finding for finding in report.findings if finding.severity != "note")
+    paths = (report.paths[number] for finding in grave for number in paths_of(report, finding))
+    return next((path for path in paths if path.code), None)

@@ -1,0 +1,130 @@
+"""A trace in the terminal: the user's own lines, as a compiler shows them, then the scores."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from trueup.render import terminal
+from trueup.render.terminal import heading, indented, prose
+from trueup.render.trace import layout
+from trueup.results.common import Finding, Where
+from trueup.results.trace import Score, TraceReport, metric_name, spot
+from trueup.wording import printable
+
+_MOST_SCORES = 14
+_MOST_BLIND_SPOTS = 5
+_MAIN_METRICS = ("accuracy", "f1", "roc_auc")
+
+
+def summary(report: TraceReport, verbose: bool) -> RenderableType:
+    parts: list[RenderableType] = [prose(report.verdict, "bold")]
+    for finding in report.findings:
+        parts += [Text(), _finding(report, finding)]
+    return Group(*parts, *_scores(report, verbose), *_code(report, verbose), *_unseen(report, verbose))
+
+
+def _finding(report: TraceReport, finding: Finding) -> RenderableType:
+    title, body = terminal.finding(finding, spot(finding.where) if finding.where else "").renderables
+    lines = list(_quoted(report, finding.where))
+    score = layout.example(report, finding) if finding.severity != "note" else None
+    return Group(
+        title, *([indented(*lines)] if lines else []), body, *([indented(*_worth(score))] if score else [])
+    )
+
+
+def _quoted(report: TraceReport, where: Where | None) -> Iterator[Text]:
+    quote = layout.quote_at(report, where)
+    if quote is None:
+        return
+    code, number = printable(quote.text.strip().expandtabs(4)), str(quote.where.line)
+    yield Text.assemble((f"{number} | ", "blue"), code, no_wrap=True, overflow="ellipsis")
+    marks = "^" * len(code.partition("  #")[0].rstrip())
+    yield Text.assemble((f"{' ' * len(number)} | ", "blue"), (marks, "red"), no_wrap=True, overflow="crop")
+    if quote.caller is not None:
+        caller = layout.quote_at(report, quote.caller)
+        text = f"called from {spot(quote.caller, quote.where)}" + (
+            f": {caller.text.strip()}" if caller else ""
+        )
+        yield Text(printable(text), style="dim", no_wrap=True, overflow="ellipsis")
+
+
+def _worth(score: Score) -> Iterator[Text]:
+    name = metric_name(score.metric)
+    if score.honest is None:
+        yield prose(score.reason)
+        return
+    yield Text(
+        printable(f"{name} reported  {score.reported:.3f}  ({score.model or 'model'}, {_short(score.where)})")
+    )
+    yield Text(printable(f"{name} honest    {layout.honest_figure(score)}"), style="bold")
+    sentence = layout.inflation_sentence(score)
+    if sentence and score.inflation and score.inflation.test_rows and score.inflation.training:
+        yield prose(sentence)
+
+
+def _scores(report: TraceReport, verbose: bool) -> Iterator[RenderableType]:
+    if not report.scores:
+        return
+    shown = list(report.scores) if verbose else _chosen(layout.distinct(report.scores))
+    yield heading("Scores")
+    rows = [
+        (
+            _short(score.where),
+            _model(score),
+            metric_name(score.metric),
+            f"{score.reported:.3f}",
+            layout.honest_figure(score) or layout.VERDICTS[score.verdict],
+        )
+        for score in shown
+    ]
+    yield terminal.table(("where", "model", "metric", "reported", "honest"), rows, left=3)
+    if len(shown) < len(report.scores):
+        yield indented(prose(f"{len(report.scores) - len(shown):,} more with `--verbose`.", "dim"))
+    reasons = dict.fromkeys(
+        score.reason for score in shown if score.verdict in ("leaked", "suspect", "minor")
+    )
+    yield from (indented(prose(reason, "dim")) for reason in list(reasons)[: None if verbose else 3])
+
+
+def _chosen(scores: Sequence[Score]) -> list[Score]:
+    """Drop the least telling scores until the rest fit on a screen."""
+    kept = list(scores)
+    for keep in (lambda s: s.verdict != "training", lambda s: s.metric in _MAIN_METRICS):
+        if len(kept) > _MOST_SCORES:
+            kept = [score for score in kept if keep(score)] or kept
+    if len(kept) > _MOST_SCORES:
+        best = {(s.where, s.model, s.metric): s for s in sorted(kept, key=lambda s: s.reported)}.values()
+        ranked = sorted(best, key=lambda s: (list(layout.VERDICTS).index(s.verdict), -s.reported))
+        kept = [score for score in kept if any(score is each for each in ranked[:_MOST_SCORES])]
+    return kept
+
+
+def _code(report: TraceReport, verbose: bool) -> Iterator[RenderableType]:
+    paths = report.paths if verbose else [layout.first_code(report)]
+    for code in dict.fromkeys(path.code for path in paths if path and path.code):
+        yield heading("The corrected steps")
+        yield indented(*(Text(printable(line)) for line in code.splitlines()))
+
+
+def _unseen(report: TraceReport, verbose: bool) -> Iterator[RenderableType]:
+    program = Where(report.run.input, None, None)
+    if report.blind_spots:
+        yield heading("Blind spots")
+        shown = report.blind_spots[: None if verbose else _MOST_BLIND_SPOTS]
+        yield indented(*(prose(f"{spot(each.where, program)}: {each.reason}") for each in shown))
+        if len(shown) < len(report.blind_spots):
+            yield indented(prose(f"{len(report.blind_spots) - len(shown):,} more with `--verbose`.", "dim"))
+    if report.redirects:
+        yield Text()
+    for each in report.redirects:
+        yield prose(f"Read {each.given} for `{each.asked}` ({spot(each.where, program)}).", "dim")
+
+
+def _short(where: Where) -> str:
+    return f"cell {where.cell}:{where.line}" if where.cell else f"line {where.line}"
+
+
+def _model(score: Score) -> str:
+    name = (score.model or "unseen").removesuffix("Classifier")
+    return name + {"holdout": "", "cross-validation": " (CV)", "search": " (search)"}[score.kind]

@@ -1,0 +1,134 @@
+"""`trueup.trace`, for a program or a block, and the `%%trueup` cell magic."""
+
+from collections.abc import Iterable
+from os import PathLike, fspath
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, overload
+
+from trueup.arguments import as_options, as_texts, check_jobs
+from trueup.errors import InputError
+from trueup.files import prepare_folder
+from trueup.progress import Progress, silent
+from trueup.render.trace import github
+from trueup.report import Report
+from trueup.results.trace import TraceOptions, TraceReport
+from trueup.workflows.trace import trace_program
+from trueup.workflows.trace_block import Block
+
+File = str | PathLike[str]
+
+
+class Trace:
+    """Watches a `with` block. Once that ends, `report` is its Report, whose attributes this has too."""
+
+    def __init__(self, options: TraceOptions, out: File | None) -> None:
+        self._block, self._out = Block(options), out
+        self._report: Report | None = None
+
+    def __enter__(self) -> Self:
+        self._report = None
+        self._block.start()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self._report = Report(self._block.finish(error))
+        if self._out is not None:
+            self._report.save(self._out)
+
+    @property
+    def report(self) -> Report:
+        if self._report is None:
+            raise InputError("A trace has a report only after its `with` block has ended.")
+        return self._report
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.report, name)
+
+    def __repr__(self) -> str:
+        return "<trueup trace: use it in a `with` block>" if self._report is None else repr(self._report)
+
+
+@overload
+def trace(*, replay_seconds: float = ..., seed: int = ..., out: File | None = ...) -> Trace: ...
+@overload
+def trace(
+    program: File,
+    *,
+    args: Iterable[object] = ...,
+    data: File | Iterable[File] = ...,
+    timeout: float | None = ...,
+    python: File | None = ...,
+    show_output: bool = ...,
+    replay_seconds: float = ...,
+    seed: int = ...,
+    jobs: int | None = ...,
+    out: File | None = ...,
+    progress: Progress = ...,
+) -> Report: ...
+def trace(
+    program: File | None = None,
+    *,
+    args: Iterable[object] = (),
+    data: File | Iterable[File] = (),
+    timeout: float | None = None,
+    python: File | None = None,
+    show_output: bool = False,
+    replay_seconds: float = 180,
+    seed: int = 0,
+    jobs: int | None = None,
+    out: File | None = None,
+    progress: Progress = silent,
+) -> Report | Trace:
+    """Name the line that leaks, and give the honest score.
+
+    With a script or a notebook, run it and return the Report; the arguments are the flags of `trueup trace`.
+    Without one, watch a block: `with trueup.trace() as t: ...`, then read `t.report`.
+    """
+    options = as_options(
+        TraceOptions,
+        args=as_texts(args),
+        data=as_texts(data),
+        timeout=timeout,
+        python=None if python is None else fspath(python),
+        replay_seconds=replay_seconds,
+        seed=seed,
+    )
+    if out is not None:
+        prepare_folder(Path(out))
+    if program is None:
+        if options.args or options.data or options.timeout is not None or options.python:
+            raise InputError(
+                "`args`, `data`, `timeout` and `python` are for a program, not for a `with` block."
+            )
+        return Trace(options, out)
+    traced = trace_program(Path(program), options, progress, check_jobs(jobs), show_output)
+    report = Report(traced.report, {} if show_output else {"program.log": traced.output})
+    if out is not None:
+        report.save(out)
+    return report
+
+
+def annotations(report: Report) -> str:
+    return github.annotations(
+        TraceReport(**{name: getattr(report, name) for name in TraceReport.__struct_fields__})
+    )
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext trueup` adds `%%trueup`. A name after it, as in `%%trueup report`, receives the Report."""
+
+    def trueup(line: str, cell: str) -> None:
+        name = line.strip()
+        if name and not name.isidentifier():
+            raise InputError(f"`%%trueup` takes at most a variable's name, not `{name}`.")
+        with trace() as traced:
+            result = shell.run_cell(f"# %%trueup\n{cell}")  # The comment keeps the cell's line numbers.
+            traced._block.error = result.error_before_exec or result.error_in_exec
+        if name:
+            shell.user_ns[name] = traced.report
+        traced.report.show()
+
+    shell.register_magic_function(trueup, "cell")

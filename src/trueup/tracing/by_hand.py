@@ -1,0 +1,178 @@
+"""Steps that programs write by hand. Lineage recognises one by running it, and replay runs it again."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+
+class Rule(Protocol):
+    """Makes one column from others. `learn` gets those columns, and the label last if the rule uses it."""
+
+    @property
+    def name(self) -> str: ...
+
+    def learn(self, columns: list[Array]) -> Any: ...
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array: ...
+
+
+def blank(values: Array) -> Array:
+    missing: Array = values != values
+    return missing
+
+
+@dataclass(frozen=True)
+class Fill:
+    """Blanks, or zeros that stand for blanks, take a statistic of the column."""
+
+    statistic: str
+    zeros: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"filling with the {self.statistic}"
+
+    def learn(self, columns: list[Array]) -> Any:
+        present = columns[0][~blank(columns[0])]
+        if self.statistic == "mode":
+            counts = Counter(present.tolist())
+            return min(counts, key=lambda value: (-counts[value], str(value)))
+        return getattr(np, self.statistic)(present.astype(float))
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        return np.where(columns[0] == 0 if self.zeros else blank(columns[0]), learnt, columns[0])
+
+
+_FIGURES: dict[str, Any] = {
+    "zero": lambda values: 0.0,
+    "one": lambda values: 1.0,
+    "mean": np.nanmean,
+    "median": np.nanmedian,
+    "min": np.nanmin,
+    "max": lambda values: np.nanmax(np.abs(values)),
+    "range": lambda values: np.nanmax(values) - np.nanmin(values),
+    "sample sd": lambda values: np.nanstd(values, ddof=1),
+    "sd": np.nanstd,
+    "iqr": lambda values: np.diff(np.nanquantile(values, [0.25, 0.75]))[0],
+}
+
+
+@dataclass(frozen=True)
+class Scale:
+    centre: str
+    spread: str
+    name: str = "scaling by hand"
+
+    def learn(self, columns: list[Array]) -> Any:
+        values = columns[0].astype(float)
+        return _FIGURES[self.centre](values), _FIGURES[self.spread](values) or 1.0
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        scaled: Array = (columns[0].astype(float) - learnt[0]) / learnt[1]
+        return scaled
+
+
+@dataclass(frozen=True)
+class Cap:
+    """Values are held between two quantiles, widened by `reach` times the distance between them."""
+
+    low: float
+    high: float
+    reach: float = 0.0
+    name: str = "capping at quantiles"
+
+    def learn(self, columns: list[Array]) -> Any:
+        low, high = np.nanquantile(columns[0].astype(float), [self.low, self.high])
+        margin = self.reach * (high - low)
+        return low - margin if self.low else -np.inf, high + margin if self.high < 1 else np.inf
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        capped: Array = np.clip(columns[0].astype(float), *learnt)
+        return capped
+
+
+@dataclass(frozen=True)
+class GroupMean:
+    """The share of `event` in each group, drawn towards the overall share as if by `smoothing` more rows."""
+
+    event: Any
+    smoothing: float = 0.0
+    scale: float = 1.0
+    name: str = "a group mean"
+
+    def learn(self, columns: list[Array]) -> Any:
+        groups, hits = _keys(columns[:-1]), columns[-1] == self.event
+        sizes, sums = Counter(groups), Counter(group for group, hit in zip(groups, hits) if hit)
+        overall, extra = float(hits.mean()), self.smoothing
+        return {key: (sums[key] + extra * overall) / (size + extra) for key, size in sizes.items()}, overall
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        means, overall = learnt
+        return np.array([means.get(key, overall) for key in _keys(columns)]) * self.scale
+
+
+class Fixed:
+    """A rule that treats each row alone, so that it learns nothing."""
+
+    name = "a fixed formula"
+
+    def learn(self, columns: list[Array]) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Line(Fixed):
+    slope: float
+    intercept: float
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        return columns[0].astype(float) * self.slope + self.intercept
+
+
+@dataclass(frozen=True)
+class Elementwise(Fixed):
+    function: str
+    arguments: tuple[Any, ...] = ()
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(getattr(np, self.function)(columns[0].astype(float), *self.arguments))
+
+
+@dataclass(frozen=True)
+class FillWith(Fixed):
+    value: float
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        return np.where(blank(columns[0]), self.value, columns[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Fixed):
+    """Each value stands for another. One that was never met gives a blank."""
+
+    pairs: dict[Any, Any]
+
+    @classmethod
+    def between(cls, source: Array, result: Array) -> Lookup:
+        return cls(dict(zip(_keys([source]), result.tolist())))
+
+    def covers(self, source: Array) -> Array:
+        return np.array([key in self.pairs for key in _keys([source])], dtype=bool)
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        text = any(isinstance(value, str) for value in self.pairs.values())
+        return np.array(
+            [self.pairs.get(key, np.nan) for key in _keys(columns)], dtype=object if text else None
+        )
+
+
+def _keys(columns: list[Array]) -> list[tuple[Any, ...]]:
+    return list(zip(*([None if item != item else item for item in each.tolist()] for each in columns)))

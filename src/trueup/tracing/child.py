@@ -1,0 +1,37 @@
+"""The script that a child process starts with: `python child.py record|replay JOB RESULT`.
+
+The environment need not have trueup, and must not see the packages that are installed beside it. So this
+makes the one package importable by its path.
+"""
+
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+
+
+def main() -> int:
+    package = Path(__file__).resolve().parents[1]
+    if Path(sys.path[0]).resolve() == package / "tracing":
+        del sys.path[0]
+    installed = find_spec("trueup")
+    if installed is None or Path(installed.origin or "").resolve().parent != package:
+        sys.modules["trueup"] = ModuleType("trueup")
+        sys.modules["trueup"].__path__ = [str(package)]
+
+    from trueup.tracing import log
+
+    verb, job, result = sys.argv[1:]
+    if verb == "record":
+        from trueup.tracing.record.program import record
+
+        return record(next(log.records(Path(job))), Path(result))
+
+    from trueup.tracing.replay.schedule import serve
+
+    serve(next(log.records(Path(job))), Path(result))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Works out, for each score, which steps saw the scored rows."""

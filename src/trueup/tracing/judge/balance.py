@@ -1,0 +1,117 @@
+"""The resamplings that a table's rows came through, whether by a sampler or by hand."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.tracing.events import Place
+from trueup.tracing.lineage.graph import Draw, Node, Resampling, Side, Variable
+from trueup.tracing.lineage.history import History
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_DRAWING_CALLS = ("choice", "choices", "repeat", "tile", "sample", "resample", "integers", "randint")
+_MOST_CLASSES = 20
+# Classes must be kept at rates this far apart for a draw to count as rebalancing rather than as a split.
+_UNEVEN = 1.25
+_UNEVEN_BY_CHANCE = 1.6
+
+
+class Balances:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._by_hand: dict[tuple[Node, Variable], Resampling | None] = {}
+
+    def behind(self, table: Node, label: Variable | None) -> list[Resampling]:
+        """In the order in which they ran. One that changed no row is left out."""
+        found = []
+        for node in table.ancestry:
+            if isinstance(node.how, Resampling):
+                if not np.array_equal(np.sort(node.ids), np.sort(node.parents[0].ids)):
+                    found.append(node.how)
+            elif label is not None and not isinstance(node.how, Side):
+                if (node, label) not in self._by_hand:
+                    self._by_hand[node, label] = self._hand_resampling(node, label)
+                found += filter(None, [self._by_hand[node, label]])
+        return found
+
+    def _hand_resampling(self, node: Node, label: Variable) -> Resampling | None:
+        """A table of several classes that has rows repeated, or classes kept at different rates."""
+        if not node.parents or (len(node.parents) == 1 and np.array_equal(node.ids, node.parents[0].ids)):
+            return None
+        kept = class_counts(label, node.origins)
+        if not 1 < len(kept) <= _MOST_CLASSES:
+            return None
+        parts = _one_class_parts(node, label)
+        draws = [each for each in (*parts, node) if isinstance(each.how, Draw)]
+        draws = [
+            each for each in draws if len(np.unique(each.origins)) != len(each.parents[0]) or _repeats(each)
+        ]
+        sources = list(dict.fromkeys(p for each in (*parts, node) for p in each.parents if p not in parts))
+        repeated = max(_repeats(node) - sum(_repeats(source) for source in sources), 0)
+        book = self._history.tables.book
+        drawn_from = [each.parents[0] for each in draws] or ([] if repeated else sources)
+        pool = np.sort(book.real(np.concatenate([node.ids, *(each.ids for each in drawn_from)])))
+        if book.synthetic[node.ids].any() or (not repeated and any(_repeats(source) for source in sources)):
+            return None
+        before = class_counts(label, pool)
+        rates = [count / before[name] for name, count in kept.items()]
+        by_class = bool(parts) and (bool(draws) or repeated > 0)
+        uneven = max(rates) / min(rates) > (_UNEVEN if by_class else _UNEVEN_BY_CHANCE)
+        if not draws and not repeated:  # A filter. It counts if it keeps one class whole and evens them out.
+            uneven = uneven and max(rates) > 0.98 and _imbalance(kept) < min(2.5, _imbalance(before))
+        elif not by_class and not repeated:
+            uneven = uneven and min(kept.values()) >= 30
+        if not uneven and repeated < 0.02 * len(node):
+            return None
+        how = max(draws, key=_repeats).how if draws else None
+        if isinstance(how, Draw):
+            return Resampling(how.place, how.name, node, pool)
+        call = None if len(node.parents) > 1 and not repeated else self._drawing_call(node)
+        return Resampling(
+            *(call or (node.place, "concat" if len(node.parents) > 1 else "indexing")), node, pool
+        )
+
+    def _drawing_call(self, node: Node) -> tuple[Place, str] | None:
+        stacked_copies = len(node.parents) > 1 and not any(_repeats(part) for part in node.parents)
+        return None if stacked_copies else self._history.sources.nearest_call(node.place, _DRAWING_CALLS)
+
+
+def class_counts(label: Variable, origins: Array) -> dict[object, int]:
+    values, known = label.values(origins)
+    values = values[known & (values == values)]
+    names, counts = np.unique(values.astype(str) if values.dtype == object else values, return_counts=True)
+    return dict(zip(names.tolist(), counts.tolist()))
+
+
+def changes_balance(resampling: Resampling, label: Variable | None) -> bool:
+    """False for a bootstrap, which repeats rows and leaves the classes as they were."""
+    if resampling.sampler is not None or label is None:
+        return True
+    before, after = class_counts(label, resampling.pool), class_counts(label, resampling.result.origins)
+    rates = [count / before[name] for name, count in after.items()]
+    by_class = not isinstance(resampling.result.how, Draw)
+    return max(rates) / min(rates) > (_UNEVEN if by_class else _UNEVEN_BY_CHANCE)
+
+
+def _one_class_parts(node: Node, label: Variable) -> list[Node]:
+    """The tables of a single class that this one was put together from, and theirs in turn."""
+    parts: list[Node] = []
+    pending = list(node.parents)
+    while pending:
+        part = pending.pop()
+        if part not in parts and len(class_counts(label, part.origins)) == 1:
+            parts.append(part)
+            pending += part.parents
+    return parts
+
+
+def _repeats(node: Node) -> int:
+    return len(node) - len(np.unique(node.origins))
+
+
+def _imbalance(counts: dict[object, int]) -> float:
+    return max(counts.values()) / min(counts.values())

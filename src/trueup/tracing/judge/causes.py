@@ -1,0 +1,212 @@
+"""Causes: the calls that let an evaluation's scored rows shape its model, or changed those rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.events import Place, Unseen
+from trueup.tracing.judge import copies
+from trueup.tracing.judge.balance import Balances, changes_balance
+from trueup.tracing.judge.evaluations import Evaluation, Reading, Trial
+from trueup.tracing.judge.selection import Selection, selections
+from trueup.tracing.lineage.graph import Learnt, Resampling, Variable, learnt_behind
+from trueup.tracing.lineage.history import History
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+RESAMPLED, TEST_RESAMPLED = "resample-before-split", "test-resampled"
+SELECTED, ENCODED = "select-before-split", "target-encode-before-split"
+PREPROCESSED, DUPLICATES = "preprocess-before-split", "duplicates-across-split"
+TUNED, ON_TRAIN, SELF_SCORED = "tuned-on-test", "scored-on-train", "self-scored"
+_CHECK_OF_ROLE = {"select": SELECTED, "target-encode": ENCODED, "preprocess": PREPROCESSED}
+# Rows that are equal can be told apart wrongly, so a smaller share of shared rows is no evidence.
+LEAST_SHARE = 0.05
+
+
+@dataclass(eq=False)
+class Cause:
+    """One call's part in one evaluation. It touches all the evaluation's readings, unless it lists some.
+
+    `certain` is False where the link to the score is inferred, or the score may be meant as it is.
+    """
+
+    check: str
+    place: Place
+    name: str
+    subjects: list[Learnt | Resampling] = field(default_factory=list)
+    readings: list[Reading] | None = None
+    certain: bool = True
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def touches(self, reading: Reading) -> bool:
+        return self.readings is None or reading in self.readings
+
+
+@dataclass(eq=False)
+class Case:
+    """An evaluation with all that was found behind it. `overlap` is the share of scored rows trained on."""
+
+    evaluation: Evaluation
+    label: Variable | None
+    resamplings: list[Resampling]
+    test_resamplings: list[Resampling]
+    selections: list[Selection]
+    overlap: float
+    causes: list[Cause] = field(default_factory=list)
+
+    def has(self, *checks: str) -> bool:
+        return any(cause.check in checks for cause in self.causes)
+
+    @property
+    def on_training_rows(self) -> bool:
+        return self.overlap >= LEAST_SHARE and not self.has(RESAMPLED)
+
+    @property
+    def meant_as_test(self) -> bool:
+        """Whether the scored rows are the test side of a split, and not simply the training rows."""
+        side, trial = self.evaluation.side, self.evaluation.trials[0]
+        return side is not None and side.test and len(trial.test) < 0.9 * len(trial.train)
+
+
+class Examiner:
+    """Finds the causes that lie in one evaluation's own path."""
+
+    def __init__(self, history: History, seed: int) -> None:
+        self._history, self._book, self._seed = history, history.tables.book, seed
+        self._balances = Balances(history)
+        self._copies: dict[object, copies.Copies | None] = {}
+
+    def examine(self, evaluation: Evaluation) -> Case:
+        model, trial = evaluation.model, evaluation.trials[0]
+        labels = (
+            evaluation.table if model is None and len(evaluation.table.columns) == 1 else model and model.y
+        )
+        label = labels.variables[0] if labels else None
+        case = Case(
+            evaluation,
+            label,
+            self._balances.behind(model.x, label) if model else [],
+            self._balances.behind(evaluation.table, label),
+            selections(self._history, model) if model else [],
+            float(np.isin(trial.test, trial.train).mean()),
+        )
+        case.causes += self._resampled(case)
+        if not case.on_training_rows:
+            case.causes += self.early_steps(case, self._held_out(trial))
+            case.causes += self._duplicates(case)
+        for reading in evaluation.readings:
+            if reading.own and model:
+                case.causes.append(Cause(SELF_SCORED, reading.place, model.fitted.name, readings=[reading]))
+        lost = [
+            node
+            for table in (trial.table, model and model.x)
+            if table
+            for node in table.ancestry
+            if node.lost
+        ]
+        self._history.unseen += [Unseen(node.place, _LOST) for node in lost[:1] if model]
+        return case
+
+    def early_steps(self, case: Case, held_out: Array) -> list[Cause]:
+        """The fitted steps behind the model or the scored rows that saw these rows, one cause a line."""
+        model, table = case.evaluation.model, case.evaluation.table
+        if model is None or not len(held_out):
+            return []
+        chosen = {each.ranking.learnt: each for each in case.selections}
+        ranked = [variable for each in case.selections for variable in each.candidates]
+        shaping = [*learnt_behind([*model.x.variables, *ranked]), *chosen]
+        causes: dict[tuple[str, Place], Cause] = {}
+        for step in dict.fromkeys([*shaping, *learnt_behind(table.variables)]):
+            check = self._check_of(step, case.label)
+            share = float(np.mean(step.x.locate(held_out) >= 0))
+            if check and share >= LEAST_SHARE and (step in shaping or check != PREPROCESSED):
+                cause = causes.setdefault((check, step.place), Cause(check, step.place, step.name))
+                cause.subjects.append(step)
+                cause.facts.update(rows=len(step.x), scored_rows_seen=share)
+                cause.certain = step not in chosen or chosen[step].ranking.support is not None
+        return list(causes.values())
+
+    def _check_of(self, step: Learnt, label: Variable | None) -> str | None:
+        if step.fitted is None and step.role == "target-encode" and step.y and label:
+            values, known = label.values(step.y.origins)
+            pairs = set(zip(values[known].tolist(), step.y.columns[0].values[known].tolist()))
+            return ENCODED if len(pairs) <= 2 else PREPROCESSED
+        return _CHECK_OF_ROLE.get(step.role)
+
+    def _held_out(self, trial: Trial) -> Array:
+        """The scored rows that have no copy among the training rows."""
+        test = np.unique(self._book.origin[trial.test])
+        return test[~np.isin(test, self._book.origin[trial.train])]
+
+    def _resampled(self, case: Case) -> list[Cause]:
+        evaluation, causes = case.evaluation, []
+        trial, training_score = evaluation.trials[0], case.overlap >= LEAST_SHARE
+        for step in dict.fromkeys([*case.resamplings, *case.test_resamplings]):
+            in_test, in_train = step in case.test_resamplings, step in case.resamplings
+            if evaluation.model is None:  # With the fit out of sight, a later split is the evidence.
+                in_train = (
+                    in_test and len(trial.test) < 0.9 * len(step.result) and _split_after(step, evaluation)
+                )
+                if in_train and evaluation.side and not evaluation.side.test:
+                    continue
+            if in_test and in_train:
+                check = None if training_score else RESAMPLED
+            elif in_test:
+                check = TEST_RESAMPLED if not training_score and changes_balance(step, case.label) else None
+            else:
+                reached = np.isin(
+                    self._book.origin[trial.test], step.pool if step.sampler else step.result.origins
+                )
+                saw = reached.mean() >= LEAST_SHARE and (not training_score or case.meant_as_test)
+                check = RESAMPLED if saw else None
+            if check:
+                causes.append(
+                    Cause(check, step.place, step.name, [step], facts=self.shares(step, evaluation))
+                )
+        return causes
+
+    def shares(self, step: Resampling, evaluation: Evaluation) -> dict[str, Any]:
+        """How far a resampling reached into the scored rows."""
+        book, trials = self._book, evaluation.trials
+        made = step.result.ids[book.synthetic[step.result.ids]]
+        facts: dict[str, Any] = {
+            "rows": len(step.pool),
+            "rows_after": len(step.result),
+            "rows_removed": int(np.sum(step.result.locate(step.pool) < 0)),
+            "synthetic_test_share": float(book.synthetic[evaluation.scored].mean()),
+            "copied_test_share": float(
+                np.mean([np.isin(book.origin[t.test], book.origin[t.train]).mean() for t in trials])
+            ),
+        }
+        if (
+            step.parents is not None
+            and len(step.parents) == len(made)
+            and np.isin(made, trials[0].train).any()
+        ):
+            near = [np.isin(step.parents[np.isin(made, t.train)], t.test).any(axis=1) for t in trials]
+            facts["parent_in_test_share"] = float(np.concatenate(near).mean())
+        return facts
+
+    def _duplicates(self, case: Case) -> list[Cause]:
+        evaluation, trial = case.evaluation, case.evaluation.trials[0]
+        if trial.model is None or case.has(RESAMPLED):
+            return []
+        key = trial.model.x, trial.table, trial.test.tobytes()
+        if key not in self._copies:
+            self._copies[key] = copies.copies(trial, self._book, self._seed)
+        found = self._copies[key]
+        place = evaluation.split_place or evaluation.readings[0].place
+        return [Cause(DUPLICATES, place, "copies of rows", facts=dict(vars(found)))] if found else []
+
+
+_LOST = "The rows given here could not be traced to an earlier table, so the steps before were not checked."
+
+
+def _split_after(step: Resampling, evaluation: Evaluation) -> bool:
+    return any(
+        step.result in node.ancestry and len(node) < len(step.result) for node in evaluation.table.ancestry
+    )

@@ -1,0 +1,74 @@
+"""Telling copies of training rows among the scored rows from twins that are equal by chance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.tracing.judge.evaluations import Trial
+from trueup.tracing.lineage.align import join
+from trueup.tracing.lineage.column import row_hashes
+from trueup.tracing.lineage.graph import RowBook
+
+if TYPE_CHECKING:
+    from trueup.search.copies import Agreement
+    from trueup.tracing.events import Array
+
+# Fewer equal rows than this cannot move a score, and copies always agree, so neither needs a model to tell.
+_LEAST_SHARE = 0.02
+_LEAST_AGREEMENT = 0.85
+_MOST_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class Copies:
+    """`agreement` is how often equal rows have one label, and `expected` how often their risk would."""
+
+    count: int
+    share: float
+    agreement: float
+    expected: float
+
+
+def copies(trial: Trial, book: RowBook, seed: int) -> Copies | None:
+    model = trial.model
+    if model is None or model.y is None or len(model.x.columns) != len(trial.table.columns):
+        return None
+    train, test = book.real(trial.train), book.real(trial.test)
+    train = train[~np.isin(train, test)]
+    labels, known = model.y.variables[0].values(np.concatenate([train, test]))
+    if not len(train) or not len(test) or not known.all() or len(model.y.columns[0].distinct) > 20:
+        return None
+    ours, theirs = model.x.locate(train), trial.table.locate(test)
+    twins = join(row_hashes(trial.table.columns)[theirs], row_hashes(model.x.columns)[ours])[0]
+    equal = np.flatnonzero(twins >= 0)
+    if len(equal) < _LEAST_SHARE * len(test):
+        return None
+    if np.mean(labels[twins[equal]] == labels[len(train) + equal]) < _LEAST_AGREEMENT:
+        return None
+    columns = [
+        np.concatenate(
+            [a.raw[ours], b.raw[theirs]] if a.numeric and b.numeric else [a.prints[ours], b.prints[theirs]]
+        )
+        for a, b in zip(model.x.columns[:_MOST_COLUMNS], trial.table.columns)
+    ]
+    found = _agreement(columns, labels == labels[equal[0] + len(train)], seed)
+    if found is None or not found.copies:
+        return None
+    return Copies(len(equal), len(equal) / len(test), found.observed, found.expected)
+
+
+def _agreement(columns: list[Array], events: Array, seed: int) -> Agreement | None:
+    """The audit's own test. It loads a model library, which most traces never need."""
+    from trueup.crossfit.executor import Executor
+    from trueup.data.features import Features, Number
+    from trueup.search.copies import count_repeats, equal_by_chance, label_agreement
+
+    numbers = {str(name): Number(str(name), column.astype(float)) for name, column in enumerate(columns)}
+    features, y = Features(dict(numbers), len(events)), events.astype(np.int8)
+    repeats = count_repeats(features, y)
+    if equal_by_chance(features, repeats, seed):
+        return None
+    return label_agreement(features, y, repeats, seed, Executor(1))

@@ -1,0 +1,211 @@
+"""Evaluations: a model, the rows that it learnt from, the rows that it was scored on, and the scores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import fmean
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from trueup.tracing.events import Folded, Measure, Place, Splitter, Unseen, Validated
+from trueup.tracing.judge.outputs import Link, link_metric
+from trueup.tracing.lineage.column import Column
+from trueup.tracing.lineage.graph import Node, Side
+from trueup.tracing.lineage.history import History, Metric, Model, Prediction
+from trueup.tracing.replay.plan import Output
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_MOST_UNLINKED_A_LINE = 12
+
+
+@dataclass(eq=False)
+class Trial:
+    """One fit and its scored rows. `model` is None where the fit was out of sight."""
+
+    model: Model | None
+    table: Node
+    train: Array
+    test: Array
+
+
+@dataclass(eq=False)
+class Reading:
+    """One call of a metric. `truth` and `guess` are its arguments, at the rows `rows`."""
+
+    order: int
+    place: Place
+    measure: Measure
+    values: dict[str, float]
+    output: Output | None = None
+    rows: Array | None = None
+    truth: Column | None = None
+    guess: Column | None = None
+    own: bool = False
+    curve: int | None = None
+    cutoffs: dict[float, list[int]] = field(default_factory=dict)
+    span: tuple[float, float] | None = None
+
+
+@dataclass(eq=False)
+class Evaluation:
+    """`pooled` scores are taken once over the predictions of all folds; `folds` are averaged over them."""
+
+    trials: list[Trial]
+    kind: Literal["holdout", "folds", "pooled"]
+    readings: list[Reading] = field(default_factory=list)
+    validation: Validated | None = None
+
+    @property
+    def model(self) -> Model | None:
+        return self.trials[0].model
+
+    @property
+    def table(self) -> Node:
+        return self.trials[0].table
+
+    @property
+    def searched(self) -> bool:
+        """Whether this is a search's own best score."""
+        return bool(self.validation and self.model and self.model.fitted.search)
+
+    @cached_property
+    def scored(self) -> Array:
+        return np.unique(np.concatenate([trial.test for trial in self.trials]))
+
+    @cached_property
+    def side(self) -> Side | None:
+        """The last split that the scored rows came through."""
+        return _last_side(self.table)
+
+    @property
+    def splitter(self) -> Splitter | None:
+        if self.validation is not None:
+            return self.validation.splitter
+        event = self.side.event if self.side and len(self.trials) > 1 else None
+        return event.splitter if isinstance(event, Folded) else None
+
+    @property
+    def split_place(self) -> Place | None:
+        return self.validation.place if self.validation else self.side.event.place if self.side else None
+
+
+def evaluations(history: History) -> list[Evaluation]:
+    """Every score of a run, grouped by the fit and the rows behind it."""
+    found: dict[object, Evaluation] = {}
+    for order, score in enumerate(history.scores):
+        if isinstance(score, Validated):
+            found[score] = _of_validation(history.models[score.fit], score, "folds")
+            found[score].readings.append(Reading(order, score.place, score.measure, score.values))
+        elif score.event.values:
+            _add_metric(history, found, order, score)
+    return _join_folds([each for each in found.values() if each.readings])
+
+
+def _add_metric(history: History, found: dict[object, Evaluation], order: int, metric: Metric) -> None:
+    event, link = metric.event, link_metric(history, metric)
+    if link is None:
+        return
+    parts = link.predictions
+    if parts and parts[0].validation is not None and parts[0].model is not None:
+        key: object = parts[0].validation
+        fresh = _of_validation(parts[0].model, parts[0].validation, "pooled")
+    elif parts:
+        key = tuple((part.model, part.x) for part in parts)
+        fresh = Evaluation([_trial(part) for part in parts], "pooled" if len(parts) > 1 else "holdout")
+    else:
+        unlinked = _unlinked(history, found, metric, link)
+        if unlinked is None:
+            return
+        key, fresh = (event.place, order), unlinked
+    if fresh.model is None:
+        history.unseen.append(Unseen(event.place, _UNKNOWN_MODEL if parts else _UNKNOWN_PREDICTIONS))
+    curve = event.id if event.measure.function and event.measure.function.endswith("_curve") else None
+    reading = Reading(
+        order, event.place, event.measure, event.values, link.output, link.rows, link.truth, link.guess
+    )
+    reading = replace(reading, own=link.own, curve=curve, cutoffs=event.cutoffs, span=link.span)
+    found.setdefault(key, fresh).readings.append(reading)
+
+
+_UNKNOWN_MODEL = "The model behind this score was fitted out of sight, so only the scored rows were checked."
+_UNKNOWN_PREDICTIONS = "These predictions are not the output of any one model that was seen, so only the scored rows were checked."
+
+
+def _unlinked(
+    history: History, found: dict[object, Evaluation], metric: Metric, link: Link
+) -> Evaluation | None:
+    place = metric.event.place
+    if sum(key[0] == place for key in found if isinstance(key, tuple)) >= _MOST_UNLINKED_A_LINE:
+        return None
+    table = link.labels or history.tables.link(metric.event.arguments[0], place)
+    link.rows = table.ids
+    return Evaluation([Trial(None, table, table.ids[:0], table.ids)], "holdout")
+
+
+def _trial(prediction: Prediction) -> Trial:
+    model, x = prediction.model, prediction.x
+    return Trial(model, x, model.x.ids if model else x.ids[:0], x.ids)
+
+
+def _of_validation(model: Model, event: Validated, kind: Literal["folds", "pooled"]) -> Evaluation:
+    trials = [Trial(model, model.x, model.x.ids[train], model.x.ids[test]) for train, test in event.folds]
+    return Evaluation(trials, kind, validation=event)
+
+
+def _join_folds(singles: list[Evaluation]) -> list[Evaluation]:
+    """Make one evaluation of the rounds of a fold loop that the program wrote itself."""
+    groups: list[list[Evaluation]] = []
+    for single in singles:
+        group = next((group for group in groups[::-1][:40] if _next_fold(group, single)), None)
+        if group is None:
+            groups.append([single])
+        else:
+            group.append(single)
+    return [group[0] if len(group) == 1 else _mean_of(group) for group in groups]
+
+
+def _next_fold(group: list[Evaluation], new: Evaluation) -> bool:
+    old = group[-1]
+    if {old.kind, new.kind} != {"holdout"} or not old.model or not new.model or old.model is new.model:
+        return False
+    before, now = old.model.fitted, new.model.fitted
+    if (before.place, before.name, _shape(old)) != (now.place, now.name, _shape(new)):
+        return False
+    if any(before.settings.get(name) != value for name, value in now.settings.items() if not _varies(name)):
+        return False
+    folds = [each.side.event if each.side else None for each in (*group, new)]
+    if isinstance(folds[-1], Folded) and isinstance(folds[-2], Folded) and old.side and new.side:
+        return (
+            folds[-1].loop == folds[-2].loop
+            and old.side.test == new.side.test
+            and folds[-1] not in folds[:-1]
+        )
+    apart = not any(np.isin(new.scored, each.scored).mean() > 0.02 for each in group)
+    return apart and bool(np.isin(new.scored, old.trials[0].train).mean() > 0.3)
+
+
+def _varies(setting: str) -> bool:
+    """Settings that programs derive from the fold itself."""
+    return setting.endswith(("random_state", "seed", "scale_pos_weight", "class_weight"))
+
+
+def _shape(evaluation: Evaluation) -> list[tuple[Place, tuple[str, ...]]]:
+    return [(reading.place, tuple(reading.values)) for reading in evaluation.readings]
+
+
+def _mean_of(folds: list[Evaluation]) -> Evaluation:
+    readings = [_mean_reading(list(each)) for each in zip(*(fold.readings for fold in folds))]
+    return Evaluation([fold.trials[0] for fold in folds], "folds", readings)
+
+
+def _mean_reading(readings: list[Reading]) -> Reading:
+    values = {name: fmean(each.values[name] for each in readings) for name in readings[0].values}
+    return replace(readings[0], values=values, rows=None, truth=None, guess=None)
+
+
+def _last_side(table: Node) -> Side | None:
+    return next((node.how for node in table.ancestry[::-1] if isinstance(node.how, Side)), None)

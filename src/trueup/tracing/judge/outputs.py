@@ -1,0 +1,156 @@
+"""Finding the model whose output a metric was given, as it was or cut at a threshold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.tracing.lineage.column import Column, depends_on
+from trueup.tracing.lineage.graph import Node
+from trueup.tracing.lineage.history import History, Metric, Prediction
+from trueup.tracing.replay.plan import Output
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_RECENT = 400
+
+
+@dataclass
+class Link:
+    """What a metric scored. Several `predictions` are the folds of a loop, pooled by hand.
+
+    `span` holds every threshold that gives the same labels. Without predictions, `labels` is the true
+    labels' table, if that is known.
+    """
+
+    predictions: list[Prediction] = field(default_factory=list)
+    output: Output | None = None
+    rows: Array | None = None
+    truth: Column | None = None
+    guess: Column | None = None
+    own: bool = False
+    span: tuple[float, float] | None = None
+    labels: Node | None = None
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    parts: list[Prediction]
+    rows: Array
+    columns: list[Column]
+
+
+def link_metric(history: History, metric: Metric) -> Link | None:
+    """None for what is no model's score: a constant baseline, or two models compared with each other."""
+    event, made = metric.event, history.predictions[: metric.predictions]
+    by_id = {prediction.id: prediction for prediction in made}
+    named = [None if id is None else by_id.get(id) for id in event.outputs]
+    if event.predicted is not None:
+        scored = by_id[event.predicted]
+        own = named[0] is not None and named[0].model is scored.model
+        guess = scored.columns[0] if scored.columns else None
+        return Link([scored], Output("predict"), scored.x.ids, metric.arguments[0][-1], guess, own)
+    if named[0] and named[1] and named[0].model is not named[1].model:
+        return None
+    length = event.arguments[0].length
+    candidates = [
+        *_whole([p for p in named[::-1] if p] + made[::-1][:_RECENT], length),
+        *_pooled(made, length),
+    ]
+    for guessed in (0, 1) if named[0] and not named[1] else (1, 0):
+        link = _best(metric.arguments[guessed], candidates, recoded=guessed == 1)
+        if link is not None and link.output is not None:
+            link.output = replace(link.output, swapped=guessed == 0)
+            link.truth, link.own = metric.arguments[1 - guessed][-1], bool(named[0] and named[1])
+            return link
+    swapped = metric.known[0] is None and metric.known[1] is not None
+    truth, guess = (each[-1] for each in metric.arguments[:: -1 if swapped else 1])
+    if len(guess.distinct) == 1:
+        return None
+    return Link([], Output("predict", swapped=swapped), None, truth, guess, labels=metric.known[swapped])
+
+
+def _whole(predictions: Sequence[Prediction], length: int) -> Iterator[_Candidate]:
+    return (_Candidate([p], p.x.ids, p.columns) for p in predictions if p.columns and len(p.x) == length)
+
+
+def _pooled(predictions: Sequence[Prediction], length: int) -> Iterator[_Candidate]:
+    """The predictions of one line over a loop's folds, joined end to end or put back in the rows' order."""
+    runs: dict[object, list[Prediction]] = {}
+    for prediction in predictions[::-1][:_RECENT]:
+        if prediction.model is None or len(prediction.x) >= length or not prediction.columns:
+            continue
+        key = prediction.place, prediction.method, prediction.model.fitted.name, len(prediction.columns)
+        run = runs.setdefault(key, [])
+        run.insert(0, prediction)
+        if sum(len(part.x) for part in run) >= length:
+            del runs[key]
+            rows = np.concatenate([part.x.ids for part in run])
+            if len(rows) == length and all(each.levels is None for part in run for each in part.columns):
+                joined = [
+                    Column(np.concatenate([c.raw for c in cs])) for cs in zip(*(p.columns for p in run))
+                ]
+                yield _Candidate(run, rows, joined)
+                order = np.argsort(_places_in_source(run, rows))
+                yield _Candidate(run, rows[order], [column.take(order) for column in joined])
+
+
+def _places_in_source(run: list[Prediction], rows: Array) -> Array:
+    """Each row's position in the table that the folds were cut from."""
+    for node in run[0].x.ancestry[::-1]:
+        if len(node) == len(rows) and np.isin(rows, node.ids).all():
+            order = np.argsort(node.ids)
+            return order[np.searchsorted(node.ids[order], rows)]
+    return rows
+
+
+def _best(argument: list[Column], candidates: list[_Candidate], recoded: bool) -> Link | None:
+    guess = argument[-1]
+    for candidate in candidates:
+        keys, method = [column.key for column in candidate.columns], candidate.parts[0].method
+        if [column.key for column in argument] == keys or (len(argument) == 1 and guess.key in keys):
+            column = keys.index(guess.key) if len(argument) < len(keys) else None
+            return Link(candidate.parts, Output(method, column), candidate.rows, guess=guess)
+    if len(argument) > 1:
+        return None
+    tries = (_cut, _recoded) if recoded else (_cut,)
+    return next((link for attempt in tries for each in candidates if (link := attempt(guess, each))), None)
+
+
+def _cut(guess: Column, candidate: _Candidate) -> Link | None:
+    """Labels that are a model's scores cut at a threshold."""
+    scores = candidate.columns[-1]
+    if len(guess.distinct) != 2 or len(candidate.columns) > 2 or not scores.numeric:
+        return None
+    method = candidate.parts[0].method
+    if method == "predict" and len(scores.distinct) <= 2:
+        return None
+    above = guess.prints == guess.prints[np.argmax(scores.raw)]
+    low, high = float(scores.raw[~above].max()), float(scores.raw[above].min())
+    if low >= high:
+        return None
+    usual = 0.0 if method == "decision_function" else 0.5
+    rounded = (round((low + high) / 2, digits) for digits in range(1, 18))
+    threshold = next(value for value in (usual, *rounded, high) if low <= value <= high)
+    column = 1 if len(candidate.columns) == 2 else None
+    output = Output(method, column, threshold, inclusive=threshold > low)
+    return Link(candidate.parts, output, candidate.rows, guess=guess, span=(low, high))
+
+
+def _recoded(guess: Column, candidate: _Candidate) -> Link | None:
+    """Predicted classes under other names, or the most probable class picked by hand."""
+    method, columns = candidate.parts[0].method, candidate.columns
+    if len(columns) > 1:
+        classes = np.argmax([column.raw for column in columns], axis=0)
+    elif method == "predict":
+        classes = columns[0].prints
+    else:
+        return None
+    few = guess.telling and len(guess.distinct) == len(np.unique(classes)) <= len(classes) / 4
+    if few and depends_on(guess.prints, classes):
+        return Link(candidate.parts, Output("predict"), candidate.rows, guess=guess)
+    return None

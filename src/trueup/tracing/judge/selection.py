@@ -1,0 +1,116 @@
+"""The choices of columns behind a model, whether by `transform`, by a mask of names or by a retyped list.
+
+Columns keep their variables through a selector, so a choice shows as this: of the columns that were ranked,
+a later step got just the chosen ones.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import comb
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.tracing.lineage.graph import Node, Variable, upstream
+from trueup.tracing.lineage.history import History, Model, Ranking
+from trueup.tracing.replay.steps import correlations
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+# A set of columns counts as chosen only if there were this many other sets of its size to choose from.
+_ODDS_FOR_A_SELECTOR = 10
+_ODDS_FOR_SCORES = 200
+
+
+@dataclass(eq=False)
+class Selection:
+    """`candidates` were ranked, and `chosen` holds the positions among them that `taken` went on with."""
+
+    ranking: Ranking
+    candidates: list[Variable]
+    chosen: list[int]
+    taken: list[Variable]
+
+
+def selections(history: History, model: Model) -> list[Selection]:
+    earlier = [ranking for ranking in history.rankings if ranking.after < model.fitted.id]
+    if not earlier or model.y is None:
+        return []
+    found: list[Selection] = []
+    consumers = list(_consumers(model.x.variables))
+    while consumers:
+        variables = consumers.pop()
+        used = {each.ranking.learnt.place for each in found}
+        matches = [_match(r, variables, model.y) for r in earlier if r.learnt.place not in used]
+        best = max(filter(None, matches[::-1]), key=lambda each: _credit(each, model), default=None)
+        if best is not None and not any(_same_choice(best, other) for other in found):
+            found.append(best)
+            consumers += _consumers(best.candidates)
+    return found
+
+
+def _consumers(variables: Sequence[Variable]) -> Iterator[Sequence[Variable]]:
+    """The lists of columns that the steps behind these got, the earliest step last."""
+    yield variables
+    steps = dict.fromkeys(each.made_by for each in upstream(variables) if each.made_by)
+    yield from (step.inputs for step in steps if len(step.inputs) > 1)
+
+
+def _credit(selection: Selection, model: Model) -> tuple[bool, bool]:
+    """Of rankings that agree, believe one that was applied, then one that saw only the training rows."""
+    seen = selection.ranking.learnt.x.origins
+    return selection.ranking.applied, bool(np.isin(seen, model.x.origins).mean() > 0.99)
+
+
+def _same_choice(first: Selection, second: Selection) -> bool:
+    return {each.root for each in first.taken} == {each.root for each in second.taken}
+
+
+def _match(ranking: Ranking, variables: Sequence[Variable], labels: Node) -> Selection | None:
+    learnt, label = ranking.learnt, labels.variables[0]
+    ranked = [(v, c) for v, c in zip(learnt.x.variables, learnt.x.columns) if v.root is not label.root]
+    candidates = [variable for variable, _ in ranked]
+    places = {variable.root: place for place, variable in enumerate(candidates)}
+    if len(places) < len(candidates):  # Dummies share the column that they were made from.
+        places = {variable: place for place, variable in enumerate(candidates)}
+    taken = [v for v in dict.fromkeys(variables) if _place(v, places) is not None]
+    chosen = [place for place in (_place(v, places) for v in taken) if place is not None]
+    if not 0 < len(set(chosen)) == len(chosen) < len(candidates):
+        return None
+    odds = comb(len(candidates), min(len(chosen), len(candidates) - len(chosen), 8))
+    if ranking.support is not None:
+        agrees = set(np.flatnonzero(ranking.support)) == set(chosen)
+        agrees = agrees and (ranking.applied or odds >= _ODDS_FOR_A_SELECTOR)
+    else:
+        agrees = odds >= _ODDS_FOR_SCORES and _are_the_top(chosen, _scores(ranking, label, len(candidates)))
+    return Selection(ranking, candidates, chosen, taken) if agrees else None
+
+
+def _place(variable: Variable, places: dict[Variable, int]) -> int | None:
+    """Which candidate a variable is, or is a later version of."""
+    while variable not in places and len(variable.parents) == 1:
+        variable = variable.parents[0]
+    return places.get(variable)
+
+
+def _scores(ranking: Ranking, label: Variable, count: int) -> Array | None:
+    learnt = ranking.learnt
+    if ranking.scores is not None:
+        return ranking.scores if len(ranking.scores) == count else None
+    among = learnt.x.variables if learnt.y is None else learnt.y.variables
+    columns = learnt.x.columns if learnt.y is None else learnt.y.columns
+    target = next((column for variable, column in zip(among, columns) if variable.root is label.root), None)
+    others = [c for v, c in zip(learnt.x.variables, learnt.x.columns) if v.root is not label.root]
+    if target is None or not all(column.numeric for column in (target, *others)):
+        return None
+    return correlations(np.column_stack([column.raw for column in others]), target.raw)
+
+
+def _are_the_top(chosen: list[int], scores: Array | None) -> bool:
+    if scores is None:
+        return False
+    scores = np.nan_to_num(scores.astype(float), nan=-np.inf)
+    return bool(scores[chosen].min() > np.delete(scores, chosen).max())

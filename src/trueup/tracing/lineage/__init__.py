@@ -1,0 +1,1 @@
+"""Follows rows and columns from one recorded call to the next."""

@@ -1,0 +1,217 @@
+"""Finding where a table's rows came from, when the program moved them between two recorded calls.
+
+Evidence is tried from the strongest: columns equal row for row, a splitter's own positions, row labels,
+and last the rows' content, which is trusted only where most rows are unlike all others.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.tracing.events import Folded, Form
+from trueup.tracing.lineage.column import Column, row_hashes
+from trueup.tracing.lineage.graph import Node, Side
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_MOST_PAIRS = 40
+_WIDEST_SEARCH = 300
+_MANY_VALUES = 20
+_LEAST_UNIQUE = 0.2
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A table that has no row numbers yet."""
+
+    form: Form
+    columns: list[Column]
+    index: Column | None
+
+    def __len__(self) -> int:
+        return len(self.columns[0].raw)
+
+    def take(self, positions: Array) -> Arrival:
+        columns = [column.take(positions) for column in self.columns]
+        return Arrival(self.form, columns, self.index and self.index.take(positions))
+
+
+@dataclass(frozen=True)
+class Match:
+    """Each row's position in a known table."""
+
+    parent: Node
+    positions: Array
+    side: Side | None = None
+    guessed: bool = False
+
+
+def by_fold(table: Arrival, folds: Sequence[Folded], known: Sequence[Node]) -> Match | None:
+    for fold in folds:
+        for rows, test in ((fold.test, True), (fold.train, False)):
+            if len(rows) == len(table):
+                matches = [Match(node, rows, Side(fold, test)) for node in known if len(node) == fold.length]
+                best = max(matches, key=lambda match: _equal_columns(table, match), default=None)
+                if best is not None and _equal_columns(table, best):
+                    return best
+    return None
+
+
+def by_order(table: Arrival, known: Sequence[Node]) -> Match | None:
+    """A table of the same length whose columns rise and fall with these, as after scaling by hand."""
+    matches = (Match(node, np.arange(len(node))) for node in known if len(node) == len(table))
+    return next((match for match in matches if _ordered_alike(table, match)), None)
+
+
+def by_rows(table: Arrival, known: Sequence[Node]) -> Match | None:
+    """The smallest known table that holds all these rows, and as often as they are here if any does."""
+    repeating = None
+    for node in sorted(known, key=len):
+        if repeating is not None and len(node) < len(table):
+            continue
+        match = _by_labels(table, node) or _by_content(table, node)
+        if match is not None and len(np.unique(match.positions)) == len(table):
+            return match
+        repeating = repeating or match
+    return repeating
+
+
+def by_block(table: Arrival, known: Sequence[Node]) -> tuple[Node, bool] | None:
+    """The longest known table that these rows start with (True) or end with (False)."""
+    fitting = [node for node in known if _MANY_VALUES <= len(node) < len(table)]
+    for node in sorted(fitting, key=len, reverse=True):
+        if len(node.columns) == len(table.columns) and any(column.telling for column in node.columns):
+            for start, rows in ((True, slice(len(node))), (False, slice(-len(node), None))):
+                pairs = zip(table.columns, node.columns)
+                if all(np.array_equal(ours.prints[rows], theirs.prints) for ours, theirs in pairs):
+                    return node, start
+    return None
+
+
+def join(ours: Array, theirs: Array, claimed: Array | None = None) -> tuple[Array, float]:
+    """Positions in `theirs` with the same hashes, or -1, and the share of rows that had one candidate.
+
+    Equal rows are dealt out in turn, unclaimed ones first, so that two halves of a table do not overlap.
+    """
+    order = np.argsort(theirs, kind="stable") if claimed is None else np.lexsort((claimed, theirs))
+    first = np.searchsorted(theirs[order], ours, side="left")
+    count = np.searchsorted(theirs[order], ours, side="right") - first
+    ranked = np.argsort(ours, kind="stable")
+    turn = np.empty(len(ours), dtype=np.intp)
+    turn[ranked] = np.arange(len(ours)) - np.searchsorted(ours[ranked], ours[ranked], side="left")
+    chosen = order[np.minimum(first + turn % np.maximum(count, 1), len(theirs) - 1)]
+    return np.where(count > 0, chosen, -1), float(np.mean(count == 1))
+
+
+def _by_labels(table: Arrival, node: Node) -> Match | None:
+    if table.index is None or node.index is None or not node.index.holds(table.index.prints[:32]):
+        return None
+    positions, unique = join(table.index.prints, node.index.prints, node.claimed)
+    match = Match(node, positions, guessed=unique < 1)
+    if (positions < 0).any():
+        return None
+    return match if _equal_columns(table, match) or _ordered_alike(table, match) else None
+
+
+def _by_content(table: Arrival, node: Node) -> Match | None:
+    for pairs in _pairings(table, node):
+        ours, theirs = (row_hashes(side) for side in zip(*pairs))
+        positions, unique = join(ours, theirs, node.claimed)
+        if (positions < 0).any():
+            continue
+        run = _run(ours, theirs) if any(column.telling for column, _ in pairs) else None
+        if run is not None:
+            return Match(node, run)
+        varied = len(np.unique(ours)) >= _LEAST_UNIQUE * len(ours) and _sparse(pairs, len(node))
+        if varied or (unique >= _LEAST_UNIQUE and len(pairs) > 2):
+            return Match(node, positions, guessed=unique < 1)
+    return None
+
+
+def _sparse(pairs: Sequence[tuple[Column, Column]], rows: int) -> bool:
+    """Whether rows could hardly all be found by chance. Whole numbers in a range are found in any table."""
+    if any(
+        ours.numeric and np.any(ours.raw[:64] % 1 > 0) and len(ours.distinct) > rows / 20 for ours, _ in pairs
+    ):
+        return True
+    return bool(np.prod([float(len(theirs.distinct)) for _, theirs in pairs[:20]]) > 100.0 * rows)
+
+
+def _run(ours: Array, theirs: Array) -> Array | None:
+    """The positions of a slice, which settles which of several equal rows is which."""
+    last = len(theirs) - len(ours)
+    for start in np.flatnonzero(theirs[: max(last + 1, 0)] == ours[0])[:200]:
+        if len(ours) >= _MANY_VALUES and np.array_equal(theirs[start : start + len(ours)], ours):
+            return np.arange(start, start + len(ours))
+    return None
+
+
+def _pairings(table: Arrival, node: Node) -> Iterator[list[tuple[Column, Column]]]:
+    """Sets of columns to compare rows by: all that look unchanged, then only the most varied of them."""
+    pairs = [(ours, theirs) for ours, theirs in _alike(table, node) if theirs.holds(ours.prints[:64])]
+    pairs = [(ours, theirs) for ours, theirs in pairs if not ours.counts_up and theirs.holds(ours.distinct)]
+    if pairs:
+        yield pairs
+    varied = [pair for pair in pairs if len(pair[0].distinct) >= _MANY_VALUES]
+    if varied and len(varied) < len(pairs):
+        yield varied
+    if not varied and (found := _by_values(table, node)):
+        yield found
+
+
+def _alike(table: Arrival, node: Node) -> list[tuple[Column, Column]]:
+    """Columns of one name or, failing that, in one place."""
+    if table.form.names and node.form.names:
+        theirs = dict(zip(node.form.names, node.columns))
+        named = [
+            (ours, theirs[name]) for name, ours in zip(table.form.names, table.columns) if name in theirs
+        ]
+        if named:
+            return named[:_MOST_PAIRS]
+    same_width = len(table.columns) == len(node.columns)
+    return list(zip(table.columns, node.columns))[:_MOST_PAIRS] if same_width else []
+
+
+def _by_values(table: Arrival, node: Node) -> list[tuple[Column, Column]]:
+    """Varied columns, each with the one column of a known table that has all its values."""
+    found = []
+    varied = (c for c in table.columns[:_MOST_PAIRS] if len(c.distinct) >= _MANY_VALUES and not c.counts_up)
+    for ours in sorted(varied, key=lambda column: -len(column.distinct))[:4]:
+        wide = len(node.columns) > _WIDEST_SEARCH
+        columns = (c for c in node.columns if not wide or ours.prints[0] in c.prints)
+        holders = [c for c in columns if c.holds(ours.prints[:16]) and c.holds(ours.distinct)]
+        if holders:
+            found.append((ours, min(holders, key=lambda column: len(column.distinct))))
+    return found
+
+
+def _equal_columns(table: Arrival, match: Match) -> int:
+    """How many telling columns are equal to the known table's at these positions."""
+    probe = match.positions[:32]
+    starts = {column.prints[probe].tobytes(): column for column in match.parent.columns}
+    pairs = _alike(table, match.parent) or [
+        (ours, starts[start]) for ours in table.columns if (start := ours.prints[:32].tobytes()) in starts
+    ]
+    return sum(
+        (ours.telling or len(table) < _MANY_VALUES)
+        and not ours.counts_up
+        and np.array_equal(ours.prints, theirs.prints[match.positions])
+        for ours, theirs in pairs
+    )
+
+
+def _ordered_alike(table: Arrival, match: Match) -> bool:
+    for ours, theirs in _alike(table, match.parent)[:10]:
+        if ours.numeric and theirs.numeric and len(ours.distinct) >= _MANY_VALUES:
+            mine, source = ours.raw[:500].astype(float), theirs.raw[match.positions[:500]].astype(float)
+            present = ~np.isnan(mine + source)
+            mine, source = mine[present], source[present]
+            shuffled = np.count_nonzero(np.diff(mine) < 0) >= 5
+            if shuffled and np.all(np.diff(mine[np.argsort(source, kind="stable")]) >= 0):
+                return True
+    return False

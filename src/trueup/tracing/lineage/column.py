@@ -1,0 +1,95 @@
+"""A column's values, with fingerprints that survive a change of type or a trip through a text file."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_BLANK = np.float32("nan").view(np.uint32)
+_FEWEST_CHANGES = 6
+
+
+@dataclass(eq=False)
+class Column:
+    """Numbers as they are, or text as codes into `levels`. A wide sparse matrix rides along in `block`."""
+
+    raw: Array
+    levels: list[Any] | None = None
+    block: Any = None
+
+    def take(self, positions: Array) -> Column:
+        return Column(self.raw[positions], self.levels, None if self.block is None else self.block[positions])
+
+    @property
+    def numeric(self) -> bool:
+        return self.levels is None and self.raw.dtype.kind in "biuf" and self.block is None
+
+    @cached_property
+    def values(self) -> Array:
+        return self.raw if self.levels is None else np.array([*self.levels, np.nan], dtype=object)[self.raw]
+
+    @cached_property
+    def prints(self) -> Array:
+        """A 32-bit fingerprint of each value: the number at single precision, or a checksum of the text."""
+        if self.levels is not None:
+            sums = [zlib.crc32(str(level).encode(errors="replace")) for level in self.levels]
+            return np.array([*sums, _BLANK], dtype=np.uint32)[self.raw]
+        if self.raw.dtype.kind in "mM":
+            return (self.raw.view(np.int64) % 4_294_967_291).astype(np.uint32)
+        with np.errstate(over="ignore"):
+            single = self.raw.astype(np.float32) + np.float32(0)
+        return np.where(np.isnan(single), _BLANK, single.view(np.uint32))
+
+    @cached_property
+    def key(self) -> bytes:
+        return blake2b(self.prints.tobytes(), digest_size=12).digest()
+
+    @cached_property
+    def distinct(self) -> Array:
+        return np.unique(self.prints)
+
+    @cached_property
+    def telling(self) -> bool:
+        """Whether another column would hardly be equal to this one by chance."""
+        return int(np.count_nonzero(self.prints[1:] != self.prints[:-1])) >= _FEWEST_CHANGES
+
+    @cached_property
+    def counts_up(self) -> bool:
+        """Whether this is a row counter, which says nothing about which rows it counts."""
+        return self.numeric and bool(np.all(np.diff(self.raw.astype(float)) == 1))
+
+    def holds(self, prints: Array) -> bool:
+        at = np.minimum(np.searchsorted(self.distinct, prints), len(self.distinct) - 1)
+        return bool(np.all(self.distinct[at] == prints))
+
+
+def row_hashes(columns: Sequence[Column]) -> Array:
+    """A 64-bit hash of each row."""
+    hashes = np.zeros(len(columns[0].raw), dtype=np.uint64)
+    for column in columns:
+        hashes = (hashes ^ column.prints) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def close(first: Array, second: Array) -> bool:
+    """Whether two columns are equal, up to single precision where they are numbers."""
+    if object in (first.dtype, second.dtype):
+        return bool(np.all((first == second) | ((first != first) & (second != second))))
+    return bool(np.allclose(first.astype(float), second.astype(float), rtol=2e-6, atol=2e-6, equal_nan=True))
+
+
+def depends_on(result: Array, source: Array) -> bool:
+    """Whether rows with one value of `source` all have one value of `result`."""
+    order = np.argsort(source, kind="stable")
+    result, source = result[order], source[order]
+    return not np.any((source[1:] == source[:-1]) & (result[1:] != result[:-1]))

@@ -1,0 +1,221 @@
+"""The graph that lineage builds: tables with numbered rows, and columns that know what made them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.by_hand import Lookup, Rule
+from trueup.tracing.events import Fitted, Folded, Form, Parted, Place, Role
+from trueup.tracing.lineage.column import Column
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_NUMBERS = itertools.count()
+
+
+class RowBook:
+    """Numbers every row. A copy has a number of its own, and `origin` leads to the row that it repeats."""
+
+    def __init__(self) -> None:
+        self.origin: Array = np.empty(0, dtype=np.intp)
+        self.synthetic: Array = np.empty(0, dtype=bool)
+
+    def new(self, count: int, synthetic: bool = False) -> Array:
+        ids = np.arange(len(self.origin), len(self.origin) + count)
+        self.origin = np.concatenate([self.origin, ids])
+        self.synthetic = np.concatenate([self.synthetic, np.full(count, synthetic)])
+        return ids
+
+    def distinct(self, ids: Array) -> Array:
+        """The same rows, with each repeat after the first numbered as a copy."""
+        repeat = np.ones(len(ids), dtype=bool)
+        repeat[np.unique(ids, return_index=True)[1]] = False
+        if not repeat.any():
+            return ids
+        copies = self.new(int(repeat.sum()))
+        self.origin[copies], self.synthetic[copies] = self.origin[ids[repeat]], self.synthetic[ids[repeat]]
+        ids = ids.copy()
+        ids[repeat] = copies
+        return ids
+
+    def real(self, ids: Array) -> Array:
+        """The real rows among these, each once, in the order of their first appearance."""
+        origins = self.origin[ids[~self.synthetic[ids]]]
+        return origins[np.sort(np.unique(origins, return_index=True)[1])]
+
+
+@dataclass(eq=False)
+class Side:
+    """One side of a split that a library made."""
+
+    event: Parted | Folded
+    test: bool
+
+
+@dataclass(eq=False)
+class Draw:
+    place: Place
+    name: str
+
+
+@dataclass(eq=False)
+class Resampling:
+    """Rows added or removed to change the class balance. One done by hand has no `sampler`.
+
+    `pool` is the real rows that it started from, and `parents` the two rows behind each that it made.
+    """
+
+    place: Place
+    name: str
+    result: Node
+    pool: Array
+    sampler: Learnt | None = None
+    labels: Node | None = None
+    parents: Array | None = None
+
+
+@dataclass(eq=False)
+class Node:
+    """A table at one moment. `ids` numbers its rows, and `origins` leads copies back to their originals.
+
+    `lost` marks rows that seem to come from an earlier table, but could not be found in one. `claimed` counts
+    how often each row was taken for one of several equal rows. `number` rises with time.
+    """
+
+    place: Place
+    form: Form
+    columns: list[Column]
+    index: Column | None
+    ids: Array
+    origins: Array
+    parents: list[Node]
+    how: Side | Draw | Resampling | None = None
+    variables: list[Variable] = field(default_factory=list)
+    lost: bool = False
+    claimed: Array | None = None
+    number: int = field(default_factory=lambda: next(_NUMBERS))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def _positions(self) -> Array:
+        positions = np.full(int(self.origins.max(initial=0)) + 2, -1, dtype=np.int32)
+        positions[self.origins[::-1]] = np.arange(len(self))[::-1]
+        return positions
+
+    def locate(self, origins: Array) -> Array:
+        """Where each of these rows stands in the table, or -1."""
+        return self._positions[np.minimum(origins, len(self._positions) - 1)]
+
+    @cached_property
+    def ancestry(self) -> list[Node]:
+        """This table and those that its rows came through, each after its own parents."""
+        order: dict[Node, None] = {}
+        pending = [self]
+        while pending:
+            waiting = [parent for parent in pending[-1].parents if parent not in order]
+            if waiting:
+                pending += waiting
+            else:
+                order[pending.pop()] = None
+        return list(order)
+
+    def name(self, position: int) -> Any:
+        return self.form.names[position] if self.form.names else None
+
+
+@dataclass(eq=False)
+class Learnt:
+    """A step that learnt from the rows of `x`: a library's estimator, or a rule applied by hand."""
+
+    place: Place
+    name: str
+    role: Role
+    x: Node
+    y: Node | None
+    fitted: Fitted | None = None
+    inputs: tuple[Variable, ...] = ()
+
+
+@dataclass(eq=False)
+class Application:
+    """A step applied to some columns. One with a rule and nothing learnt is a fixed formula."""
+
+    place: Place
+    inputs: tuple[Variable, ...]
+    learnt: Learnt | None
+    rule: Rule | None = None
+    tables: list[Node] = field(default_factory=list)
+    outputs: list[Variable] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Variable:
+    """One version of a feature: a value for each row, wherever it appears.
+
+    One with parents and no `made_by` was changed by hand in a way that was not recognised.
+    """
+
+    place: Place
+    name: Any
+    parents: tuple[Variable, ...] = ()
+    made_by: Application | None = None
+    seen: list[tuple[Node, Column]] = field(default_factory=list)
+
+    @cached_property
+    def root(self) -> Variable:
+        """The earliest column that this is a version of."""
+        return self.parents[0].root if len(self.parents) == 1 else self
+
+    def values(self, origins: Array) -> tuple[Array, Array]:
+        """The values at some rows, and which are known. A fixed formula extends to rows it never met."""
+        found: list[tuple[Array, Array]] = []
+        known = np.zeros(len(origins), dtype=bool)
+        for node, column in self.seen:
+            positions = node.locate(origins)
+            fresh = (positions >= 0) & ~known
+            if fresh.any():
+                found.append((fresh, column.values[positions[fresh]]))
+                known |= fresh
+            if known.all():
+                break
+        step = self.made_by
+        if not known.all() and step and step.rule and (not step.learnt or step.learnt.role == "harmless"):
+            source, fresh = step.inputs[0].values(origins)
+            fresh &= ~known & (step.rule.covers(source) if isinstance(step.rule, Lookup) else True)
+            found.append((fresh, step.rule.apply(None, [source[fresh]])))
+            known |= fresh
+        found = [(rows, part) for rows, part in found if len(part)]
+        filler = np.concatenate([part[:1] for _, part in found]) if found else np.zeros(1)
+        values = np.repeat(filler[:1], len(origins))
+        for rows, part in found:
+            values[rows] = part
+        return values, known
+
+
+def upstream(variables: Iterable[Variable]) -> list[Variable]:
+    """These variables and all that they were made from."""
+    found: dict[Variable, None] = {}
+    expanded: set[int] = set()
+    pending = list(variables)[::-1]
+    while pending:
+        variable = pending.pop()
+        if variable not in found:
+            found[variable] = None
+            if id(variable.parents) not in expanded:  # The outputs of one wide step share their parents.
+                expanded.add(id(variable.parents))
+                pending += variable.parents
+    return list(found)
+
+
+def learnt_behind(variables: Iterable[Variable]) -> list[Learnt]:
+    steps = (variable.made_by.learnt for variable in upstream(variables) if variable.made_by)
+    return list(dict.fromkeys(step for step in steps if step and step.role != "harmless"))

@@ -1,0 +1,280 @@
+"""A run's events, with every table among them resolved to its rows and variables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import singledispatchmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing import events
+from trueup.tracing.by_hand import Lookup
+from trueup.tracing.events import Fitted, Place, Unseen
+from trueup.tracing.lineage import align
+from trueup.tracing.lineage.column import Column, row_hashes
+from trueup.tracing.lineage.graph import Application, Draw, Learnt, Node, Resampling, Side, Variable
+from trueup.tracing.lineage.tables import Tables
+from trueup.tracing.sources import Sources
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_COLUMN_BY_COLUMN = re.compile("Scaler|SimpleImputer|Encoder|(Power|Quantile)Transformer|Discretizer")
+
+
+@dataclass(eq=False)
+class Model:
+    fitted: Fitted
+    x: Node
+    y: Node | None
+    weights: Node | None
+    stopped_by: list[Node]
+
+
+@dataclass(eq=False)
+class Prediction:
+    id: int
+    place: Place
+    model: Model | None
+    method: str
+    x: Node
+    columns: list[Column]
+    validation: events.Validated | None = None
+
+
+@dataclass(eq=False)
+class Ranking:
+    """A selector's choice of columns, or scores that the program may have chosen columns by.
+
+    `after` is the number of the last fit before it, and `applied` says that `transform` made the choice.
+    """
+
+    learnt: Learnt
+    after: int
+    support: Array | None = None
+    scores: Array | None = None
+    ranker: events.Blob | None = None
+    applied: bool = False
+
+
+@dataclass(eq=False)
+class Metric:
+    """A recorded score, with the number of predictions that had been made by then."""
+
+    event: events.Scored
+    arguments: list[list[Column]]
+    known: list[Node | None]
+    predictions: int
+
+
+@dataclass(eq=False)
+class History:
+    tables: Tables = field(default_factory=Tables)
+    sources: Sources = field(default_factory=Sources)
+    models: dict[int, Model] = field(default_factory=dict)
+    predictions: list[Prediction] = field(default_factory=list)
+    scores: list[Metric | events.Validated] = field(default_factory=list)
+    rankings: list[Ranking] = field(default_factory=list)
+    unseen: list[Unseen] = field(default_factory=list)
+    redirected: list[events.Redirected] = field(default_factory=list)
+    libraries: dict[str, str] = field(default_factory=dict)
+    last: Place | None = None
+    _learnt: dict[int, Learnt] = field(default_factory=dict)
+    _applied: dict[tuple[int, tuple[Variable, ...]], Application] = field(default_factory=dict)
+    _latest: int = -1
+
+    @classmethod
+    def of(cls, records: Iterable[Any]) -> History:
+        history = cls()
+        for record in records:
+            try:
+                with np.errstate(all="ignore"):
+                    history._add(record)
+            except Exception as fault:  # One call that cannot be followed must not cost the whole report.
+                if not isinstance(record, events.Event):
+                    raise
+                history.unseen.append(Unseen(record.place, f"The rows were lost here ({fault!r})."))
+            if isinstance(record, events.Event) and not isinstance(record, Unseen):
+                history.last = record.place
+        return history
+
+    @singledispatchmethod
+    def _add(self, columns: list[events.Stored]) -> None:
+        for stored in columns:
+            self.tables.store(stored)
+
+    @_add.register
+    def _source(self, source: events.Source) -> None:
+        self.sources.add(source)
+
+    @_add.register
+    def _environment(self, environment: events.Environment) -> None:
+        self.libraries = environment.libraries
+
+    @_add.register
+    def _unseen(self, event: Unseen) -> None:
+        self.unseen.append(event)
+
+    @_add.register
+    def _redirected(self, event: events.Redirected) -> None:
+        self.redirected.append(event)
+
+    @_add.register
+    def _read(self, event: events.Read) -> None:
+        self.tables.read(event.table, event.place)
+
+    @_add.register
+    def _folded(self, event: events.Folded) -> None:
+        self.tables.folds.append(event)
+
+    @_add.register
+    def _drawn(self, event: events.Drawn) -> None:
+        self._take(event.sources, event.place, [(event.positions, Draw(event.place, event.name))])
+
+    @_add.register
+    def _parted(self, event: events.Parted) -> None:
+        self._take(
+            event.tables, event.place, [(event.train, Side(event, False)), (event.test, Side(event, True))]
+        )
+
+    @_add.register
+    def _stacked(self, event: events.Stacked) -> None:
+        parts = [self.tables.link(part, event.place) for part in event.parts]
+        self.tables.stacked(self.tables.open(event.table), event.place, parts)
+
+    @_add.register
+    def _summarised(self, event: events.Summarised) -> None:
+        table = self.tables.link(event.table, event.place)
+        self.tables.variables.summarised(event.place, table, event.name, event.quantiles)
+
+    @_add.register
+    def _grouped(self, event: events.Grouped) -> None:
+        self.tables.variables.grouped(event.place, self.tables.link(event.table, event.place), event.keys)
+
+    @_add.register
+    def _ranked(self, event: events.Ranked) -> None:
+        x, y = self._pair(event.x, event.y, event.place)
+        learnt = Learnt(event.place, event.name, "select", x, y, inputs=tuple(x.variables))
+        self.rankings.append(Ranking(learnt, self._latest, scores=event.scores, ranker=event.ranker))
+
+    @_add.register
+    def _fitted(self, event: Fitted) -> None:
+        x, y = self._pair(event.x, event.y, event.place)
+        if event.role == "model":
+            weights = event.weights and self.tables.beside(event.weights, x, event.place)
+            watched = [self.tables.link(table, event.place) for table in event.stopped_by]
+            self.models[event.id] = Model(event, x, y, weights, watched)
+        else:
+            learnt = Learnt(event.place, event.name, event.role, x, y, event, tuple(x.variables))
+            self._learnt[event.id] = learnt
+            if _selects(learnt):
+                self.rankings.append(Ranking(learnt, self._latest, support=event.support))
+        self._latest = event.id
+
+    @_add.register
+    def _transformed(self, event: events.Transformed) -> None:
+        learnt, x = self._learnt[event.fit], self.tables.link(event.x, event.place)
+        result = self.tables.open(event.result)
+        if len(result) != len(x):
+            return
+        ranking = next((each for each in self.rankings if each.learnt is learnt), None)
+        if ranking is not None and ranking.support is not None:
+            ranking.applied = True
+            kept = [variable for variable, chosen in zip(x.variables, ranking.support) if chosen]
+            self.tables.add(result, event.place, x.ids, [x], kept)
+            return
+        key = event.fit, tuple(x.variables)
+        if key not in self._applied or not _repeats(self._applied[key], x, result):
+            self._applied[key] = _application(event.place, learnt, x, result)
+        application = self._applied[key]
+        application.tables.append(x)
+        if isinstance(application.rule, Lookup):
+            application.rule.pairs.update(Lookup.between(x.columns[0].values, result.columns[0].values).pairs)
+        self.tables.add(result, event.place, x.ids, [x], application.outputs)
+
+    @_add.register
+    def _resampled(self, event: events.Resampled) -> None:
+        sampler, book = self._learnt[event.fit], self.tables.book
+        source, x, y = sampler.x, self.tables.open(event.x), self.tables.open(event.y)
+        origin = event.origin
+        if origin is None:
+            origin = align.join(row_hashes(x.columns), row_hashes(source.columns))[0]
+        ids = np.where(origin >= 0, source.ids[origin], -1)
+        ids[origin < 0] = book.new(int((origin < 0).sum()), synthetic=True)
+        same_width = len(x.columns) == len(source.columns)
+        node = self.tables.add(
+            x, event.place, book.distinct(ids), [source], source.variables if same_width else None
+        )
+        labels = self.tables.add(y, event.place, node.ids, [node], sampler.y and sampler.y.variables)
+        parents = None if event.parents is None else source.origins[event.parents]
+        node.how = Resampling(
+            sampler.place, sampler.name, node, book.real(source.ids), sampler, labels, parents
+        )
+
+    @_add.register
+    def _predicted(self, event: events.Predicted) -> None:
+        x = self.tables.link(event.x, event.place)
+        model = None if event.fit is None else self.models.get(event.fit)
+        columns = [] if event.result is None else self.tables.open(event.result).columns
+        self.predictions.append(Prediction(event.id, event.place, model, event.method, x, columns))
+
+    @_add.register
+    def _validated(self, event: events.Validated) -> None:
+        model = self.models[event.fit]
+        if event.result is None:
+            self.scores.append(event)
+        else:
+            columns = self.tables.open(event.result).columns
+            self.predictions.append(Prediction(-1, event.place, model, event.method, model.x, columns, event))
+
+    @_add.register
+    def _scored(self, event: events.Scored) -> None:
+        arguments = [self.tables.open(table).columns for table in event.arguments]
+        known = [self.tables.find(table) for table in event.arguments]
+        self.scores.append(Metric(event, arguments, known, len(self.predictions)))
+
+    def _pair(self, x: events.Table, y: events.Table | None, place: Place) -> tuple[Node, Node | None]:
+        node = self.tables.link(x, place, y)
+        return node, y and self.tables.beside(y, node, place)
+
+    def _take(self, tables: list[events.Table], place: Place, parts: list[tuple[Array, Side | Draw]]) -> None:
+        widest = max(tables, key=lambda table: len(table.columns))
+        first = self.tables.link(widest, place, tables[-1] if tables[-1] is not widest else None)
+        sources = [first if table is widest else self.tables.beside(table, first, place) for table in tables]
+        for positions, how in parts:
+            ids = self.tables.book.distinct(first.ids[positions])
+            node = self.tables.taken(first, positions, place, ids, how)
+            for source in sources:
+                if source is not first:
+                    self.tables.taken(source, positions, place, ids, how).parents = [node]
+
+
+def _selects(learnt: Learnt) -> bool:
+    support = learnt.fitted.support if learnt.fitted else None
+    return support is not None and len(support) == len(learnt.inputs)
+
+
+def _application(place: Place, learnt: Learnt, x: Node, result: align.Arrival) -> Application:
+    """A transformer's outputs. A column that it let through unchanged stays the variable that it was."""
+    inputs = tuple(x.variables)
+    application = Application(place, inputs, learnt)
+    if len(inputs) == 1 == len(result.columns) and learnt.name in ("LabelEncoder", "OrdinalEncoder"):
+        application.rule = Lookup({})
+    in_step = len(inputs) == len(result.columns) and _COLUMN_BY_COLUMN.search(learnt.name)
+    unchanged = {column.key: variable for column, variable in zip(x.columns, inputs) if column.telling}
+    for position, column in enumerate(result.columns):
+        name = inputs[position].name if in_step else result.form.names and result.form.names[position]
+        made = Variable(place, name, (inputs[position],) if in_step else inputs, application)
+        application.outputs.append(made if learnt.role == "select" else unchanged.get(column.key, made))
+    return application
+
+
+def _repeats(application: Application, x: Node, result: align.Arrival) -> bool:
+    """Whether a further call gives the same variables. It may meet blanks in a column that had none."""
+    keys = {column.key for column in x.columns}
+    pairs = zip(application.outputs, result.columns)
+    same_width = len(application.outputs) == len(result.columns)
+    return same_width and all(made.made_by is application or column.key in keys for made, column in pairs)

@@ -1,0 +1,154 @@
+"""Working out what the program did by hand to make a column that no recorded call returned."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.by_hand import Cap, Elementwise, Fill, FillWith, GroupMean, Line, Lookup, Rule, Scale
+from trueup.tracing.events import Place
+from trueup.tracing.lineage.column import Column, close, depends_on, row_hashes
+from trueup.tracing.lineage.graph import Node, Variable
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_FEWEST_ROWS = 10
+_MOST_LEVELS = 100
+_FEWEST_RANKED_GROUPS = 8
+_RULES: dict[str, tuple[Rule, ...]] = {
+    "mean": (
+        *(Fill("mean"), Fill("mean", zeros=True)),
+        *(Scale("mean", spread) for spread in ("sample sd", "sd", "range", "one")),
+    ),
+    "median": (Fill("median"), Fill("median", zeros=True), Scale("median", "iqr")),
+    "mode": (Fill("mode"),),
+    "std": (Scale("zero", "sample sd"),),
+    "min": (Scale("min", "range"),),
+    "max": (Scale("zero", "max"),),
+}
+_FORMULAS = (
+    *(Elementwise("round", (digits,)) for digits in range(5)),
+    *(Elementwise(name) for name in ("trunc", "log1p", "log", "log10", "sqrt", "square", "abs")),
+)
+
+
+@dataclass(eq=False)
+class Summary:
+    """The statistics that the program took of one column at some rows, each with its latest line."""
+
+    table: Node
+    variable: Variable
+    column: Column
+    places: dict[Rule, Place] = field(default_factory=dict)
+    quantiles: set[float] = field(default_factory=set)
+    _learnt: dict[Rule, Any] = field(default_factory=dict)
+
+    def add(self, place: Place, statistic: str, quantiles: Sequence[float]) -> None:
+        self.quantiles.update(quantiles)
+        rules = [*_RULES.get(statistic, ()), *(self._caps() if quantiles else ())]
+        self.places.update({rule: place for rule in rules if self.column.numeric or rule == Fill("mode")})
+
+    def explains(self, column: Column, origins: Array) -> Rule | None:
+        source, known = self.variable.values(origins)
+        if known.mean() < 0.5 or (source.dtype == object) != (column.levels is not None):
+            return None
+        source, result = source[known], column.values[known]
+        for rule in self.places:
+            if rule not in self._learnt:
+                self._learnt[rule] = rule.learn([self.column.values])
+            tries = (slice(32), slice(None))
+            if all(close(rule.apply(self._learnt[rule], [source[rows]]), result[rows]) for rows in tries):
+                return rule
+        return None
+
+    def _caps(self) -> list[Rule]:
+        lows = [0.0, *(share for share in self.quantiles if share < 0.5)][:4]
+        highs = [1.0, *(share for share in self.quantiles if share > 0.5)][:4]
+        caps = [Cap(low, high) for low in lows for high in highs if (low, high) != (0, 1)]
+        return [*caps, *(Cap(cap.low, cap.high, reach) for cap in caps for reach in (1.5, 3.0))]
+
+
+@dataclass(eq=False)
+class Grouping:
+    """A table that the program grouped by its first `keys` columns."""
+
+    place: Place
+    table: Node
+    keys: int
+
+    @cached_property
+    def groups(self) -> Array:
+        return np.unique(row_hashes(self.table.columns[: self.keys]), return_inverse=True)[1]
+
+    def explains(self, column: Column, origins: Array) -> tuple[Rule, int] | None:
+        """The rule and the two-valued column whose group means are this column."""
+        positions = self.table.locate(origins)
+        shared = (positions >= 0) & ~np.isnan(column.raw.astype(float))
+        if shared.sum() < _FEWEST_ROWS or len(column.distinct) > 2 * self.groups.max() + 3:
+            return None
+        groups, values = self.groups[positions[shared]], column.raw[shared].astype(float)
+        present, first = np.unique(groups, return_index=True)
+        if len(np.unique(values)) < 2 or not depends_on(column.prints[shared], groups):
+            return None
+        sizes = np.bincount(self.groups)[present]
+        for position, label in enumerate(self.table.columns):
+            if position >= self.keys and len(label.distinct) == 2:
+                for event in sorted(set(label.values.tolist()), key=str, reverse=True):
+                    hits = label.values == event
+                    means = np.bincount(self.groups, hits)[present] / sizes
+                    rule = _group_mean(event, values[first], means, sizes, float(hits.mean()))
+                    if rule is not None:
+                        return rule, position
+        return None
+
+
+def _group_mean(event: Any, values: Array, means: Array, sizes: Array, overall: float) -> Rule | None:
+    if np.all((means == 0) | (means == 1)):  # The groups determine this column, so it is only recoded.
+        return None
+    for scale in (1.0, 100.0):
+        if any(close(np.round(means * scale, digits), values) for digits in (12, 4, 3, 2)):
+            return GroupMean(event, scale=scale)
+    apart = np.abs(values - overall) > 1e-9
+    if len(values) > 2 and apart.any():
+        smoothing = float(np.median((sizes * (means - values))[apart] / (values - overall)[apart]))
+        if smoothing > 0 and close((sizes * means + smoothing * overall) / (sizes + smoothing), values):
+            return GroupMean(event, round(smoothing, 6))
+    ranks_alike = np.all(np.diff(values[np.lexsort((values, means))]) >= 0)
+    if ranks_alike and min(len(np.unique(means)), len(np.unique(values))) >= _FEWEST_RANKED_GROUPS:
+        return GroupMean(event)
+    return None
+
+
+def formula(column: Column, source: Column) -> Rule | None:
+    """A fixed formula that gives a column from another, row by row."""
+    if column.numeric and source.numeric and len(source.distinct) > 2:
+        x, y = source.raw.astype(float), column.raw.astype(float)
+        for rule in _numeric_formulas(x, y):
+            if all(close(rule.apply(None, [x[rows]]), y[rows]) for rows in (slice(32), slice(None))):
+                return rule
+    return lookup(column, source)
+
+
+def lookup(column: Column, source: Column) -> Rule | None:
+    few = len(source.distinct) <= min(_MOST_LEVELS, len(source.raw) / 4)
+    if few and len(column.distinct) <= len(source.distinct) and depends_on(column.prints, source.prints):
+        first = np.unique(source.prints, return_index=True)[1]
+        return Lookup.between(source.values[first], column.values[first])
+    return None
+
+
+def _numeric_formulas(x: Array, y: Array) -> Iterator[Rule]:
+    if np.isnan(x).any():
+        yield FillWith(float(y[np.isnan(x)][0]))
+    yield from _FORMULAS
+    if np.isfinite(x).any():
+        low, high = np.nanargmin(x), np.nanargmax(x)
+        if np.isfinite([x[low], x[high], y[low], y[high]]).all() and x[high] > x[low]:
+            slope = float((y[high] - y[low]) / (x[high] - x[low]))
+            yield Line(slope, float(y[low] - slope * x[low]))
+            yield Elementwise("clip", (float(y[low]), float(y[high])))

@@ -1,0 +1,165 @@
+"""All the tables of a run, each linked to those that its rows came from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.tracing.events import Folded, Place, Stored, Table
+from trueup.tracing.lineage import align
+from trueup.tracing.lineage.align import Arrival, Match
+from trueup.tracing.lineage.column import Column
+from trueup.tracing.lineage.graph import Draw, Node, RowBook, Side, Variable
+from trueup.tracing.lineage.variables import Variables
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_RECENT = 40
+_LONGEST = 25
+_RECENT_FOLDS = 30
+_DEEPEST_STACK = 3
+
+
+class Tables:
+    def __init__(self) -> None:
+        self.book = RowBook()
+        self.variables = Variables()
+        self.folds: list[Folded] = []
+        self._columns: dict[bytes, Column] = {}
+        self._by_content: dict[tuple[bytes, ...], Node] = {}
+        self._by_column: dict[bytes, list[Node]] = {}
+        self._wide: list[Node] = []
+        self._narrow: list[Node] = []
+
+    def store(self, stored: Stored) -> None:
+        block = None
+        if stored.block is not None:
+            from scipy.sparse import csr_matrix
+
+            *parts, width = stored.block
+            block = csr_matrix(tuple(part.copy() for part in parts), shape=(len(stored.values), width))
+        self._columns[stored.key] = Column(stored.values, stored.levels, block)
+
+    def open(self, table: Table) -> Arrival:
+        index = None if table.index is None else self._columns[table.index]
+        return Arrival(table.form, [self._columns[key] for key in table.columns], index)
+
+    def find(self, table: Table) -> Node | None:
+        """A known table with just this content."""
+        return self._by_content.get(_content(self.open(table)))
+
+    def link(self, table: Table, place: Place, labels: Table | None = None) -> Node:
+        """The node of a table. The labels that came with it tell its rows where nothing else does."""
+        hint = self.find(labels) if labels is not None and labels.length == table.length else None
+        return self._link(self.open(table), place, hint if hint and hint.columns[0].telling else None)
+
+    def read(self, table: Table, place: Place) -> Node:
+        """A table from a file has new rows, unless the program read or wrote them before."""
+        arrival = self.open(table)
+        match = self._in_order(arrival) or align.by_rows(
+            arrival, [n for n in self._known() if len(n) >= len(arrival)]
+        )
+        if match is None or len(np.unique(match.positions)) < len(arrival):
+            return self.add(arrival, place, self.book.new(len(arrival)), [])
+        return self._matched(arrival, place, match)
+
+    def beside(self, table: Table, rows: Node, place: Place) -> Node:
+        """The node of a table that has the same rows as another, as labels have."""
+        same = self.find(table)
+        if same is not None and same.form == table.form and np.array_equal(same.ids, rows.ids):
+            return same
+        if table.length != len(rows):
+            return self.link(table, place)
+        same_rows = same is not None and np.array_equal(same.ids, rows.ids)
+        return self.add(self.open(table), place, rows.ids, [same if same and same_rows else rows])
+
+    def taken(self, source: Node, positions: Array, place: Place, ids: Array, how: Side | Draw) -> Node:
+        arrival = Arrival(source.form, source.columns, source.index).take(positions)
+        node = self.add(arrival, place, ids, [source], source.variables)
+        node.how = how
+        return node
+
+    def add(
+        self,
+        table: Arrival,
+        place: Place,
+        ids: Array,
+        parents: Sequence[Node],
+        variables: Sequence[Variable] | None = None,
+    ) -> Node:
+        node = Node(place, table.form, table.columns, table.index, ids, self.book.origin[ids], list(parents))
+        if variables is None:
+            self.variables.assign(node, self._known())
+        else:
+            node.variables = list(variables)
+        for variable, column in zip(node.variables, node.columns):
+            variable.seen.append((node, column))
+        for column in (*node.columns[:200], node.index):
+            if column is not None and column.telling and not column.counts_up:
+                self._by_column.setdefault(column.key, []).append(node)
+        self._by_content[_content(table)] = node
+        (self._wide if len(node.columns) > 1 else self._narrow).append(node)
+        return node
+
+    def _link(self, table: Arrival, place: Place, hint: Node | None, depth: int = 0) -> Node:
+        same = self._by_content.get(_content(table))
+        if same is not None:
+            if same.form == table.form and (table.index is None or same.index is not None):
+                return same
+            return self.add(table, place, same.ids, [same], same.variables)
+        known = self._known()
+        match = (
+            self._in_order(table)
+            or align.by_fold(table, self.folds[::-1][:_RECENT_FOLDS], known)
+            or align.by_rows(table, known)
+            or align.by_order(table, known)
+            or (hint and Match(hint, np.arange(len(hint))))
+        )
+        if match:
+            return self._matched(table, place, match)
+        block = align.by_block(table, known) if depth < _DEEPEST_STACK else None
+        if block is not None:
+            part, first = block
+            rest = np.arange(len(part), len(table)) if first else np.arange(len(table) - len(part))
+            other = self._link(table.take(rest), place, None, depth + 1)
+            return self.stacked(table, place, [part, other] if first else [other, part])
+        node = self.add(table, place, self.book.new(len(table)), [])
+        node.lost = any(len(each) > len(table) and not each.lost for each in known)
+        return node
+
+    def stacked(self, table: Arrival, place: Place, parts: Sequence[Node]) -> Node:
+        return self.add(table, place, self.book.distinct(np.concatenate([part.ids for part in parts])), parts)
+
+    def _matched(self, table: Arrival, place: Place, match: Match) -> Node:
+        parent = match.parent
+        if match.guessed:
+            if parent.claimed is None:
+                parent.claimed = np.zeros(len(parent), dtype=np.int32)
+            parent.claimed[match.positions] += 1
+        node = self.add(table, place, self.book.distinct(parent.ids[match.positions]), [parent])
+        node.how = match.side
+        return node
+
+    def _in_order(self, table: Arrival) -> Match | None:
+        """The latest of the tables that share the most columns with this one, row for row."""
+        shared: Counter[Node] = Counter()
+        for column in (*table.columns, table.index):
+            if column is not None:
+                shared.update(self._by_column.get(column.key, [])[::-1][:_RECENT])
+        if not shared:
+            return None
+        return Match(max(shared, key=shared.__getitem__), np.arange(len(table)))
+
+    def _known(self) -> list[Node]:
+        """The tables worth comparing with: the recent ones from the latest, then the longest."""
+        longest = sorted(self._wide[:-_RECENT][::-1][:500], key=len, reverse=True)[:_LONGEST]
+        recent = (*self._wide[::-1][:_RECENT], *self._narrow[::-1][:_RECENT])
+        return list(dict.fromkeys([*recent, *longest, *self._wide[:5]]))
+
+
+def _content(table: Arrival) -> tuple[bytes, ...]:
+    return tuple(column.key for column in table.columns)

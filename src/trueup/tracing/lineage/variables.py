@@ -1,0 +1,175 @@
+"""Telling, for each column of a table whose rows are known, which variable it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.by_hand import Rule
+from trueup.tracing.events import Form, Place
+from trueup.tracing.lineage import recognise
+from trueup.tracing.lineage.column import Column
+from trueup.tracing.lineage.graph import Application, Learnt, Node, Variable
+from trueup.tracing.lineage.recognise import Grouping, Summary
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_MOST_NEW_COLUMNS = 300
+_MOST_SUMMARIES = 120
+_MOST_GROUPINGS = 60
+
+
+class Variables:
+    """Remembers the statistics and groupings seen so far, since later columns may be made from them."""
+
+    def __init__(self) -> None:
+        self._summaries: dict[tuple[Variable, bytes], Summary] = {}
+        self._groupings: dict[tuple[bytes, ...], Grouping] = {}
+        self._made: dict[tuple[object, Rule], Variable] = {}
+
+    def summarised(self, place: Place, table: Node, statistic: str, quantiles: Sequence[float]) -> None:
+        for variable, column in zip(table.variables[:_MOST_NEW_COLUMNS], table.columns):
+            if len(column.distinct) > 1:
+                key = variable, column.key
+                summary = self._summaries.pop(key, None) or Summary(table, variable, column)
+                summary.add(place, statistic, quantiles)
+                self._summaries[key] = summary
+
+    def grouped(self, place: Place, table: Node, keys: int) -> None:
+        key = tuple(column.key for column in table.columns)
+        self._groupings.pop(key, None)
+        self._groupings[key] = Grouping(place, table, keys)
+
+    def assign(self, node: Node, known: Sequence[Node]) -> None:
+        """Give a table its variables. `known` lists tables from the latest."""
+        found: dict[int, Variable] = {}
+        covering = []
+        for other in dict.fromkeys([*node.parents, *known]):
+            if len(found) == len(node.columns):
+                break
+            if other.locate(node.origins[-1:])[0] >= 0 and (rows := other.locate(node.origins)).min() >= 0:
+                covering.append((other, rows))
+                found.update(_equal(node, found, other, rows))
+        explain = len(node.columns) - len(found) <= _MOST_NEW_COLUMNS
+        node.variables = [
+            found.get(position) or self._new(node, position, covering, explain)
+            for position in range(len(node.columns))
+        ]
+
+    def _new(self, node: Node, position: int, covering: list[tuple[Node, Array]], explain: bool) -> Variable:
+        column, name = node.columns[position], node.name(position)
+        explain = explain and column.block is None and column.raw.dtype.kind not in "mM"
+        if explain and (
+            made := self._from_groups(node, column, name) or self._from_summary(node, column, name)
+        ):
+            return made
+        earlier = _earlier_version(node, position, covering)
+        if explain:
+            for variable, source, strict in _sources(earlier, covering):
+                rule = recognise.lookup(column, source) if strict else recognise.formula(column, source)
+                if rule is not None and (column.telling or not strict):
+                    return _made(Application(node.place, (variable,), None, rule), name)
+        parts = [] if earlier else [_same_column(node, position, part) for part in node.parents]
+        parents = [earlier[0]] if earlier else [p.variables[i] for p, i in zip(node.parents, parts) if i >= 0]
+        return Variable(
+            node.place, name if name is not None or not parents else parents[0].name, tuple(parents)
+        )
+
+    def _from_summary(self, node: Node, column: Column, name: Any) -> Variable | None:
+        latest = list(self._summaries.values())[::-1]
+        named = [summary for summary in latest if name is not None and summary.variable.name == name]
+        for summary in named or latest[:_MOST_SUMMARIES]:
+            rule = summary.explains(column, node.origins)
+            if rule is not None:
+                if (summary, rule) not in self._made:
+                    inputs, place = (summary.variable,), summary.places[rule]
+                    learnt = Learnt(place, rule.name, "preprocess", summary.table, None, inputs=inputs)
+                    self._made[summary, rule] = _made(Application(place, inputs, learnt, rule), name)
+                return self._made[summary, rule]
+        return None
+
+    def _from_groups(self, node: Node, column: Column, name: Any) -> Variable | None:
+        if not column.numeric or np.isin(column.raw, (0, 1)).all():
+            return None
+        for grouping in list(self._groupings.values())[::-1][:_MOST_GROUPINGS]:
+            found = grouping.explains(column, node.origins)
+            if found is not None:
+                rule, position = found
+                if (grouping, rule) not in self._made:
+                    table, inputs = grouping.table, tuple(grouping.table.variables[: grouping.keys])
+                    label = _one_column(table, position)
+                    learnt = Learnt(grouping.place, rule.name, "target-encode", table, label, inputs=inputs)
+                    self._made[grouping, rule] = _made(
+                        Application(grouping.place, inputs, learnt, rule), name
+                    )
+                return self._made[grouping, rule]
+        return None
+
+
+def _one_column(table: Node, position: int) -> Node:
+    form = Form("series", (table.name(position),), (table.form.dtypes[position],))
+    columns, variables = [table.columns[position]], [table.variables[position]]
+    return Node(table.place, form, columns, None, table.ids, table.origins, [table], variables=variables)
+
+
+def _made(application: Application, name: Any) -> Variable:
+    name = application.inputs[0].name if name is None else name
+    application.outputs = [Variable(application.place, name, application.inputs, application)]
+    return application.outputs[0]
+
+
+def _equal(node: Node, found: dict[int, Variable], other: Node, rows: Array) -> dict[int, Variable]:
+    """The columns that another table has too. One that could be equal by chance needs its name or place."""
+    probe = np.linspace(0, len(node) - 1, 24).astype(int)
+    starts: dict[bytes, list[int]] = {}
+    for position, column in enumerate(other.columns):
+        starts.setdefault(column.prints[rows[probe]].tobytes(), []).append(position)
+    equal = {}
+    for position, column in enumerate(node.columns):
+        candidates = [] if position in found else starts.get(column.prints[probe].tobytes(), [])
+        same = _same_column(node, position, other) if candidates else -1
+        for candidate in sorted(candidates, key=lambda each: each != same):
+            trusted = candidate == same or column.telling or (len(node.columns) == 1 < len(column.distinct))
+            if trusted and np.array_equal(column.prints, other.columns[candidate].prints[rows]):
+                equal[position] = other.variables[candidate]
+                break
+    return equal
+
+
+def _same_column(node: Node, position: int, other: Node) -> int:
+    """Where another table has the column of this name or, without names, in this place. Else -1."""
+    name = node.name(position)
+    if name is not None and other.form.names and name in other.form.names:
+        return other.form.names.index(name)
+    both_named = isinstance(name, str) and isinstance(other.name(0), str)
+    return position if len(node.columns) == len(other.columns) and not both_named else -1
+
+
+def _earlier_version(
+    node: Node, position: int, covering: list[tuple[Node, Array]]
+) -> tuple[Variable, Column] | None:
+    for other, rows in covering:
+        by_place = node.name(position) is None or other.name(0) is None
+        same = _same_column(node, position, other)
+        if same >= 0 and (not by_place or (other in node.parents and len(node.columns) > 1)):
+            return other.variables[same], other.columns[same].take(rows)
+    return None
+
+
+def _sources(
+    earlier: tuple[Variable, Column] | None, covering: list[tuple[Node, Array]]
+) -> Iterator[tuple[Variable, Column, bool]]:
+    """Columns that a new one may be a formula of: its earlier version, then any with few values."""
+    if earlier is not None:
+        yield (*earlier, False)
+        return
+    met: set[Variable] = set()
+    for other, rows in covering:
+        for variable, column in zip(other.variables, other.columns):
+            if variable not in met and len(met) < 80:
+                met.add(variable)
+                if len(column.distinct) <= 100:
+                    yield variable, column.take(rows), True

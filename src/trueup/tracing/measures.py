@@ -1,0 +1,104 @@
+"""Named scores from a metric function or a scorer, computed alike when recording and when replaying."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+CURVES = {"roc_curve": "roc_auc", "precision_recall_curve": "average_precision"}
+_TABLES = ("classification_report", "precision_recall_fscore_support", "confusion_matrix")
+_NUMBERS = (
+    *("accuracy_score", "balanced_accuracy_score", "f1_score", "fbeta_score", "precision_score"),
+    *("recall_score", "jaccard_score", "matthews_corrcoef", "cohen_kappa_score", "log_loss"),
+    *("brier_score_loss", "zero_one_loss", "hamming_loss", "roc_auc_score", "average_precision_score"),
+    *("r2_score", "mean_squared_error", "root_mean_squared_error", "mean_absolute_error"),
+)
+FUNCTIONS = (*_NUMBERS, *_TABLES, *CURVES)
+
+
+def lower_is_better(metric: str) -> bool:
+    return not metric.startswith("neg_") and (metric == "brier" or metric.endswith(("_loss", "_error")))
+
+
+def measure(function: str, options: dict[str, Any], first: Any, second: Any) -> dict[str, float]:
+    """Call a metric function and name what it gives."""
+    from sklearn import metrics
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        result = getattr(metrics, function)(first, second, **options) if function not in _TABLES else None
+    return named(function, options, first, second, result)
+
+
+def named(function: str, options: dict[str, Any], first: Any, second: Any, result: Any) -> dict[str, float]:
+    """The scores in a metric function's result. A table gives accuracy and the last class's figures."""
+    if function == "roc_curve":
+        rate, recall, _ = result
+        return _defined({"roc_auc": np.sum(np.diff(rate) * (recall[1:] + recall[:-1]) / 2)})
+    if function == "precision_recall_curve":
+        precision, recall, _ = result
+        return _defined({"average_precision": -np.sum(np.diff(recall) * precision[:-1])})
+    if function in _TABLES:
+        scores = _from_counts(np.asarray(first).ravel(), np.asarray(second).ravel())
+        return {"accuracy": scores["accuracy"]} if function == "confusion_matrix" else scores
+    name = _short(function)
+    if np.ndim(result):
+        return _defined({name: result[-1]} if len(result) == 2 else {f"{name}_macro": np.mean(result)})
+    average = options.get("average")
+    if average not in (None, "binary") and name not in CURVES.values():
+        name = f"{name}_{average}"
+    return _defined({name: result})
+
+
+def scorer_name(scoring: Any, estimator: Any) -> str:
+    """The metric behind a `scoring` argument, or behind the estimator's own `score`."""
+    if isinstance(scoring, str):
+        return scoring
+    if scoring is not None:
+        function = getattr(scoring, "_score_func", scoring)
+        name = _short(getattr(function, "__name__", "score"))
+        return f"neg_{name}" if getattr(scoring, "_sign", 1) < 0 else name
+    if hasattr(estimator, "scoring") and hasattr(estimator, "refit"):
+        many = isinstance(estimator.scoring, (dict, list, tuple, set))
+        return str(estimator.refit) if many else scorer_name(estimator.scoring, estimator.estimator)
+    if hasattr(estimator, "steps"):
+        return scorer_name(None, estimator.steps[-1][1])
+    regressor = any("Regressor" in kind.__name__ for kind in type(estimator).__mro__)
+    return "r2" if regressor else "accuracy"
+
+
+def scorers(scoring: Any, estimator: Any) -> dict[str, Any]:
+    """Each scorer of a `scoring` argument, by the name that its result is reported under."""
+    if isinstance(scoring, dict):
+        return scoring
+    if isinstance(scoring, (list, tuple, set)):
+        return {name: name for name in scoring}
+    return {scorer_name(scoring, estimator): scoring}
+
+
+def _short(function: str) -> str:
+    if function == "brier_score_loss":
+        return "brier"
+    return function[: -len("_score")] if function.endswith("_score") else function
+
+
+def _from_counts(truth: Any, guess: Any) -> dict[str, float]:
+    classes = np.unique(np.concatenate([truth, guess]))
+    right = truth == guess
+    hits, guessed, real = (
+        np.array([np.sum(rows == label) for label in classes]) for rows in (truth[right], guess, truth)
+    )
+    by_class = {
+        "precision": hits / np.maximum(guessed, 1),
+        "recall": hits / np.maximum(real, 1),
+        "f1": 2 * hits / (guessed + real),
+    }
+    if len(classes) > 2:
+        return _defined({"accuracy": right.mean(), **{f"{k}_macro": v.mean() for k, v in by_class.items()}})
+    return _defined({"accuracy": right.mean(), **{name: values[-1] for name, values in by_class.items()}})
+
+
+def _defined(scores: dict[str, Any]) -> dict[str, float]:
+    return {name: float(value) for name, value in scores.items() if np.isfinite(value)}

@@ -1,0 +1,1 @@
+"""Runs inside the traced program: hooks that observe library calls and write events."""

@@ -1,0 +1,110 @@
+"""What kind of step an estimator is, what its settings are, and a copy of it for replay."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+from trueup.tracing.events import Blob, Role
+
+# These learn a list of categories or nothing at all, so the rows that they saw cannot move a score.
+_HARMLESS = {
+    *("LabelEncoder", "LabelBinarizer", "MultiLabelBinarizer", "OneHotEncoder", "OrdinalEncoder"),
+    *("BinaryEncoder", "BaseNEncoder", "HashingEncoder", "DictVectorizer", "FeatureHasher"),
+    *("HashingVectorizer", "FunctionTransformer", "Normalizer", "Binarizer", "PolynomialFeatures"),
+}
+_BY_TARGET = re.compile(
+    "(Target|Mean|WOE|WoE|CatBoost|LeaveOneOut|JamesStein|MEstimate|GLMM|Quantile|DecisionTree)Encoder"
+)
+_SUPERVISED = {"LinearDiscriminantAnalysis", "NeighborhoodComponentsAnalysis", "PLSRegression"}
+_GRAVITY: tuple[Role, ...] = ("target-encode", "select", "preprocess", "harmless")
+_COSMETIC = ("verbose", "verbosity", "n_jobs", "silent", "thread_count", "nthread", "memory")
+
+
+def role(estimator: Any) -> Role:
+    """The role of an estimator that transforms. A composite has the gravest role of its parts."""
+    name = type(estimator).__name__
+    if _parts(estimator) is not None:
+        roles = {role(part) for part in _leaves(estimator)}
+        return next((each for each in _GRAVITY if each in roles), "harmless")
+    if name in _HARMLESS or (name == "SimpleImputer" and estimator.strategy == "constant"):
+        return "harmless"
+    if _BY_TARGET.fullmatch(name):
+        return "target-encode"
+    if name in _SUPERVISED or (hasattr(estimator, "get_support") and name != "VarianceThreshold"):
+        return "select"
+    return "preprocess"
+
+
+def kind(estimator: Any) -> str:
+    """The class that does the work: the model at the end of a pipeline or inside a search."""
+    if is_search(estimator):
+        return kind(estimator.estimator)
+    if hasattr(estimator, "steps") and hasattr(estimator, "predict"):
+        return kind(estimator.steps[-1][1])
+    return type(estimator).__name__
+
+
+def is_search(estimator: Any) -> bool:
+    return all(hasattr(estimator, name) for name in ("estimator", "refit", "cv"))
+
+
+def settings(estimator: Any) -> dict[str, str]:
+    """The settings that can change what is learnt, as text."""
+    if not hasattr(estimator, "get_params"):
+        return {}
+    return {
+        name: setting(value)
+        for name, value in estimator.get_params().items()
+        if name.rpartition("__")[2] not in _COSMETIC
+    }
+
+
+def setting(value: Any) -> str:
+    if hasattr(value, "get_params") or callable(value):
+        return getattr(value, "__name__", type(value).__name__)
+    if isinstance(value, (list, tuple)):
+        return f"[{', '.join(setting(item) for item in value[:50])}]"
+    return re.sub(" at 0x[0-9A-Fa-f]+", "", str(value))
+
+
+def unfitted(estimator: Any) -> Any:
+    from sklearn.base import clone
+
+    try:
+        return clone(estimator)
+    except (RuntimeError, TypeError):  # CatBoost copies list settings, which `clone` objects to.
+        return type(estimator)(**estimator.get_params())
+
+
+def blob(value: Any) -> Blob | None:
+    """A pickle that holds the program's own classes and functions too, or None if there can be none."""
+    for name in ("joblib.externals.cloudpickle", "cloudpickle", "pickle"):
+        try:
+            pickler = import_module(name)
+        except ImportError:
+            continue
+        try:
+            return bytes(pickler.dumps(value))
+        except (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError):
+            break
+    return None
+
+
+def _parts(estimator: Any) -> list[Any] | None:
+    for name in ("steps", "transformers", "transformer_list"):
+        if isinstance(getattr(estimator, name, None), (list, tuple)):
+            return [part[1] for part in getattr(estimator, name)] + [getattr(estimator, "remainder", None)]
+    return None
+
+
+def _leaves(estimator: Any) -> Iterator[Any]:
+    parts = _parts(estimator)
+    if parts is None:
+        yield estimator
+    for part in parts or ():
+        if hasattr(part, "fit"):
+            yield from _leaves(part)

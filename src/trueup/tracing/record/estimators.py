@@ -1,0 +1,185 @@
+"""Observers of `fit`, `transform`, `fit_resample` and `predict`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.events import Fitted, Predicted, Ranked, Resampled, Role, Transformed
+from trueup.tracing.record import boosters, describe, validation
+from trueup.tracing.record.snapshot import length
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+    from trueup.tracing.record.recorder import Call, Recorder, Steps
+
+X_NAMES = ("X", "data", "raw_documents", "y")
+_FEWEST_ROWS = 2
+
+
+def fit(recorder: Recorder, call: Call) -> Steps:
+    """`fit` and `fit_transform`."""
+    estimator = call.args[0]
+    transforms = call.name == "fit_transform"
+    is_model = hasattr(estimator, "predict") and not transforms and not hasattr(estimator, "get_support")
+    recorder.fits.put(estimator, None)
+    event = _begin(recorder, call, "model" if is_model else describe.role(estimator))
+    event.in_one_call = transforms
+    if is_model:
+        boosters.read_options(recorder, call, event)
+    yield
+    event.seconds = call.seconds
+    if event.role == "harmless":
+        event.blob = describe.blob(estimator)
+    if hasattr(estimator, "get_support") and not hasattr(estimator, "steps"):
+        event.support = np.asarray(estimator.get_support())
+    if event.stopped_by:
+        boosters.fix_rounds(estimator, event)
+    searched = validation.finish_search(call, event) if describe.is_search(estimator) else None
+    _register(recorder, estimator, event)
+    if searched is not None:
+        recorder.write(searched)
+    if event.support is not None and hasattr(estimator, "scores_"):
+        _rank(recorder, call, event, estimator.scores_)
+    if transforms:
+        recorder.write(Transformed(call.place, event.id, event.x, recorder.table(call.result)))
+
+
+def transform(recorder: Recorder, call: Call) -> Steps:
+    known, x = recorder.fitted(call.args[0]), call.argument(1, *X_NAMES)
+    if known is None or length(x) < _FEWEST_ROWS:
+        return
+    before = recorder.table(x)
+    yield
+    if known.role == "model":  # Such as a discriminant, used here for its projection.
+        known = replace(known, id=next(recorder.ids), role=describe.role(call.args[0]))
+        recorder.write(known)
+    recorder.write(Transformed(call.place, known.id, before, recorder.table(call.result)))
+
+
+def resample(recorder: Recorder, call: Call) -> Steps:
+    event = _begin(recorder, call, "sampler")
+    yield
+    event.seconds = call.seconds
+    recorder.write(event)
+    x, y = call.result[:2]
+    origin = _origin(call.args[0], event.x.length, length(x))
+    parents = _parents(call, origin)
+    recorder.write(Resampled(call.place, event.id, recorder.table(x), recorder.table(y), origin, parents))
+
+
+def note_neighbours(outer: Call, args: tuple[Any, ...], result: Any) -> Any:
+    """Keep the pairs of rows that SMOTE drew its new rows between, as positions within their class."""
+    with suppress(ValueError, IndexError):
+        _, rows_of_class, _, neighbours, rows, picks = args[:6]
+        pairs = np.column_stack([rows, neighbours[rows, picks]])
+        outer.inner.setdefault("pairs", []).append((length(rows_of_class), pairs))
+    return result
+
+
+def predict(recorder: Recorder, call: Call) -> Steps:
+    x = call.argument(1, *X_NAMES)
+    yield
+    if np.ndim(call.result) in (1, 2) and length(call.result) >= _FEWEST_ROWS:
+        recorder.outputs.put(call.result, predicted(recorder, call, call.name, x, call.result))
+
+
+def predicted(recorder: Recorder, call: Call, method: str, x: Any, result: Any) -> int:
+    """Write down a prediction and return its number."""
+    known = recorder.fitted(call.args[0]) or _original(recorder, call.args[0], method, x, result)
+    output = None if result is None else recorder.table(result)
+    table = boosters.tables(recorder, x, None)[0]
+    event = Predicted(call.place, next(recorder.ids), known and known.id, method, table, output)
+    recorder.write(event)
+    return event.id
+
+
+def note_prediction(outer: Call, args: tuple[Any, ...], result: Any) -> Any:
+    """Keep the predictions that `score` makes for itself. The outermost call returns last."""
+    if outer.name == "score":
+        outer.inner["prediction"] = result
+    return result
+
+
+def importances(recorder: Recorder, call: Call) -> Steps:
+    yield
+    known = recorder.fitted(call.args[0])
+    if known is not None:
+        _rank(recorder, call, known, call.result)
+
+
+def rank_by_function(recorder: Recorder, call: Call) -> Steps:
+    """`chi2`, `f_classif` and their like, called directly."""
+    x, y = recorder.table(call.argument(0, "X")), recorder.table(call.argument(1, "y"))
+    yield
+    scores = call.result[0] if isinstance(call.result, tuple) else call.result
+    recorder.write(Ranked(call.place, call.name, x, y, np.asarray(scores), describe.blob(call.name)))
+
+
+def _rank(recorder: Recorder, call: Call, known: Fitted, scores: Any) -> None:
+    if known.y is not None and known.search is None and np.shape(scores) == (len(known.x.columns),):
+        recorder.write(Ranked(known.place, known.name, known.x, known.y, np.asarray(scores), known.blob))
+
+
+def _begin(recorder: Recorder, call: Call, role: Role) -> Fitted:
+    labels = call.argument(2, "y", "Y") if len(call.args) > 1 or "X" in call.kwargs else None
+    x, y = boosters.tables(recorder, call.argument(1, *X_NAMES), labels)
+    return validation.fitted_event(recorder, call.place, call.args[0], role, x, y)
+
+
+def _register(recorder: Recorder, estimator: Any, event: Fitted) -> None:
+    recorder.write(event)
+    recorder.fits.put(estimator, event)
+    if event.search is not None and hasattr(estimator, "best_estimator_"):
+        recorder.fits.put(estimator.best_estimator_, event)
+    steps = getattr(getattr(estimator, "best_estimator_", estimator), "steps", None)
+    if steps:
+        for _, step in steps:  # A pipeline refits its steps in place, so what was known of them is stale.
+            recorder.fits.put(step, None)
+
+
+def _original(recorder: Recorder, copy: Any, method: str, x: Any, result: Any) -> Fitted | None:
+    """The fit behind a model that was saved and loaded again: a live one that predicts the very same."""
+    if result is None:
+        return None
+    state = np.random.get_state()  # noqa: NPY002
+    try:
+        for other, known in reversed(recorder.fits.alive()):
+            if known is not None and type(other) is type(copy):
+                with suppress(Exception):
+                    if np.array_equal(getattr(other, method)(x), result):
+                        recorder.fits.put(copy, known)
+                        return recorder.fitted(copy)
+        return None
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
+
+
+def _origin(sampler: Any, before: int, after: int) -> Array | None:
+    """Each output row's position in the input, or -1 if it was made. None if the sampler does not say."""
+    cleaner = getattr(sampler, "enn_", None) or getattr(sampler, "tomek_", None)
+    kept = getattr(cleaner or sampler, "sample_indices_", None)
+    if kept is None and getattr(sampler, "_sampling_type", None) == "over-sampling":
+        kept = np.arange(after)
+    if kept is None or len(kept) != after:
+        return None
+    origin = np.where(np.asarray(kept) < before, kept, -1)
+    if getattr(sampler, "shrinkage", None):  # Copies with noise added are new rows.
+        origin[before:] = -1
+    return origin
+
+
+def _parents(call: Call, origin: Array | None) -> Array | None:
+    """The two input positions behind each made row, where one class was filled up by interpolation."""
+    batches = call.inner.get("pairs", [])
+    if origin is None or len(batches) != 1:
+        return None
+    size, pairs = batches[0]
+    made = np.asarray(call.result[1]).ravel()[origin < 0]
+    if not len(made) or len(made) != len(pairs):
+        return None
+    members = np.flatnonzero(np.asarray(call.argument(2, "y")).ravel() == made[0])
+    return members[pairs] if len(members) == size else None

@@ -1,0 +1,88 @@
+"""Which frames are the user's own code, and the line that each stands at."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import sysconfig
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import FrameType, TracebackType
+
+from trueup.tracing.events import Place, Source
+
+_TRUEUP = Path(__file__).resolve().parents[2]
+_OURS = str(Path(__file__).parent)
+_STANDARD = Path(sysconfig.get_paths()["stdlib"]).resolve()
+
+
+class Places:
+    """Maps frames to places, and hands each source text to `keep` when it is first met."""
+
+    def __init__(self, keep: Callable[[Source], object]) -> None:
+        self._keep = keep
+        self._start = Path.cwd()
+        self._known: dict[str, tuple[str, int | None, int] | None] = {}
+
+    def register(self, code_name: str, source: Source, offset: int = 0) -> None:
+        """Say that code compiled under a name is this source, less its first `offset` lines."""
+        self._known[code_name] = (source.file, source.cell, offset)
+        self._keep(source)
+
+    def caller(self, frame: FrameType | None, through: tuple[str, ...]) -> FrameType | None:
+        """The user's frame behind a call, if only modules named in `through` stand between them."""
+        while frame is not None:
+            name = frame.f_code.co_filename
+            if self._lookup(name):
+                return frame
+            if not name.startswith(_OURS) and not str(frame.f_globals.get("__name__")).startswith(through):
+                return None
+            frame = frame.f_back
+        return None
+
+    def frames(self, frame: FrameType | None) -> Iterator[FrameType]:
+        """The user's frames on a stack, from the innermost."""
+        while frame is not None:
+            if self._lookup(frame.f_code.co_filename):
+                yield frame
+            frame = frame.f_back
+
+    def of(self, frame: FrameType | None) -> Place | None:
+        return self._chain([(each.f_code.co_filename, each.f_lineno) for each in self.frames(frame)])
+
+    def of_error(self, traceback: TracebackType | None) -> Place | None:
+        lines = []
+        while traceback is not None:
+            lines.append((traceback.tb_frame.f_code.co_filename, traceback.tb_lineno))
+            traceback = traceback.tb_next
+        return self._chain(lines[::-1])
+
+    def _chain(self, lines: list[tuple[str, int]]) -> Place | None:
+        found = [(known, line) for known, line in ((self._lookup(name), n) for name, n in lines) if known]
+        places = [Place(file, cell, line + offset) for (file, cell, offset), line in found]
+        if not places:
+            return None
+        inner, outer = places[0], places[-1]
+        return Place(inner.file, inner.cell, inner.line, outer if outer != inner else None)
+
+    def _lookup(self, code_name: str) -> tuple[str, int | None, int] | None:
+        if code_name not in self._known:
+            self._known[code_name] = None
+            if _is_users(code_name):
+                text = "".join(linecache.getlines(code_name))
+                self.register(code_name, Source(self._shown(code_name), None, text))
+        return self._known[code_name]
+
+    def _shown(self, code_name: str) -> str:
+        if code_name.startswith("<"):
+            return code_name
+        path = Path(code_name).resolve()
+        return os.path.relpath(path, self._start) if self._start in path.parents else str(path)
+
+
+def _is_users(code_name: str) -> bool:
+    if code_name.startswith("<"):
+        return code_name.startswith(("<ipython-input", "<stdin", "<python-input", "<doctest"))
+    path = Path(code_name).resolve()
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return path.suffix != ".pyx" and not installed and not {_TRUEUP, _STANDARD} & set(path.parents)

@@ -1,0 +1,182 @@
+"""Running a script as Python would, or a notebook's cells as Jupyter would."""
+
+from __future__ import annotations
+
+import re
+import sys
+import textwrap
+import tokenize
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from trueup.tracing.events import Place, Source
+from trueup.tracing.record import surroundings
+from trueup.tracing.record.patching import Patches
+from trueup.tracing.record.recorder import Recorder
+from trueup.tracing.record.watch import recording
+
+STOPPED_HERE = "The program was stopped here."
+_SHELL_MAGICS = ("pip", "conda", "mamba", "micromamba", "uv", "sx", "system", "sc")
+_SHELL_CELL = re.compile(r"%%(bash|sh|script|system|sx|cmd|powershell|perl|ruby|python\d?|!)(\s|$)")
+# These only time or hide the code under them, and would run it under a name of their own.
+_WRAPPER = re.compile(r"%%(time|timeit|capture|prun|trueup)\b")
+
+
+@dataclass(frozen=True)
+class Program:
+    """`name` is the path as the user gave it. `cells` are a notebook's code cells, and None for a script."""
+
+    name: str
+    path: str
+    cells: tuple[str, ...] | None
+    args: tuple[str, ...] = ()
+    data: tuple[str, ...] = ()
+
+
+def record(program: Program, events: Path) -> int:
+    """Run a program with the recorder on, and return its exit status."""
+    with ExitStack() as stack:
+        recorder = stack.enter_context(recording(stack.enter_context(events.open("wb"))))
+        patches = Patches()
+        stack.callback(patches.undo)
+        surroundings.keep_plots_off_screen(patches)
+        if program.data:
+            surroundings.DataFiles(program.data, recorder).install(patches)
+        patches.attribute(sys, "argv", [program.name, *program.args])
+        patches.attribute(sys, "path", [str(Path(program.path).parent), *sys.path])
+        if program.cells is None:
+            return _run_script(program, recorder)
+        return _Notebook(program.name, recorder).run(program.cells)
+
+
+def _run_script(program: Program, recorder: Recorder) -> int:
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    main.__file__ = program.path
+    try:
+        with tokenize.open(program.path) as file:
+            text = file.read()
+        recorder.places.register(program.path, Source(program.name, None, text))
+        exec(compile(text, program.path, "exec", dont_inherit=True), vars(main))
+    except SystemExit as stop:
+        if stop.code not in (None, 0):
+            tell_of_failure(recorder, stop, Place(program.name), "The program")
+        return int(stop.code not in (None, 0))
+    except BaseException as error:
+        traceback.print_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
+        tell_of_failure(recorder, error, Place(program.name), "The program")
+        return 1
+    return 0
+
+
+def tell_of_failure(recorder: Recorder, error: BaseException, fallback: Place, subject: str) -> None:
+    place = recorder.places.of_error(error.__traceback__)
+    if place is None:
+        line = error.lineno if isinstance(error, SyntaxError) else None
+        place = Place(fallback.file, fallback.cell, line)
+    if isinstance(error, KeyboardInterrupt):
+        reason = STOPPED_HERE
+    elif isinstance(error, SystemExit):
+        reason = f"{subject} exited here with {error.code!r}."
+    else:
+        message = textwrap.shorten(str(error), 200, placeholder=" ...")
+        reason = f"{subject} failed here with {type(error).__name__}: {message}".rstrip(".: ") + "."
+        if isinstance(error, FileNotFoundError):
+            reason += " Name the file with `--data`."
+        elif isinstance(error, ImportError):
+            reason += " `--python` runs it in another environment."
+    recorder.unseen(place, reason, failure=True)
+
+
+class _Notebook:
+    def __init__(self, name: str, recorder: Recorder) -> None:
+        self._name, self._recorder = name, recorder
+        self._cell, self._offset = Source(name, None, ""), 0
+
+    def run(self, cells: Sequence[str]) -> int:
+        if any("google.colab" in cell for cell in cells):
+            surroundings.stand_in_for_colab()
+        try:
+            run_cell = self._in_ipython()
+        except ImportError:
+            run_cell = self._in_plain_python()
+        for number, text in enumerate(cells, 1):
+            self._cell = Source(self._name, number, text)
+            code = self._runnable(text)
+            error = run_cell(code) if code.strip() else None
+            if error is not None:
+                self._recorder.write(self._cell)
+                tell_of_failure(self._recorder, error, Place(self._name, number), "The cell")
+            if isinstance(error, KeyboardInterrupt):
+                return 1
+            if "matplotlib.pyplot" in sys.modules:
+                sys.modules["matplotlib.pyplot"].close("all")
+        return 0
+
+    def _runnable(self, text: str) -> str:
+        """The cell without the leading lines that IPython would drop or act on, which `_offset` counts."""
+        lines = text.splitlines(keepends=True)
+        self._offset = 0
+        while lines and (not lines[0].strip() or _WRAPPER.match(lines[0].strip())):
+            self._offset += 1
+            del lines[0]
+        if lines and _SHELL_CELL.match(lines[0].strip()):
+            self._recorder.write(self._cell)
+            self._recorder.unseen(
+                Place(self._name, self._cell.cell, self._offset + 1), "A shell cell was skipped."
+            )
+            return ""
+        return "".join(re.sub(r"^(\s*)%time\s+", r"\1", line) for line in lines)
+
+    def _skip(self, *args: Any, **kwargs: Any) -> list[str]:
+        place = self._recorder.places.of(sys._getframe()) or Place(self._name, self._cell.cell)
+        self._recorder.unseen(place, "A shell line or a package install was skipped.")
+        return []
+
+    def _in_ipython(self) -> Callable[[str], BaseException | None]:
+        from IPython.core.interactiveshell import InteractiveShell
+        from traitlets.config import Config
+
+        config = Config({"HistoryManager": {"enabled": False}})
+        shell: Any = InteractiveShell.instance(config=config, colors="nocolor", xmode="Plain")
+        shell.system = shell.getoutput = self._skip
+        for magic in _SHELL_MAGICS:
+            shell.register_magic_function(lambda line: self._skip(), "line", magic)
+        shell.register_magic_function(lambda line: None, "line", "matplotlib")
+        name_code = shell.compile.cache
+
+        def cache(*args: Any, **kwargs: Any) -> Any:
+            name = name_code(*args, **kwargs)
+            self._recorder.places.register(name, self._cell, self._offset)
+            return name
+
+        def run_cell(code: str) -> BaseException | None:
+            result = shell.run_cell(code, store_history=True)
+            error: BaseException | None = result.error_before_exec or result.error_in_exec
+            return error
+
+        shell.compile.cache = cache
+        return run_cell
+
+    def _in_plain_python(self) -> Callable[[str], BaseException | None]:
+        """For an environment without IPython. Magics are skipped like shell lines."""
+        main = sys.modules["__main__"] = ModuleType("__main__")
+        vars(main).update(display=print, _trueup_skip=self._skip)
+
+        def run_cell(code: str) -> BaseException | None:
+            name = f"<cell {self._cell.cell}>"
+            self._recorder.places.register(name, self._cell, self._offset)
+            code = re.sub(r"(?m)^([ \t]*)%matplotlib.*$", r"\1pass", textwrap.dedent(code))
+            code = re.sub(r"(?m)^([ \t]*)(![^=]|%[a-z]|pip install ).*$", r"\1_trueup_skip()", code)
+            try:
+                exec(compile(code, name, "exec", dont_inherit=True), vars(main))
+            except BaseException as error:
+                traceback.print_exc()
+                return error
+            return None
+
+        return run_cell

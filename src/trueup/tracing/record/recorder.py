@@ -1,0 +1,182 @@
+"""The recorder: runs an observer around a library call, and never lets its own fault reach the program."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+import time
+import weakref
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import IO, TYPE_CHECKING, Any
+
+from trueup.tracing import log
+from trueup.tracing.events import Fitted, Place, Table, Unseen
+from trueup.tracing.record.places import Places
+
+if TYPE_CHECKING:
+    from trueup.tracing.record.patching import Hook
+
+    # An observer runs up to its `yield` before the call, and on from there once `call.result` is set.
+    Steps = Generator[None, None, None]
+    Observer = Callable[["Recorder", "Call"], Steps]
+    # A listener gets the observed call, and the arguments and result of one inside it. It returns the result.
+    Listener = Callable[["Call", tuple[Any, ...], Any], Any]
+
+MOST_BYTES = 4 << 30
+# Library code that only passes the user's call on, as `frame.apply(encoder.fit_transform)` does.
+GO_BETWEENS = ("pandas.", "numpy.", "sklearn.metrics.", "sklearn.utils.")
+
+
+@dataclass
+class Call:
+    """One call from the user's code into a library. `inner` collects what was noticed during it."""
+
+    name: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    place: Place
+    frame: FrameType
+    result: Any = None
+    seconds: float = 0.0
+    inner: dict[str, Any] = field(default_factory=dict)
+
+    def argument(self, position: int, *names: str) -> Any:
+        if position < len(self.args):
+            return self.args[position]
+        return next((self.kwargs[name] for name in names if name in self.kwargs), None)
+
+
+class ByIdentity:
+    """Notes about live objects, kept beside them so that the objects stay as they are."""
+
+    def __init__(self) -> None:
+        self._notes: dict[int, tuple[weakref.ref[Any], Any]] = {}
+
+    def put(self, thing: object, note: Any) -> None:
+        with suppress(TypeError):
+            self._notes[id(thing)] = (weakref.ref(thing), note)
+
+    def get(self, thing: object) -> Any:
+        reference, note = self._notes.get(id(thing), (None, None))
+        return note if reference is not None and reference() is thing else None
+
+    def alive(self) -> list[tuple[Any, Any]]:
+        pairs = [(reference(), note) for reference, note in self._notes.values()]
+        return [(thing, note) for thing, note in pairs if thing is not None]
+
+
+class Recorder:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._process, self._written = file, os.getpid(), 0
+        self._calls: Counter[tuple[Place, str]] = Counter()
+        self._told: set[tuple[Place, str]] = set()
+        self._stored: set[bytes] = set()
+        self.places = Places(self.write)
+        self.ids = itertools.count()
+        self.current: Call | None = None
+        self.fits, self.outputs, self.datasets = ByIdentity(), ByIdentity(), ByIdentity()
+        self.curves: dict[int, frozenset[float]] = {}
+
+    def write(self, record: object) -> None:
+        if os.getpid() == self._process:
+            with suppress(OSError, ValueError):
+                self._written += log.append(self._file, record)
+
+    def unseen(self, place: Place, reason: str, failure: bool = False) -> None:
+        if (place, reason) not in self._told:
+            self._told.add((place, reason))
+            self.write(Unseen(place, reason, failure))
+
+    def table(self, value: Any) -> Table:
+        """Write down a table as it is now. A column that was met before is not written again."""
+        from trueup.tracing.record.snapshot import snapshot
+
+        if self._written > MOST_BYTES:
+            raise MemoryError(f"the record has reached its limit of {MOST_BYTES >> 30} GB")
+        table, columns = snapshot(value)
+        fresh = list({each.key: each for each in columns if each.key not in self._stored}.values())
+        if fresh:
+            self._stored.update(each.key for each in fresh)
+            self.write(fresh)
+        return table
+
+    def fitted(self, estimator: object) -> Fitted | None:
+        fit: Fitted | None = self.fits.get(estimator)
+        return fit
+
+    def hook(
+        self,
+        name: str,
+        observer: Observer,
+        inner: Listener | None = None,
+        through: tuple[str, ...] = GO_BETWEENS,
+        most: int = 5000,
+    ) -> Hook:
+        """A hook that observes calls made by the user's code, `most` times for each line.
+
+        A call made during another is part of that one, and only `inner` hears of it.
+        """
+        listen = inner and self.listener(inner)
+
+        def hook(original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            if self.current is not None:
+                return listen(original, args, kwargs) if listen else original(*args, **kwargs)
+            frame = self.places.caller(sys._getframe(), through)
+            place = self.places.of(frame)
+            if frame is None or place is None or os.getpid() != self._process:
+                return original(*args, **kwargs)
+            self._calls[place, name] += 1
+            if self._calls[place, name] > most:
+                self.unseen(place, f"Only the first {most:,} calls of `{name}` on this line were followed.")
+                observing: Observer = unobserved
+            else:
+                observing = observer
+            return self._observe(observing, original, Call(name, args, kwargs, place, frame))
+
+        return hook
+
+    def listener(self, inner: Listener) -> Hook:
+        """A hook that only takes notes for the call that is being observed."""
+
+        def hook(original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            outer, result = self.current, original(*args, **kwargs)
+            if outer is not None:
+                with self.guard(outer):
+                    result = inner(outer, args, result)
+            return result
+
+        return hook
+
+    @contextmanager
+    def guard(self, call: Call) -> Iterator[None]:
+        try:
+            yield
+        except Exception as fault:
+            reason = f"This call of `{call.name}` could not be followed ({type(fault).__name__}: {fault})."
+            self.unseen(call.place, reason)
+
+    def _observe(self, observer: Observer, original: Callable[..., Any], call: Call) -> Any:
+        self.current = call
+        try:
+            steps = observer(self, call)
+            with self.guard(call):
+                next(steps, None)
+            call.inner.clear()
+            start = time.perf_counter()
+            call.result = original(*call.args, **call.kwargs)
+            call.seconds = time.perf_counter() - start
+            with self.guard(call):
+                next(steps, None)
+            return call.result
+        finally:
+            self.current = None
+
+
+def unobserved(recorder: Recorder, call: Call) -> Steps:
+    """Records neither the call nor anything that happens during it."""
+    yield

@@ -1,0 +1,98 @@
+"""What lets a program from another machine run here: its data files found, and no window opened."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from trueup.tracing.events import Redirected
+from trueup.tracing.record.watch import READERS
+
+if TYPE_CHECKING:
+    from trueup.tracing.record.patching import Hook, Patches
+    from trueup.tracing.record.recorder import Recorder
+
+_PATH_NAMES = ("filepath_or_buffer", "io", "path", "path_or_buf", "source", "fname", "file")
+
+
+class DataFiles:
+    """Gives a program the `--data` file of the name that it asks for, where its own path does not exist."""
+
+    def __init__(self, files: Sequence[str], recorder: Recorder) -> None:
+        self._files, self._recorder = list(files), recorder
+        self._served: set[str] = set()
+
+    def install(self, patches: Patches) -> None:
+        def loaded(module: ModuleType) -> None:
+            if module.__name__.startswith(("pandas.io.", "polars.io.", "numpy.lib.")):
+                for name in (*READERS, "scan_csv", "loadtxt", "genfromtxt"):
+                    patches.function(module, name, self._reader)
+
+        real_open = builtins.open
+
+        def open_(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+            if not set(mode) & set("wax+"):
+                file = self._find(file, any_name=False)
+            return real_open(file, mode, *args, **kwargs)
+
+        patches.on_import(("pandas", "polars", "numpy"), loaded)
+        patches.attribute(builtins, "open", open_)
+
+    def _reader(self, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if args:
+            return original(self._find(args[0], any_name=True), *args[1:], **kwargs)
+        paths = {name: self._find(kwargs[name], any_name=True) for name in _PATH_NAMES if name in kwargs}
+        return original(**{**kwargs, **paths})
+
+    def _find(self, path: Any, any_name: bool) -> Any:
+        asked = os.fspath(path) if isinstance(path, (str, os.PathLike)) else None
+        if not isinstance(asked, str) or "\n" in asked or os.path.exists(os.path.expanduser(asked)):  # noqa: PTH110, PTH111
+            return path
+        name = re.split(r"[\\/]", asked.partition("?")[0])[-1].casefold()
+        given = next((file for file in self._files if Path(file).name.casefold() == name), None)
+        # The only file stands in for one name only. As both train.csv and test.csv it would make a leak.
+        if given is None and any_name and len(self._files) == 1 and self._served <= {name}:
+            given = self._files[0]
+        place = self._recorder.places.of(sys._getframe())
+        if given is None or place is None:
+            return path
+        self._served.add(name)
+        self._recorder.write(Redirected(place, asked, given))
+        return given
+
+
+def keep_plots_off_screen(patches: Patches) -> None:
+    """Matplotlib is told through its environment variable. Plotly would open a browser, and wait for it."""
+    nothing: Hook = lambda original, args, kwargs: None  # noqa: E731
+
+    def loaded(module: ModuleType) -> None:
+        if module.__name__ == "plotly.io._renderers":
+            patches.function(module, "show", nothing)
+
+    patches.on_import(("plotly",), loaded)
+
+
+def stand_in_for_colab() -> None:
+    """Let `drive.mount(...)` do nothing, so that the rest of its cell still runs."""
+
+    def loaded_by_name(name: str, **members: Any) -> ModuleType:
+        module = sys.modules[name] = ModuleType(name)
+        vars(module).update(members)
+        return module
+
+    def nothing(*args: Any, **kwargs: Any) -> dict[str, bytes]:
+        return {}
+
+    try:
+        __import__("google.colab")
+    except ImportError:
+        drive = loaded_by_name("google.colab.drive", mount=nothing)
+        files = loaded_by_name("google.colab.files", upload=nothing, download=nothing)
+        google = sys.modules.get("google") or loaded_by_name("google", __path__=[])
+        vars(google)["colab"] = loaded_by_name("google.colab", drive=drive, files=files, __path__=[])

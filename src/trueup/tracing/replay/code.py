@@ -1,0 +1,225 @@
+"""The corrected steps as code to paste: one pipeline, fitted behind the split."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from trueup.tracing.by_hand import Fill, Fixed, GroupMean, Scale
+from trueup.tracing.replay.plan import Folds, Given, Plan
+from trueup.tracing.replay.steps import ByHand, Chooser, Redraw, Replayed, Transformer
+from trueup.tracing.replay.workspace import Operand
+
+_SCALERS = {"mean": "StandardScaler", "min": "MinMaxScaler", "median": "RobustScaler", "zero": "MaxAbsScaler"}
+_WIDTH = 84
+
+
+def corrected_code(plan: Plan, seed: int) -> str | None:
+    """None if a step has settings that cannot be written out."""
+    try:
+        return _Writer(plan, seed).write()
+    except (TypeError, ValueError, AttributeError, ImportError):
+        return None
+
+
+class _Writer:
+    def __init__(self, plan: Plan, seed: int) -> None:
+        self._plan, self._seed = plan, seed
+        self._imports: dict[str, set[str]] = {}
+
+    def write(self) -> str:
+        plan = self._plan
+        lines = [
+            line
+            for _, steps in groupby(plan.steps, key=lambda step: (step.place, step.name))
+            for line in self._step(list(steps))
+        ]
+        lines += [f"{each}," for each in self._flat(plan.model.step.estimator())]
+        body = "".join(f"    {line}\n" for line in "\n".join(lines).splitlines())
+        samples = any("imblearn" in module for module in self._imports)
+        make = self._name("imblearn.pipeline" if samples else "sklearn.pipeline", "make_pipeline")
+        scoring = self._scoring()
+        imports = [
+            f"from {module} import {', '.join(sorted(names))}"
+            for module, names in sorted(self._imports.items())
+        ]
+        note = "# X and y hold the real rows, before any of these steps."
+        return "\n".join([*imports, "", note, f"pipeline = {make}(\n{body})", *scoring]) + "\n"
+
+    def _step(self, steps: list[Replayed]) -> list[str]:
+        """One line of the program, which may have treated several columns one by one."""
+        first = steps[0]
+        if isinstance(first, ByHand) and isinstance(first.rule, Fixed):
+            return []
+        calls = self._calls(first)
+        if not calls:
+            return [f"# Also {first.name} (line {first.place.line}): learn it from the training rows alone."]
+        columns = self._columns(steps)
+        if columns is None:
+            return [f"{call}," for call in calls]
+        compose = self._name("sklearn.compose", "make_column_transformer")
+        call = (
+            calls[0] if len(calls) == 1 else f"{self._name('sklearn.pipeline', 'Pipeline')}({_named(calls)})"
+        )
+        keep_names = '.set_output(transform="pandas")' if isinstance(columns[0], str) else ""
+        rest = 'remainder="passthrough", verbose_feature_names_out=False,'
+        return [f"{compose}(\n    ({call}, {columns!r}),\n    {rest}\n){keep_names},"]
+
+    def _calls(self, step: Replayed) -> list[str]:
+        if isinstance(step, Redraw):
+            return [self._redraw(step)]
+        if isinstance(step, Chooser) and step.by_score:
+            return [self._top(step)]
+        if not isinstance(step, ByHand):
+            return self._flat(step.estimator())
+        rule = step.rule
+        if isinstance(rule, Fill):
+            strategy = "most_frequent" if rule.statistic == "mode" else rule.statistic
+            zeros = "missing_values=0, " if rule.zeros else ""
+            return [f'{self._name("sklearn.impute", "SimpleImputer")}({zeros}strategy="{strategy}")']
+        if isinstance(rule, Scale):
+            return [f"{self._name('sklearn.preprocessing', _SCALERS[rule.centre])}()"]
+        return (
+            [f"{self._name('sklearn.preprocessing', 'TargetEncoder')}()"]
+            if isinstance(rule, GroupMean)
+            else []
+        )
+
+    def _redraw(self, step: Redraw) -> str:
+        if max(step.rates.values()) > 1:
+            return f"{self._name('imblearn.over_sampling', 'RandomOverSampler')}(random_state={self._seed})"
+        return f"{self._name('imblearn.under_sampling', 'RandomUnderSampler')}(random_state={self._seed})"
+
+    def _top(self, step: Chooser) -> str:
+        ranker, count = step.estimator() if step.blob else "f_classif", len(step.chosen)
+        if hasattr(ranker, "fit") and not hasattr(ranker, "score_func"):
+            select = self._name("sklearn.feature_selection", "SelectFromModel")
+            return f'{select}({self._value(ranker)}, max_features={count}, threshold=float("-inf"))'
+        score = self._name("sklearn.feature_selection", ranker) if isinstance(ranker, str) else None
+        select = self._name("sklearn.feature_selection", "SelectKBest")
+        return f"{select}({score or self._value(ranker.score_func)}, k={count})"
+
+    def _columns(self, steps: list[Replayed]) -> list[Any] | None:
+        """The columns that these steps took, or None if they took the whole table."""
+        if not isinstance(steps[0], (ByHand, Transformer, Chooser)):
+            return None
+        slots = {step.slot for step in steps}
+        later = [*self._plan.steps[self._plan.steps.index(steps[-1]) + 1 :], self._plan.model.step]
+        takers = [
+            step.inputs.operands for step in later if slots & {each.slot for each in step.inputs.operands}
+        ]
+        whole = self._plan.model.step.inputs.operands
+        taker = max(takers, key=len, default=whole)
+        if all(each.slot in slots for each in taker) and (len(takers) == 1 or len(whole) == 1):
+            if len(taker) > 1 or isinstance(steps[0], (Transformer, Chooser)):
+                return None
+        names = [name for step in steps for name in step.inputs.form.names or [None]]
+        if all(isinstance(name, str) for name in names):
+            return list(dict.fromkeys(names))
+        start = min(place for place, each in enumerate(taker) if each.slot in slots)
+        if taker[start] == Operand(steps[0].slot) and len(steps) == 1:
+            return list(range(start, start + len(steps[0].inputs.operands)))
+        return [place for place, each in enumerate(taker) if each.slot in slots]
+
+    def _scoring(self) -> list[str]:
+        plan, module = self._plan, "sklearn.model_selection"
+        if isinstance(plan.split, Folds) or (isinstance(plan.split, Given) and len(plan.split.folds) > 1):
+            folds = (
+                plan.split if isinstance(plan.split, Folds) else Folds(len(plan.split.folds), plan.split.blob)
+            )
+            call = f"{self._name(module, 'cross_val_score')}(pipeline, X, y, cv=folds, scoring={self._metric()!r})"
+            return [f"folds = {self._value(folds.splitter(self._seed))}", f"print({call}.mean())"]
+        options = plan.split.options
+        given = [f"{k}={v!r}" for k, v in {"random_state": self._seed, **options}.items() if k != "stratify"]
+        arguments = ", ".join(["X", "y", *given, *(["stratify=y"] if options.get("stratify") else [])])
+        scorer = f"{self._name('sklearn.metrics', 'get_scorer')}({self._metric()!r})"
+        return [
+            f"X_train, X_test, y_train, y_test = {self._name(module, 'train_test_split')}(\n    {arguments}\n)",
+            "pipeline.fit(X_train, y_train)",
+            f"print({scorer}(pipeline, X_test, y_test))",
+        ]
+
+    def _metric(self) -> str:
+        """The first reported metric that scikit-learn has a scorer for, and that works with these labels."""
+        from sklearn.metrics import get_scorer
+
+        label = self._plan.model.step.label
+        text = (
+            label is not None
+            and np.dtype(object) == self._plan.columns.get(label.operands[0], np.zeros(0)).dtype
+        )
+        for name in (name for ask in self._plan.asks for name in ask.reported):
+            try:
+                get_scorer(name)
+            except ValueError:
+                continue
+            if not text or name not in ("f1", "precision", "recall", "average_precision"):
+                return name
+        return "accuracy"
+
+    def _flat(self, estimator: Any) -> list[str]:
+        parts = [part for _, part in estimator.steps] if hasattr(estimator, "steps") else [estimator]
+        return [self._value(part) for part in parts if part not in (None, "passthrough")]
+
+    def _value(self, value: Any) -> str:
+        if isinstance(value, (list, tuple)):
+            items = ", ".join(self._value(item) for item in value)
+            return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{self._value(k)}: {self._value(v)}" for k, v in value.items()) + "}"
+        if hasattr(value, "tolist") and not isinstance(value, type):
+            return self._value(value.tolist())
+        if isinstance(value, float) and not np.isfinite(value):
+            return f'float("{value}")'
+        if value is None or isinstance(value, (str, int, float, slice)):
+            return repr(value)
+        if hasattr(value, "__name__"):
+            return self._public(value)
+        return self._constructed(value)
+
+    def _constructed(self, value: Any) -> str:
+        """A constructor call with the settings that differ from the defaults."""
+        defaults = {
+            name: parameter.default
+            for kind in reversed(type(value).__mro__)
+            for name, parameter in inspect.signature(
+                vars(kind).get("__init__", lambda: None)
+            ).parameters.items()
+            if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL) and name != "self"
+        }
+        if hasattr(value, "get_params"):
+            settings = value.get_params(deep=False)
+        else:
+            settings = {**vars(value), **getattr(value, "cvargs", {})}
+            own = inspect.signature(type(value)).parameters
+            settings = {name: settings[name] for name in own if name in settings}
+        changed = [f"{k}={self._value(v)}" for k, v in settings.items() if repr(v) != repr(defaults.get(k))]
+        name = self._public(type(value))
+        line = f"{name}({', '.join(changed)})"
+        return (
+            line
+            if len(line) <= _WIDTH
+            else f"{name}(\n" + "".join(f"    {each},\n" for each in changed) + ")"
+        )
+
+    def _public(self, thing: Any) -> str:
+        """Import a class or function from the shortest module that has it. The program's own need no import."""
+        if not thing.__name__.isidentifier():
+            raise ValueError("a lambda has no name to write")
+        parts = (getattr(thing, "__module__", None) or "numpy").split(".")
+        for module in (".".join(parts[:length]) for length in range(1, len(parts) + 1)):
+            if module != "__main__" and getattr(sys.modules.get(module), thing.__name__, None) is thing:
+                return self._name(module, thing.__name__)
+        return str(thing.__name__)
+
+    def _name(self, module: str, name: str) -> str:
+        self._imports.setdefault(module, set()).add(name)
+        return name
+
+
+def _named(calls: list[str]) -> str:
+    return "[" + ", ".join(f'("step{number}", {call})' for number, call in enumerate(calls, 1)) + "]"

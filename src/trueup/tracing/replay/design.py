@@ -1,0 +1,272 @@
+"""Designing the replay of one evaluation: its real rows, its honest split, and what is compared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.events import Fitted, Place
+from trueup.tracing.judge import causes as checks
+from trueup.tracing.judge.causes import Case, Cause
+from trueup.tracing.judge.evaluations import Reading, Trial
+from trueup.tracing.lineage.column import row_hashes
+from trueup.tracing.lineage.graph import Resampling, RowBook, Side, Variable, learnt_behind
+from trueup.tracing.lineage.history import Model
+from trueup.tracing.replay import honest_split
+from trueup.tracing.replay.lower import Obstacle, Path, refuse_if_stuck
+from trueup.tracing.replay.plan import Ask, Plan
+from trueup.tracing.replay.steps import Learner, Redraw, Replayed, Sampler
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+# Rows whose recorded columns are incomplete are left out of an honest run, up to this share of a class.
+_MOST_UNKNOWN = 0.3
+_SHARE_FOR_A_SEARCH = 1 / 8
+_BY_EFFECT = (checks.SELECTED, checks.ENCODED, checks.PREPROCESSED)
+
+
+@dataclass(frozen=True)
+class Design:
+    """A plan, the causes that it corrects, and the cause that each of its variants measures."""
+
+    plan: Plan
+    corrected: list[Cause]
+    measured: list[Cause]
+
+
+def design(id: int, case: Case, model: Model, book: RowBook, seconds: float, seed: int) -> Design:
+    """Raises Obstacle where the path cannot be run again."""
+    fitted, trials = model.fitted, case.evaluation.trials
+    refuse_if_stuck(fitted)
+    if case.label is None or model.y is None or len(model.y.columns) > 1:
+        raise Obstacle(fitted.place, "the model was not fitted on one column of labels")
+    base = _real_rows(case, book)
+    path = Path(book, base, case.selections)
+    for step in case.resamplings:
+        path.resample(
+            step, case.label, [*model.x.variables, *(v for s in case.selections for v in s.candidates)]
+        )
+    inputs, label = path.packed(model.x.variables, model.x.form), path.table(model.y)
+    weights = model.weights and path.operand(model.weights.variables[0])
+    corrected = _corrected(case, path)
+
+    seen = [step.seen for step in path.steps if step.seen is not None]
+    rows = book.real(np.concatenate([base, *seen, *(side for t in trials for side in (t.train, t.test))]))
+    columns, complete = _columns(path, case, model, rows, base, book)
+    strata = _strata(case.label, rows)
+    base = _balanced(base, rows, complete, strata, seed, fitted.place)
+    if case.has(checks.DUPLICATES):
+        base = _without_copies(base, model, trials[0], case.label)
+    shared = _shared(case, path)
+    measured = [cause for cause in corrected if cause.check in _BY_EFFECT and _early(cause, path) is not None]
+    blob = fitted.search.best if fitted.search else fitted.blob
+    learner = Replayed(fitted.name, fitted.place, "model", inputs, label, None, blob, fitted.random_state)
+    plan = Plan(
+        id=id,
+        columns=columns,
+        rows=rows,
+        strata=strata,
+        base=base,
+        steps=path.steps,
+        model=Learner(learner, fitted.options, weights),
+        asks=[_ask(reading, case.label, book) for reading in case.evaluation.readings],
+        recorded=[(_recorded_train(t, path, shared, book), book.origin[t.test]) for t in trials],
+        shared=shared,
+        split=honest_split.choose(case, base, book, seed),
+        pooled=case.evaluation.kind == "pooled",
+        exact=_exact(case, model, path),
+        seconds=_seconds(case, model, path),
+        real_test=honest_split.real_test_rows(case, base, book, seed),
+        variants=[_early(cause, path) or [] for cause in measured],
+    )
+    grave = any(cause.check != checks.PREPROCESSED for cause in corrected)
+    if fitted.search and grave and fitted.seconds <= seconds * _SHARE_FOR_A_SEARCH:
+        if case.evaluation.searched:
+            plan.candidates = fitted.search.settings
+        else:
+            plan.search = fitted.blob
+    return Design(plan, corrected, measured)
+
+
+def _real_rows(case: Case, book: RowBook) -> Array:
+    pools = [step.pool for step in (*case.resamplings, *case.test_resamplings)]
+    first = case.evaluation.trials[0]
+    whole = [first.table.ids] if case.evaluation.validation else []
+    parts = [*whole, *(side for trial in case.evaluation.trials for side in (trial.train, trial.test))]
+    rows = book.real(np.concatenate([*pools, *parts]))
+    return np.sort(rows) if case.has(checks.DUPLICATES) and not whole else rows
+
+
+def _corrected(case: Case, path: Path) -> list[Cause]:
+    corrected = []
+    for cause in case.causes:
+        frozen = [path.frozen[each] for each in cause.subjects if each in path.frozen]
+        if frozen and len(frozen) == len(cause.subjects) and len(case.causes) == 1:
+            raise Obstacle(frozen[0], f"what `{cause.name}` gave was then changed by hand")
+        if cause.check != checks.TUNED and not frozen:
+            corrected.append(cause)
+    if not corrected:
+        raise Obstacle(next(iter(path.frozen.values())), "the early steps' results were then changed by hand")
+    return corrected
+
+
+def _columns(
+    path: Path, case: Case, model: Model, rows: Array, base: Array, book: RowBook
+) -> tuple[dict[Any, Any], Array]:
+    """The leaves' values, and the rows that have them all. The test rows may have had columns of their own."""
+    trial = case.evaluation.trials[0]
+    twins = _twins(model.x.variables, trial.table.variables)
+    tested = np.isin(rows, book.origin[trial.test])
+    columns: dict[Any, Any] = {}
+    complete = np.ones(len(rows), dtype=bool)
+    for operand, variable in path.leaves.items():
+        if variable.seen and variable.seen[0][1].block is not None:
+            columns[operand], known = _sparse([variable, *twins.get(variable, [])], rows)
+        else:
+            values, known = variable.values(rows)
+            for twin in twins.get(variable, []):
+                theirs, has = twin.values(rows)
+                values, known = np.where(has & (tested | ~known), theirs, values), known | has
+            columns[operand] = values
+        if np.mean(~known[np.isin(rows, base)] if not known.all() else 0) > _MOST_UNKNOWN:
+            what = "a column" if variable.name is None else f"`{variable.name}`"
+            raise Obstacle(variable.place, f"{what} was made by hand for only some of the real rows")
+        complete &= known
+    return columns, complete
+
+
+def _sparse(versions: list[Variable], rows: Array) -> tuple[tuple[Any, ...], Array]:
+    from scipy.sparse import vstack
+
+    seen = [each for variable in versions for each in variable.seen]
+    positions, start = np.full(len(rows), -1), 0
+    for node, _ in seen:
+        found = node.locate(rows)
+        positions = np.where((positions < 0) & (found >= 0), start + found, positions)
+        start += len(node)
+    matrix = vstack([column.block for _, column in seen], format="csr")[np.maximum(positions, 0)]
+    return (matrix.data, matrix.indices, matrix.indptr, matrix.shape), positions >= 0
+
+
+def _twins(train: list[Variable], test: list[Variable]) -> dict[Variable, list[Variable]]:
+    """For each training variable, those that stood in its place for the test rows."""
+    twins: dict[Variable, list[Variable]] = {}
+    pending, compared = list(zip(train, test)), set()
+    while pending:
+        ours, theirs = pending.pop()
+        if ours is not theirs and theirs not in twins.setdefault(ours, []):
+            twins[ours].append(theirs)
+            steps = ours.made_by, theirs.made_by
+            if (
+                steps[0]
+                and steps[1]
+                and steps not in compared
+                and len(steps[0].inputs) == len(steps[1].inputs)
+            ):
+                compared.add(steps)
+                pending += zip(steps[0].inputs, steps[1].inputs)
+    return twins
+
+
+def _strata(label: Variable, rows: Array) -> Array:
+    values = label.values(rows)[0]
+    classes, codes = np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)
+    return (codes if len(classes) <= 100 else np.zeros(len(rows))).astype(np.int8)
+
+
+def _balanced(base: Array, rows: Array, complete: Array, strata: Array, seed: int, place: Place) -> Array:
+    """The complete real rows, thinned so that their classes keep the real balance."""
+    inside = np.isin(rows, base)
+    if complete[inside].all():
+        return base
+    kept = {code: complete[inside & (strata == code)].mean() for code in np.unique(strata[inside])}
+    if min(kept.values()) < 1 - _MOST_UNKNOWN:
+        raise Obstacle(place, "too many of the real rows never reached the model's table")
+    chance = np.array([min(kept.values()) / kept.get(code, 1) for code in strata.tolist()])
+    return base[np.isin(base, rows[complete & (np.random.default_rng(seed).random(len(rows)) < chance)])]
+
+
+def _without_copies(base: Array, model: Model, trial: Trial, label: Variable) -> Array:
+    hashes = np.zeros(len(base), dtype=np.uint64)
+    for table in (model.x, trial.table):
+        found = table.locate(base)
+        hashes[found >= 0] = row_hashes(table.columns)[found[found >= 0]]
+    hashes = np.where(hashes == 0, base.astype(np.uint64), hashes) + _strata(label, base).astype(np.uint64)
+    return base[np.sort(np.unique(hashes, return_index=True)[1])]
+
+
+def _shared(case: Case, path: Path) -> int:
+    """How many steps ran once for all folds. In the program's own fold loop, the rest ran in each."""
+    first, last = case.evaluation.trials[0].model, case.evaluation.trials[-1].model
+    if first is last or last is None:
+        return len(path.steps)
+    early = {subject for cause in case.causes for subject in cause.subjects}
+    early.update(learnt_behind(last.x.variables))
+    return max((count for count, subject in enumerate(path.subjects, 1) if subject in early), default=0)
+
+
+def _recorded_train(trial: Trial, path: Path, shared: int, book: RowBook) -> Array:
+    """A fold's training rows as they stood after the shared steps."""
+    if trial.model is None or not any(isinstance(each, Resampling) for each in path.subjects[shared:]):
+        return book.origin[trial.train]
+    side = next((node for node in trial.model.x.ancestry[::-1] if isinstance(node.how, Side)), None)
+    return book.real(trial.train) if side is None else side.origins
+
+
+def _early(cause: Cause, path: Path) -> list[int] | None:
+    """The steps to leave before the split so as to measure one cause. None if a resampling precedes it."""
+    own = [position for position, subject in enumerate(path.subjects) if subject in cause.subjects]
+    if not own or any(isinstance(step, (Sampler, Redraw)) for step in path.steps[: max(own)]):
+        return None
+    early = set(own)
+    for position in range(max(own), -1, -1):
+        if position in early:
+            step = path.steps[position]
+            packs = (step.inputs, step.label, getattr(step, "pool", None))
+            slots = {operand.slot for pack in packs if pack for operand in pack.operands}
+            early.update(number for number, other in enumerate(path.steps) if other.slot in slots)
+    return sorted(early)
+
+
+def _ask(reading: Reading, label: Variable, book: RowBook) -> Ask:
+    names = None
+    if reading.truth is not None and reading.rows is not None and not reading.own:
+        values, known = label.values(book.origin[reading.rows])
+        pairs = set(zip(values[known].tolist(), reading.truth.values[known].tolist()))
+        if len(pairs) == len(dict(pairs)) and any(ours != theirs for ours, theirs in pairs):
+            names = dict(pairs)
+    return Ask(reading.measure, reading.output, reading.values, reading.own, names)
+
+
+def _exact(case: Case, model: Model, path: Path) -> bool:
+    """Whether the recorded order must give the very score, and not just one within split noise."""
+    evaluation = case.evaluation
+    fits = [model.fitted, *_fits(path)]
+    unseeded = any(
+        v == "None" and k.endswith("random_state") for fit in fits for k, v in fit.settings.items()
+    )
+    refitted_on_test = set(learnt_behind(evaluation.table.variables)) - set(learnt_behind(model.x.variables))
+    own_loop = len(evaluation.trials) > 1 and evaluation.validation is None
+    by_chance = (unseeded and len(evaluation.trials) > 1) or not model.fitted.seeded
+    return not (by_chance or refitted_on_test or own_loop or path.reordered or _unseeded_ranking(case))
+
+
+def _unseeded_ranking(case: Case) -> bool:
+    return any(each.ranking.support is None for each in case.selections)
+
+
+def _seconds(case: Case, model: Model, path: Path) -> float:
+    """About how long one run over all folds takes."""
+    fitted, evaluation = model.fitted, case.evaluation
+    steps = sum(each.seconds for each in _fits(path)) * len(evaluation.trials)
+    if fitted.search is not None:
+        return steps + fitted.seconds / fitted.search.candidates / (1 if evaluation.searched else 3)
+    return steps + fitted.seconds * (1 if evaluation.validation else len(evaluation.trials))
+
+
+def _fits(path: Path) -> list[Fitted]:
+    learnts = (each.sampler if isinstance(each, Resampling) else each for each in path.subjects)
+    return [each.fitted for each in learnts if each and each.fitted]

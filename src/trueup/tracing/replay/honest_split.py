@@ -1,0 +1,102 @@
+"""The split for an honest run: the program's own where its test rows are real, else a fresh one like it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.events import Parted
+from trueup.tracing.judge import causes as checks
+from trueup.tracing.judge.causes import Case
+from trueup.tracing.judge.evaluations import Trial
+from trueup.tracing.lineage.graph import Resampling, RowBook
+from trueup.tracing.replay.plan import Folds, Given, Holdout
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+    from trueup.tracing.replay.plan import Fold
+
+_FOLDS_WITHOUT_A_SPLIT = 5
+_FEWEST_TEST_ROWS = 10
+
+
+def choose(case: Case, base: Array, book: RowBook, seed: int) -> Given | Holdout | Folds:
+    evaluation = case.evaluation
+    trials, splitter = evaluation.trials, evaluation.splitter
+    if case.has(checks.ON_TRAIN) and not case.meant_as_test:
+        train = book.real(trials[0].train)
+        if len(unseen := np.setdiff1d(book.real(trials[0].test), train)) >= _FEWEST_TEST_ROWS:
+            return Given([(base[~np.isin(base, unseen)], unseen)], _options(case, base))
+        return Folds(_FOLDS_WITHOUT_A_SPLIT)
+    if _split_came_after(case) is None and not case.has(checks.DUPLICATES):
+        return Given(
+            [_own(case, t, base, book) for t in trials], _options(case, base), splitter and splitter.blob
+        )
+    if len(trials) == 1:
+        return Holdout(_options(case, base))
+    if splitter is None or not splitter.structured:
+        return Folds(len(trials), splitter and splitter.blob)
+    # Groups and times cannot be split afresh, so each real row stays in the fold that it was in.
+    return Given([(book.real(trial.train), trial.test[np.isin(trial.test, base)]) for trial in trials])
+
+
+def real_test_rows(case: Case, base: Array, book: RowBook, seed: int) -> list[Array] | None:
+    """For each recorded fold, its real test rows and as large a share of those that a sampler removed."""
+    step = _split_came_after(case)
+    if step is None or case.has(checks.ON_TRAIN):
+        return None
+    random, trials = np.random.default_rng(seed), case.evaluation.trials
+    last = [each for each in case.test_resamplings if each in case.resamplings][-1]
+    removed = base[last.result.locate(base) < 0]
+    return [
+        np.concatenate(
+            [
+                t.test[np.isin(t.test, base)],
+                removed[random.random(len(removed)) < len(t.test) / len(last.result)],
+            ]
+        )
+        for t in trials
+    ]
+
+
+def _split_came_after(case: Case) -> Resampling | None:
+    return next((step for step in case.resamplings if step in case.test_resamplings), None)
+
+
+def _own(case: Case, trial: Trial, base: Array, book: RowBook) -> Fold:
+    """A recorded fold on real rows, as both sides stood before any resampling."""
+    test = book.real(trial.test)
+    if case.test_resamplings and len(case.evaluation.trials) == 1:
+        test = case.test_resamplings[0].pool
+    several = len(case.evaluation.trials) > 1
+    if case.has(checks.ON_TRAIN) or (case.resamplings and not several):
+        train = base
+    elif case.resamplings and trial.model:
+        sides = [node for node in trial.model.x.ancestry if not book.synthetic[node.ids].any()]
+        apart = [node for node in sides if not np.isin(node.origins, test).any() and len(node.columns) > 1]
+        train = book.real(apart[0].ids) if apart else base
+    else:
+        train = book.real(trial.train)
+    return train[~np.isin(train, test)], test
+
+
+def _options(case: Case, base: Array) -> dict[str, Any]:
+    """Arguments for `train_test_split` that give the shares that the program's split gave."""
+    side, trial = case.evaluation.side, case.evaluation.trials[0]
+    step = _split_came_after(case)
+    total = len(step.result) if step else max(len(base), len(trial.test) + 1)
+    if case.has(checks.DUPLICATES):
+        total = len(trial.train) + len(trial.test)
+    shares: dict[str, Any] = {"test_size": round(min(len(trial.test) / total, 0.9), 3) or 0.001}
+    if not side or not isinstance(side.event, Parted):
+        return {**shares, "stratify": True}
+    event = side.event
+    whole = side.test and len(event.train) + len(event.test) == total
+    sizes = {name: value for name, value in event.options.items() if name.endswith("_size")}
+    rest = {name: value for name, value in event.options.items() if name not in sizes}
+    if whole and len(trial.train) >= len(event.train) and all(value < 1 for value in sizes.values()):
+        return {**sizes, **rest}
+    if step and len(trial.train) + len(trial.test) < 0.99 * total:
+        shares["train_size"] = round(len(trial.train) / total, 3)
+    return {**shares, **rest}

@@ -1,0 +1,234 @@
+"""Lowering the variables behind a model to a list of steps on a workspace of plain columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.by_hand import Lookup
+from trueup.tracing.events import Fitted, Form, Place
+from trueup.tracing.judge.balance import class_counts
+from trueup.tracing.judge.selection import Selection
+from trueup.tracing.lineage.graph import (
+    Application,
+    Learnt,
+    Node,
+    Resampling,
+    RowBook,
+    Variable,
+    learnt_behind,
+    upstream,
+)
+from trueup.tracing.replay.steps import ByHand, Chooser, Redraw, Replayed, Sampler, Transformer
+from trueup.tracing.replay.workspace import Operand, Packed
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+
+class Obstacle(Exception):
+    """The line that stops a replay, and why."""
+
+    def __init__(self, place: Place, reason: str) -> None:
+        super().__init__(reason)
+        self.place = place
+
+
+class Path:
+    """Collects the steps behind some variables, each after those that it needs.
+
+    `leaves` are the variables taken as they were recorded. `frozen` are the fitted steps behind leaves,
+    which could not be run again because a change by hand stands between them and the model.
+    """
+
+    def __init__(self, book: RowBook, base: Array, selections: Sequence[Selection]) -> None:
+        self._book, self._base, self._selections = book, base, list(selections)
+        self._operands: dict[Variable, Operand] = {}
+        self._slots: dict[object, str] = {}
+        self._synthesiser: Resampling | None = None
+        self.steps: list[Replayed] = []
+        self.subjects: list[Learnt | Resampling | None] = []
+        self.leaves: dict[Operand, Variable] = {}
+        self.frozen: dict[Learnt, Place] = {}
+        self.reordered = False
+
+    def packed(self, variables: Sequence[Variable], form: Form) -> Packed:
+        """Variables as one argument. All the outputs of a step, in order, stand as that step's whole slot."""
+        chosen = next(
+            (s for s in self._selections if set(s.taken) <= set(variables) and _just(s, variables)), None
+        )
+        taken = set(chosen.taken) if chosen else set()
+        blocks = {step.outputs[0]: step for step in _applications(variables) if len(step.outputs) > 1}
+        operands, position = [], 0
+        while position < len(variables):
+            variable, step = variables[position], blocks.get(variables[position])
+            if chosen and variable in taken:
+                operands += [self._choose(chosen)] if variable is chosen.taken[0] else []
+                self.reordered |= len(taken) < len(variables)
+            elif (
+                step
+                and list(variables[position : position + len(step.outputs)]) == step.outputs
+                and self._rerun(step)
+            ):
+                operands.append(Operand(self._apply(step)))
+                position += len(step.outputs) - 1
+            else:
+                operands.append(self.operand(variable))
+            position += 1
+        return Packed(tuple(operands), form)
+
+    def table(self, node: Node | None) -> Packed | None:
+        return None if node is None else self.packed(node.variables, node.form)
+
+    def operand(self, variable: Variable) -> Operand:
+        if variable not in self._operands:
+            step = variable.made_by
+            if step is not None and (step in self._slots or self._rerun(step)):
+                column = None if step.rule else step.outputs.index(variable)
+                self._operands[variable] = Operand(self._apply(step), column)
+            else:
+                self._operands[variable] = self._leaf(variable)
+        return self._operands[variable]
+
+    def resample(self, step: Resampling, label: Variable, used: Sequence[Variable]) -> None:
+        """Add a resampling, after the steps that the program ran before it."""
+        sampler = step.sampler
+        if sampler is None or sampler.fitted is None:
+            needed = set(upstream(used))
+            for variable in step.result.variables:
+                if variable in needed and learnt_behind([variable]):
+                    self.operand(variable)
+            self._add(self._redraw(step, label), step)
+            return
+        synthesises = bool(
+            self._book.synthetic[step.result.ids].sum() > self._book.synthetic[sampler.x.ids].sum()
+        )
+        common = self._common(sampler, self.packed(sampler.inputs, sampler.x.form), self._slot(step))
+        self._add(Sampler(**common, result=step.result.origins, synthesises=synthesises), step)
+        self._synthesiser = step if synthesises else self._synthesiser
+
+    def _rerun(self, step: Application) -> bool:
+        """Whether a step must run in replay, or its recorded outputs will do."""
+        if step in self._slots or (step.learnt is not None and step.learnt.role != "harmless"):
+            return True
+        if learnt_behind(step.inputs):  # A recoding of numbers that a refit will change cannot be repeated.
+            return not isinstance(step.rule, Lookup) or step.inputs[0].seen[0][1].levels is not None
+        if self._synthesiser is not None:
+            return not all(variable in self._operands for variable in step.outputs)
+        return step.rule is None and not step.outputs[0].values(self._base)[1].all()
+
+    def _leaf(self, variable: Variable) -> Operand:
+        what = f"`{variable.name}`" if variable.name is not None else "a column"
+        if self._synthesiser is not None:
+            raise Obstacle(variable.place, f"{what} was changed by hand after `{self._synthesiser.name}`")
+        for learnt in learnt_behind([variable]):
+            if learnt.role != "preprocess":
+                raise Obstacle(variable.place, f"{what} was changed by hand after `{learnt.name}`")
+            self.frozen[learnt] = variable.place
+        operand = Operand(f"column {len(self.leaves)}")
+        self.leaves[operand] = variable
+        return operand
+
+    def _apply(self, step: Application) -> str:
+        if step in self._slots:
+            return self._slots[step]
+        learnt = step.learnt
+        if step.rule is not None:
+            form = Form("frame", tuple(variable.name for variable in step.inputs), ())
+            inputs = Packed(tuple(self.operand(variable) for variable in step.inputs), form)
+            if learnt is None or learnt.role == "harmless":
+                self._add(ByHand(step.rule.name, step.place, self._slot(step), inputs, rule=step.rule), None)
+            else:
+                self._add(ByHand(**self._common(learnt, inputs, self._slot(step)), rule=step.rule), learnt)
+        elif learnt is not None and learnt.fitted is not None:
+            common = self._common(learnt, self.packed(step.inputs, step.tables[0].form), self._slot(step))
+            one_call = learnt.fitted.in_one_call and learnt.role == "target-encode"
+            self._add(Transformer(**common, fixed=learnt.role == "harmless", in_one_call=one_call), learnt)
+        return self._slots[step]
+
+    def _choose(self, selection: Selection) -> Operand:
+        if selection not in self._slots:
+            self._selections.remove(selection)
+            ranking, learnt = selection.ranking, selection.ranking.learnt
+            form = learnt.x.form
+            if form.names and len(selection.candidates) < len(form.names):
+                form = Form(form.kind, tuple(variable.name for variable in selection.candidates), ())
+            inputs, pool = self.packed(selection.candidates, form), self.packed(_pool(selection), form)
+            common = self._common(learnt, inputs, self._slot(selection))
+            if ranking.support is None:
+                common.update(blob=ranking.ranker, label=common["label"] or self._label_among(selection))
+            step = Chooser(
+                **common, pool=pool, chosen=tuple(selection.chosen), by_score=ranking.support is None
+            )
+            self._add(step, learnt)
+            self._selections.append(selection)
+        return Operand(self._slots[selection])
+
+    def _label_among(self, selection: Selection) -> Packed:
+        label = next(each for each in selection.ranking.learnt.inputs if each not in selection.candidates)
+        return self.packed([label], Form("vector", None, ("float64",)))
+
+    def _common(self, learnt: Learnt, inputs: Packed, slot: str) -> dict[str, Any]:
+        fitted = learnt.fitted
+        if fitted is not None:
+            refuse_if_stuck(fitted)
+        harmless = learnt.role == "harmless"
+        return {
+            "name": learnt.name,
+            "place": learnt.place,
+            "slot": slot,
+            "inputs": inputs,
+            "label": None if harmless else self.table(learnt.y),
+            "seen": None if harmless else learnt.x.origins,
+            "blob": fitted and fitted.blob,
+            "random_state": fitted and fitted.random_state,
+        }
+
+    def _redraw(self, step: Resampling, label: Variable) -> Redraw:
+        rows = step.result.origins
+        before, after, kept = (class_counts(label, each) for each in (step.pool, rows, np.unique(rows)))
+        inputs = self.packed([label], Form("vector", None, ()))
+        return replace(
+            Redraw(step.name, step.place, self._slot(step), inputs),
+            rates={name: count / before[name] for name, count in after.items()},
+            repeats=frozenset(name for name in after if after[name] > kept[name]),
+            whole=frozenset(name for name in after if kept[name] == before[name]),
+        )
+
+    def _slot(self, owner: object) -> str:
+        return self._slots.setdefault(owner, f"step {len(self._slots)}")
+
+    def _add(self, step: Replayed, subject: Learnt | Resampling | None) -> None:
+        self.steps.append(step)
+        self.subjects.append(subject)
+
+
+def refuse_if_stuck(fitted: Fitted) -> None:
+    if fitted.obstacle or fitted.blob is None:
+        raise Obstacle(fitted.place, fitted.obstacle or f"`{fitted.name}` cannot be copied")
+
+
+def _applications(variables: Sequence[Variable]) -> list[Application]:
+    return list(dict.fromkeys(variable.made_by for variable in variables if variable.made_by))
+
+
+def _just(selection: Selection, variables: Sequence[Variable]) -> bool:
+    """Whether these variables hold the chosen columns and none of those that were passed over."""
+    return not (set(selection.candidates) - set(selection.taken)) & set(variables)
+
+
+def _pool(selection: Selection) -> list[Variable]:
+    """All the candidates, in the version in which the program went on with the chosen ones."""
+    if set(selection.taken) <= set(selection.candidates):
+        return selection.candidates
+    roots = [variable.root for variable in selection.candidates]
+    for node, _ in selection.taken[0].seen:
+        versions = {variable.root: variable for variable in node.variables}
+        if set(selection.taken) <= set(node.variables) and all(root in versions for root in roots):
+            return [versions[root] for root in roots]
+    raise Obstacle(
+        selection.ranking.learnt.place, "the columns that were passed over were not prepared alike"
+    )

@@ -1,0 +1,209 @@
+"""From cases to a replay job, and from its answers to an honest figure for each score, or a reason."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
+from typing import Any, Literal
+
+import numpy as np
+
+from trueup.tracing import measures
+from trueup.tracing.events import Place
+from trueup.tracing.judge import causes as checks
+from trueup.tracing.judge.causes import Case, Cause
+from trueup.tracing.judge.evaluations import Reading
+from trueup.tracing.lineage.graph import RowBook
+from trueup.tracing.replay.design import Design, design
+from trueup.tracing.replay.lower import Obstacle
+from trueup.tracing.replay.plan import Job, Measured, Rescore, Rescored, Stopped, Verified
+from trueup.tracing.replay.schedule import out_of_time
+
+_URGENT = (checks.RESAMPLED, checks.TEST_RESAMPLED, checks.ON_TRAIN, checks.SELF_SCORED)
+
+
+@dataclass(frozen=True)
+class Honest:
+    """`on_real_rows` is the program's own model on real test rows, which splits the inflation in two."""
+
+    value: float
+    sd: float | None
+    splits: int
+    method: Literal["replay", "real-rows"]
+    corrected: list[Cause]
+    on_real_rows: float | None = None
+
+
+@dataclass(frozen=True)
+class Declined:
+    place: Place | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Effect:
+    """How much one cause flattered a score, from paired runs on the same splits."""
+
+    metric: str
+    size: float
+    error: float | None
+    noise: float | None
+    splits: int
+
+
+@dataclass(eq=False)
+class Outcome:
+    """What replay made of one case."""
+
+    case: Case
+    design: Design | None = None
+    stopped: Declined | None = None
+    verified: Verified | None = None
+    rounds: list[Measured] = field(default_factory=list)
+    rescored: dict[int, dict[str, float]] = field(default_factory=dict)
+
+    def honest(self, reading: Reading, metric: str) -> Honest | Declined:
+        number = self.case.evaluation.readings.index(reading)
+        agrees = self.verified is not None and self.verified.agrees[number]
+        if (
+            agrees
+            and self.design
+            and self.verified
+            and self.rounds
+            and metric in self.rounds[0].honest[number]
+        ):
+            folds = [value for each in self.rounds for value in each.honest[number].get(metric, [])]
+            real = (self.verified.on_real_rows or [{}] * (number + 1))[number].get(metric)
+            value, corrected = fmean(self.rounds[0].honest[number][metric]), self.design.corrected
+            return Honest(value, _spread(folds), len(folds), "replay", corrected, real and fmean(real))
+        if metric in self.rescored.get(reading.order, {}):
+            corrected = [cause for cause in self.case.causes if cause.check in _URGENT]
+            return Honest(self.rescored[reading.order][metric], None, 1, "real-rows", corrected)
+        return self.why_not(reading, metric)
+
+    def why_not(self, reading: Reading, metric: str) -> Declined:
+        number = self.case.evaluation.readings.index(reading)
+        if self.verified is not None and not self.verified.agrees[number]:
+            found = self.verified.scores[number].get(metric)
+            gave = (
+                f"gave {fmean(found):.3f}, not the reported score"
+                if found
+                else "could not repeat this metric"
+            )
+            model = self.case.evaluation.model
+            return Declined(model and model.fitted.place, f"the recorded steps {gave}, so one was missed")
+        return self.stopped or Declined(reading.place, "this metric is undefined on the honest test rows")
+
+    def effects(self, cause: Cause) -> list[Effect]:
+        """One for each score of the case, where this cause could be measured."""
+        if self.design is None or self.verified is None or cause not in self.design.corrected:
+            return []
+        found = []
+        for number, reading in enumerate(self.case.evaluation.readings):
+            for metric, reported in reading.values.items():
+                honest = self.honest(reading, metric)
+                if not isinstance(honest, Honest) or honest.method != "replay" or not cause.touches(reading):
+                    continue
+                sign = -1 if measures.lower_is_better(metric) else 1
+                if cause in self.design.measured:
+                    gaps = self._gaps(self.design.measured.index(cause), number, metric)
+                    spread = _spread(gaps)
+                    error = None if spread is None else spread / len(gaps) ** 0.5
+                    found += [Effect(metric, sign * fmean(gaps), error, honest.sd, len(gaps))] if gaps else []
+                elif cause.check == checks.DUPLICATES:
+                    found.append(
+                        Effect(metric, sign * (reported - honest.value), honest.sd, honest.sd, honest.splits)
+                    )
+        return found
+
+    def _gaps(self, variant: int, number: int, metric: str) -> list[float]:
+        pairs = ((each.variants[variant], each.honest) for each in self.rounds)
+        return [
+            early - late
+            for leaky, honest in pairs
+            if leaky is not None
+            for early, late in zip(leaky[number].get(metric, []), honest[number].get(metric, []))
+        ]
+
+
+def replay(
+    cases: Sequence[Case], book: RowBook, run: Callable[[Job], Iterable[Any]], seconds: float, seed: int
+) -> list[Outcome]:
+    """An outcome for each case. `run` does a job wherever the program's libraries are."""
+    outcomes = [Outcome(case) for case in cases]
+    for id, outcome in enumerate(outcomes):
+        if any(cause.check != checks.TUNED for cause in outcome.case.causes):
+            _design(id, outcome, book, seconds, seed)
+    designs = sorted((each.design for each in outcomes if each.design), key=_urgency)
+    rescores = {each.id: (each, o) for o in outcomes for each in _rescores(o.case, book) if seconds > 0}
+    if not designs and not rescores:
+        return outcomes
+    for answer in run(
+        Job([each.plan for each in designs], [each for each, _ in rescores.values()], seed, seconds)
+    ):
+        if isinstance(answer, Rescored):
+            rescores[answer.id][1].rescored[answer.id] = answer.values
+        elif isinstance(answer, Stopped):
+            outcomes[answer.plan].stopped = Declined(answer.place, answer.reason)
+        elif isinstance(answer, Verified):
+            outcomes[answer.plan].verified = answer
+        else:
+            outcomes[answer.plan].rounds.append(answer)
+            outcomes[answer.plan].stopped = None
+    return outcomes
+
+
+def _design(id: int, outcome: Outcome, book: RowBook, seconds: float, seed: int) -> None:
+    evaluation = outcome.case.evaluation
+    model = evaluation.model
+    if seconds <= 0:
+        outcome.stopped = Declined(None, "replay is off")
+    elif model is None:
+        outcome.stopped = Declined(evaluation.readings[0].place, "the model behind it was not seen")
+    else:
+        try:
+            outcome.design = design(id, outcome.case, model, book, seconds, seed)
+            outcome.stopped = Declined(model.fitted.place, out_of_time(seconds))  # Until an answer comes.
+        except Obstacle as obstacle:
+            outcome.stopped = Declined(obstacle.place, str(obstacle))
+        except (ValueError, LookupError, TypeError, StopIteration, RecursionError) as fault:
+            outcome.stopped = Declined(model.fitted.place, f"its steps could not be rebuilt ({fault!r})")
+
+
+def _urgency(each: Design) -> tuple[int, float]:
+    found = {cause.check for cause in each.corrected if cause.certain}
+    return 0 if found & set(_URGENT) else 1 if found - {checks.PREPROCESSED} else 2, each.plan.seconds
+
+
+def _rescores(case: Case, book: RowBook) -> list[Rescore]:
+    """Dropping the made rows corrects the test set only if the sampler neither removed nor copied any."""
+    steps = case.test_resamplings
+    if (
+        not steps
+        or not case.has(checks.RESAMPLED, checks.TEST_RESAMPLED)
+        or case.overlap >= checks.LEAST_SHARE
+    ):
+        return []
+    if any(len(step.result.ids[~book.synthetic[step.result.ids]]) != len(step.pool) for step in steps):
+        return []
+    if any(step.sampler is None or np.any(step.result.locate(step.pool) < 0) for step in steps):
+        return []
+    found = []
+    for reading in case.evaluation.readings:
+        if (
+            reading.measure.function
+            and reading.rows is not None
+            and reading.truth
+            and reading.guess
+            and not reading.own
+        ):
+            real = ~book.synthetic[reading.rows]
+            pair = [np.array(each.values[real].tolist()) for each in (reading.truth, reading.guess)]
+            first, second = pair[::-1] if reading.output and reading.output.swapped else pair
+            found += [Rescore(reading.order, reading.measure, first, second)] if real.sum() >= 20 else []
+    return found
+
+
+def _spread(values: list[float]) -> float | None:
+    return stdev(values) if len(values) > 1 else None

@@ -1,0 +1,175 @@
+"""What the replaying process is asked to do, and what it answers."""
+
+from __future__ import annotations
+
+import pickle
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.events import Blob, Measure, Place
+from trueup.tracing.replay.steps import Learner, Replayed
+from trueup.tracing.replay.workspace import Operand
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+    Fold = tuple[Array, Array]
+    # For each metric call, each of its scores in each fold.
+    Scores = list[dict[str, list[float]]]
+
+
+@dataclass(frozen=True)
+class Output:
+    """Which of a model's outputs a metric got. `swapped` is for the predictions as its first argument."""
+
+    method: str
+    column: int | None = None
+    threshold: float | None = None
+    inclusive: bool = True
+    swapped: bool = False
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A metric call to repeat. `names` gives the classes as the program showed them to the metric."""
+
+    measure: Measure
+    output: Output | None
+    reported: dict[str, float]
+    own: bool = False
+    names: dict[Any, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Given:
+    """The program's own split. `options` and `blob` say how it was made, for the corrected code."""
+
+    folds: list[Fold]
+    options: dict[str, Any] = field(default_factory=dict)
+    blob: Blob | None = None
+
+    def split(self, rows: Array, strata: Array, seed: int) -> list[Fold]:
+        return [(train[np.isin(train, rows)], test[np.isin(test, rows)]) for train, test in self.folds]
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """A call of `train_test_split`, in which `stratify` is true or false."""
+
+    options: dict[str, Any]
+
+    def split(self, rows: Array, strata: Array, seed: int) -> list[Fold]:
+        from sklearn.model_selection import train_test_split
+
+        stratify = self.options.get("stratify") and np.unique(strata, return_counts=True)[1].min() > 1
+        options = {"random_state": seed, **self.options, "stratify": strata if stratify else None}
+        train, test = train_test_split(rows, **options)
+        return [(train, test)]
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The program's splitter or, without one, shuffled and stratified folds."""
+
+    count: int
+    blob: Blob | None = None
+
+    def splitter(self, seed: int) -> Any:
+        from sklearn.model_selection import StratifiedKFold
+
+        return (
+            pickle.loads(self.blob)
+            if self.blob
+            else StratifiedKFold(self.count, shuffle=True, random_state=seed)
+        )
+
+    def split(self, rows: Array, strata: Array, seed: int) -> list[Fold]:
+        np.random.seed(seed)  # noqa: NPY002
+        return [(rows[train], rows[test]) for train, test in self.splitter(seed).split(rows, strata)]
+
+
+@dataclass(eq=False)
+class Plan:
+    """The path behind one evaluation.
+
+    `columns` has a value for each of `rows`, and `base` is the real rows that an honest run splits.
+    The first `shared` steps ran before the recorded folds. `real_test` holds, for each of those folds, test
+    rows as the real table would have given them. Each of `variants` lists the steps to leave before the
+    split so as to measure one cause. `search` is the whole search, if there is time for it.
+    """
+
+    id: int
+    columns: dict[Operand, Any]
+    rows: Array
+    strata: Array
+    base: Array
+    steps: list[Replayed]
+    model: Learner
+    asks: list[Ask]
+    recorded: list[Fold]
+    shared: int
+    split: Given | Holdout | Folds
+    pooled: bool
+    exact: bool
+    seconds: float
+    real_test: list[Array] | None = None
+    variants: list[list[int]] = field(default_factory=list)
+    search: Blob | None = None
+    candidates: Blob | None = None
+
+
+@dataclass(frozen=True)
+class Rescore:
+    """A metric on the program's own predictions for its real test rows."""
+
+    id: int
+    measure: Measure
+    first: Array
+    second: Array
+
+
+@dataclass(frozen=True)
+class Job:
+    """`path` is the folder that the program's own modules are imported from."""
+
+    plans: list[Plan]
+    rescores: list[Rescore]
+    seed: int
+    seconds: float
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class Verified:
+    """The recorded order's scores, whether each agrees with the program's, and the same on real test rows."""
+
+    plan: int
+    scores: Scores
+    agrees: list[bool]
+    on_real_rows: Scores | None
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The honest order's scores on one split, and each variant's on the same split, if it was run."""
+
+    plan: int
+    honest: Scores
+    variants: list[Scores | None]
+    searched: bool = False
+    code: str | None = None
+
+
+@dataclass(frozen=True)
+class Stopped:
+    plan: int
+    place: Place | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Rescored:
+    id: int
+    values: dict[str, float]

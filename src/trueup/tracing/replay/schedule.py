@@ -1,0 +1,91 @@
+"""Spending replay's time: every plan once, the gravest first, and then further splits while time is left."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from trueup.tracing import log, measures
+from trueup.tracing.replay.code import corrected_code
+from trueup.tracing.replay.execute import Replay, StepError
+from trueup.tracing.replay.plan import Job, Measured, Rescored, Stopped, Verified
+
+SPLITS = 5
+_FEWEST_SPLITS = 3
+# Beyond the fewest splits, no more are begun once this share of the time is gone.
+_SHARE_FOR_MORE = 0.25
+_WORTH_REPEATING = 0.004
+
+
+def serve(job: Job, result: Path) -> None:
+    """Write each answer as it comes, so that those so far survive if the process is ended."""
+    if job.path is not None:
+        sys.path.insert(0, job.path)
+    with result.open("wb") as file:
+        for answer in answers(job):
+            log.append(file, answer)
+
+
+def answers(job: Job) -> Iterator[Verified | Measured | Stopped | Rescored]:
+    start = time.monotonic()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield from _rescore(job)
+        going: list[tuple[Replay, list[bool]]] = []
+        for plan in job.plans:
+            if time.monotonic() - start + plan.seconds * (2 + len(plan.variants)) > job.seconds:
+                yield Stopped(plan.id, plan.model.step.place, out_of_time(job.seconds))
+                continue
+            try:
+                replay = Replay(plan, job.seed)
+                verified = replay.verify()
+                yield verified
+                if any(verified.agrees):
+                    measured = replay.measure(0, [True] * len(plan.variants))
+                    yield replace(measured, code=corrected_code(plan, job.seed))
+                    going += [(replay, _moved(measured))] if replay.repeatable else []
+            except StepError as error:
+                yield Stopped(plan.id, error.place, str(error))
+            except Exception as error:
+                yield Stopped(
+                    plan.id, plan.model.step.place, f"replay failed ({type(error).__name__}: {error})"
+                )
+        for round_ in range(1, SPLITS):
+            for replay, variants in going:
+                limit = job.seconds * (1 if round_ < _FEWEST_SPLITS else _SHARE_FOR_MORE)
+                if time.monotonic() - start + replay.plan.seconds * (1 + sum(variants)) < limit:
+                    with suppress(Exception):  # A split too small for a step adds nothing to the spread.
+                        yield replay.measure(round_, variants)
+
+
+def out_of_time(seconds: float) -> str:
+    return f"refitting it does not fit into replay's {seconds:g} seconds, which `--replay-seconds` raises"
+
+
+def _rescore(job: Job) -> Iterator[Rescored]:
+    for each in job.rescores:
+        with suppress(ValueError, TypeError):
+            options = pickle.loads(each.measure.options or b"")
+            yield Rescored(
+                each.id, measures.measure(each.measure.function or "", options, each.first, each.second)
+            )
+
+
+def _moved(measured: Measured) -> list[bool]:
+    """The variants that moved a score enough on the first split to be worth measuring on more."""
+    return [
+        any(
+            abs(fmean(values) - fmean(honest[name])) > _WORTH_REPEATING
+            for early, honest in zip(variant or [], measured.honest)
+            for name, values in early.items()
+            if name in honest
+        )
+        for variant in measured.variants
+    ]

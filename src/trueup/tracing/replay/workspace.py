@@ -1,0 +1,119 @@
+"""The columns that a replayed recipe works on, and how they are packed for a library."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from trueup.tracing.events import Form
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+
+class Operand(NamedTuple):
+    """All that is in a slot, or one column of it. A step's output can change its width on other rows."""
+
+    slot: str
+    column: int | None = None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Each slot holds a column, a block of columns or a sparse matrix."""
+
+    slots: dict[Operand, Any]
+
+    def __getitem__(self, rows: Array) -> Workspace:
+        return Workspace({operand: value[rows] for operand, value in self.slots.items()})
+
+    def get(self, operand: Operand) -> Any:
+        if operand in self.slots:
+            return self.slots[operand]
+        block = self.slots[Operand(operand.slot)]
+        column = block if block.ndim == 1 else block[:, [operand.column]]
+        return _dense(column).ravel()
+
+    def put(self, slot: str, value: Any) -> Workspace:
+        return Workspace({**self.slots, Operand(slot): plain(value)})
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Operands, side by side in the kind of table that the program used."""
+
+    operands: tuple[Operand, ...]
+    form: Form
+
+    def pack(self, workspace: Workspace) -> Any:
+        blocks, kind = [workspace.get(operand) for operand in self.operands], self.form.kind
+        if kind == "sparse":
+            from scipy import sparse
+
+            parts = [b if hasattr(b, "tocsr") else b.reshape(len(b), -1).astype(float) for b in blocks]
+            return sparse.hstack([sparse.csr_matrix(part) for part in parts], format="csr")
+        columns = [column for block in map(_dense, blocks) for column in block.reshape(len(block), -1).T]
+        if kind in ("frame", "series", "polars"):
+            return self._frame(columns)
+        table = columns[0] if kind == "vector" else np.column_stack(columns)
+        dtype = np.dtype(self.form.dtypes[0])
+        return table.astype(str if dtype.kind == "U" else dtype)
+
+    def unpack(self, table: Any, like: Workspace) -> dict[Operand, Any]:
+        """The reverse of `pack`, for a sampler's output."""
+        slots, start = {}, 0
+        for operand in self.operands:
+            before = like.get(operand)
+            width = 1 if before.ndim == 1 else before.shape[1]
+            if hasattr(table, "iloc") and table.ndim == 2:
+                part = plain(table.iloc[:, start : start + width])
+            else:
+                whole = plain(table)
+                part = whole if whole.ndim == 1 else whole[:, start : start + width]
+            slots[operand] = _dense(part).ravel() if before.ndim == 1 else part
+            start += width
+        return slots
+
+    def _frame(self, columns: list[Array]) -> Any:
+        recorded = self.form.names is not None and len(self.form.names) == len(columns)
+        names = self.form.names if recorded and self.form.names else [f"x{n}" for n in range(len(columns))]
+        if self.form.kind == "polars":
+            import polars
+
+            return polars.DataFrame(
+                {n: c.tolist() if c.dtype == object else c for n, c in zip(names, columns)}
+            )
+        import pandas
+
+        series = [pandas.Series(column).infer_objects() for column in columns]
+        for position, dtype in enumerate(self.form.dtypes if recorded else ()):
+            with suppress(TypeError, ValueError):
+                series[position] = series[position].astype(dtype)
+        if self.form.kind == "series":
+            return series[0].rename(names[0])
+        frame = pandas.DataFrame(dict(enumerate(series)))
+        frame.columns = list(names)
+        return frame
+
+
+def plain(value: Any) -> Any:
+    """A library's output as an array or a CSR matrix."""
+    if hasattr(value, "tocsr"):
+        return value.tocsr()
+    array = np.asarray(value.to_numpy() if hasattr(value, "to_numpy") else value)
+    return array.astype(object) if array.dtype.kind == "U" else array
+
+
+def stack(top: Any, bottom: Any) -> Any:
+    if hasattr(top, "tocsr") or hasattr(bottom, "tocsr"):
+        from scipy import sparse
+
+        return sparse.vstack([sparse.csr_matrix(top), sparse.csr_matrix(bottom)], format="csr")
+    return np.concatenate([top, bottom])
+
+
+def _dense(block: Any) -> Array:
+    return np.asarray(block.toarray() if hasattr(block, "toarray") else block)

@@ -1,0 +1,41 @@
+"""The program's own text, as it ran."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from trueup.tracing.events import Place, Source
+
+
+class Sources:
+    def __init__(self) -> None:
+        self._lines: dict[tuple[str, int | None], list[str]] = {}
+
+    def add(self, source: Source) -> None:
+        self._lines[source.file, source.cell] = re.split(r"\r\n|\r|\n", source.text)
+
+    def line(self, place: Place) -> str | None:
+        lines = self._lines.get((place.file, place.cell), [])
+        return lines[place.line - 1].rstrip() if place.line and 0 < place.line <= len(lines) else None
+
+    def mentions(self, *words: str) -> bool:
+        return any(word in _code(line) for lines in self._lines.values() for line in lines for word in words)
+
+    def nearest_call(self, place: Place, names: Sequence[str]) -> tuple[Place, str] | None:
+        """The last call of one of these names at or above a line. NumPy's own methods cannot be hooked."""
+        pattern = re.compile(rf"\b({'|'.join(names)})\s*\(")
+        cells = [
+            cell for file, cell in self._lines if file == place.file and (cell or 0) <= (place.cell or 0)
+        ]
+        for cell in reversed(cells):
+            lines = self._lines[place.file, cell][: place.line if cell == place.cell else None]
+            for number in range(len(lines), 0, -1):
+                found = pattern.search(_code(lines[number - 1]))
+                if found:
+                    return Place(place.file, cell, number), found[1]
+        return None
+
+
+def _code(line: str) -> str:
+    return line.partition("#")[0]
