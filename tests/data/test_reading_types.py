@@ -149,7 +149,8 @@ def test_numbers_are_dates_only_where_the_name_says_so():
         datetime(2024, 1, 31, 12),
     ]
     assert typed([20240131, 20240130], name="id")[0] == "number"
-    assert typed([45322, 45323], name="updates")[0] == "number"
+    for name in ("updates", "revenue_to_date", "SpendToDate"):
+        assert typed([45322, 45323], name=name)[0] == "number"
 
 
 def test_day_and_month_order_is_never_guessed(tmp_path):

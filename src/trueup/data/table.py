@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from trueup.errors import InputError
 from trueup.results.common import ColumnType
+from trueup.results.reading import DateOrder, DecimalMark
 from trueup.wording import named, suggestion
 
 
@@ -30,8 +31,8 @@ class Origin:
     left_out: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     unreadable: Mapping[str, int] = field(default_factory=dict)
-    date_order: str | None = None
-    decimal: str | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,9 @@ from typing import Literal
 
 from trueup.results.common import Record
 
+DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal["point", "comma"]
+
 
 class ReadOptions(Record, frozen=True, kw_only=True):
     """Each is needed only where the input cannot settle it."""
@@ -11,7 +14,7 @@ class ReadOptions(Record, frozen=True, kw_only=True):
     sheet: str | None = None
     separator: str | None = None
     header: bool | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
-    decimal: Literal["point", "comma"] | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
     encoding: str | None = None
     query: str | None = None

@@ -6,6 +6,7 @@ columns, so that the same table gives the same result whatever it came in.
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import get_args
 
 from trueup.data.reading.content import Content, find_file, unpack
 from trueup.data.reading.database import is_url, read_query
@@ -20,7 +21,7 @@ from trueup.data.reading.workbook import read_workbook
 from trueup.data.table import Origin, Table, match_names
 from trueup.errors import InputError
 from trueup.results.common import ColumnType
-from trueup.results.reading import ReadOptions
+from trueup.results.reading import DateOrder, DecimalMark, ReadOptions
 
 __all__ = ["read_table"]
 
@@ -61,9 +62,9 @@ def read_table(
 
 
 def _check(options: ReadOptions) -> None:
-    if options.date_order not in (None, "dmy", "mdy"):
+    if options.date_order not in (None, *get_args(DateOrder)):
         raise InputError(f"--date-order is dmy or mdy, not `{options.date_order}`.")
-    if options.decimal not in (None, "point", "comma"):
+    if options.decimal not in (None, *get_args(DecimalMark)):
         raise InputError(f"--decimal is point or comma, not `{options.decimal}`.")
 
 

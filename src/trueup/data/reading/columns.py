@@ -10,6 +10,7 @@ from trueup.data.reading.cells import distinct, is_placeholder
 from trueup.data.reading.levels import read_words
 from trueup.data.reading.parsed import Parsed, mostly_read, unread
 from trueup.results.common import ColumnType
+from trueup.results.reading import DateOrder, DecimalMark
 
 _SAMPLE = 16
 
@@ -18,8 +19,8 @@ _SAMPLE = 16
 class Conventions:
     """The decimal mark and the order of day and month, for columns that do not show their own."""
 
-    decimal: str | None = None
-    date_order: str | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
 
 
 @dataclass(frozen=True)

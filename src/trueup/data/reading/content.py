@@ -83,7 +83,9 @@ def find_file(address: str) -> Content:
     if not path.exists():
         nearby = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else []
         raise InputError(f"There is no file {path}.{suggestion(path.name, nearby)}")
-    return Content(path.name, path if path.is_file() else path.read_bytes())
+    # A name in another encoding than the system's could not be written to a report.
+    name = path.name.encode(errors="replace").decode()
+    return Content(name, path if path.is_file() else path.read_bytes())
 
 
 def unpack(content: Content) -> Content:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from itertools import pairwise
 
 import polars as pl
 
@@ -67,7 +68,7 @@ _ISO = {
 _DIGITS_OF_DATE = re.compile(
     r"\s*" + _WEEKDAY + r"(?:\d{1,2}|\d{4})(?:[-/.年] ?\d{1,2}(?!\d)|/\d{4}|-(?:19|20)\d\d\s*$)"
 )
-_DATE_WORD = re.compile(r"(?:^|[\W_])(?i:date|datum|fecha|dob|dt)(?![a-z])|[a-z]Date(?![a-z])")
+_DATE_WORDS = {"date", "datum", "fecha", "dob", "dt"}
 
 
 def may_be_date(cell: str) -> bool:
@@ -80,7 +81,9 @@ def may_be_date(cell: str) -> bool:
 
 def in_range(dates: pl.Series) -> pl.Series:
     """Dates with null in place of those that Python cannot hold."""
-    return dates.set(~dates.is_between(datetime.min, datetime.max).fill_null(True), None)
+    return dates.zip_with(
+        dates.is_between(datetime.min, datetime.max).fill_null(False), dates.clear(len(dates))
+    )
 
 
 def parse_dates(cells: pl.Series, order: str | None) -> Parsed:
@@ -115,7 +118,7 @@ def dates_from_numbers(values: pl.Series, certain: bool) -> Parsed | None:
     low, high = values.min(), values.max()
     if not isinstance(low, float) or not isinstance(high, float):
         return None
-    called_date = certain or _DATE_WORD.search(values.name) is not None
+    called_date = certain or _is_called_date(values.name)
     if 1900_01_01 <= low <= high <= (9999_12_31 if called_date else 2099_12_31) and (values % 1 == 0).all():
         dates = values.cast(pl.Int64).cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
         telling = called_date or (high - low > 100 and values.n_unique() >= 10)
@@ -128,6 +131,13 @@ def dates_from_numbers(values: pl.Series, certain: bool) -> Parsed | None:
             (seconds * 10**6).cast(DATETIME), remarks=("Numbers in {} are read as spreadsheet dates.",)
         )
     return None
+
+
+def _is_called_date(name: str) -> bool:
+    """Whether a name has a word for a date in it, other than in `revenue to date`."""
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", name)
+    pairs = pairwise(["", *map(str.lower, words)])
+    return any(word in _DATE_WORDS and before != "to" for before, word in pairs)
 
 
 def _take_apart(cells: pl.Series) -> pl.DataFrame:

@@ -31,7 +31,8 @@ _SIGN = _MONEY.replace(r"\p{Sc}", r"[^\w\s-]")
 _MAY_BE_NUMBER = re.compile(
     rf"(?:[-\s]|{_SIGN}){{0,6}}\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?(?:(?:[-\s]|{_SIGN}){{0,4}}|(?<=\s)\D{{1,13}})"
 )
-_PROVES_POINT = r"^[-+]?(?:0?\.[0-9]|[0-9]{4,}\.[0-9]|[0-9]+\.(?:[0-9]{1,2}$|[0-9]{4}))"
+_PROOF = r"^[-+]?(?:0?M[0-9]|[0-9]{4,}M[0-9]|[0-9]+M(?:[0-9]{1,2}$|[0-9]{4}))"
+_PROVES_POINT, _PROVES_COMMA = (re.compile(_PROOF.replace("M", mark)) for mark in (r"\.", ","))
 _SAMPLE = 20
 
 
@@ -68,17 +69,24 @@ def finite(values: pl.Series) -> pl.Series:
 
 def parse_numbers(cells: pl.Series, mark: str | None) -> Parsed:
     """Read text as numbers. `mark` is the decimal mark for cells that the column leaves in doubt."""
+    return _parse_plain(cells) or _parse_distinct(cells, mark)
+
+
+def _parse_plain(cells: pl.Series) -> Parsed | None:
+    """The quick way, for a column of bare digits with one decimal mark that is not in doubt."""
+    first = [cell for cell in cells.head(_SAMPLE).to_list() if cell]
+    if comma := next(filter(_PROVES_COMMA.match, first), None):
+        values = cells.str.replace_many([",", "."], [".", ","]).cast(pl.Float64, strict=False)
+        return None if len(unread(cells, values)) else Parsed(finite(values), {"comma": comma})
     values = cells.cast(pl.Float64, strict=False)
     if len(unread(cells, values)):
-        return _parse_distinct(cells, mark)
-    values = finite(values)
-    for cell in cells.head(_SAMPLE).to_list():
-        if cell and re.match(_PROVES_POINT, cell):
-            return Parsed(values, {"point": cell})
+        return None
+    if point := next(filter(_PROVES_POINT.match, first), None):
+        return Parsed(finite(values), {"point": point})
     if not cells.str.contains(".", literal=True).any():
-        return Parsed(values)
-    proofs = cells.filter(cells.str.contains(_PROVES_POINT))
-    return Parsed(values, {"point": proofs[0]}) if len(proofs) else _parse_distinct(cells, mark)
+        return Parsed(finite(values))
+    proofs = cells.filter(cells.str.contains(_PROVES_POINT.pattern))
+    return Parsed(finite(values), {"point": proofs[0]}) if len(proofs) else None
 
 
 def _parse_distinct(cells: pl.Series, mark: str | None) -> Parsed:

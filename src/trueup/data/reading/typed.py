@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar, get_args
 
 import polars as pl
 
@@ -10,9 +11,10 @@ from trueup.data.reading.cells import excerpt
 from trueup.data.reading.columns import Column, Conventions, type_column
 from trueup.errors import InputError
 from trueup.results.common import ColumnType
-from trueup.results.reading import ReadOptions
+from trueup.results.reading import DateOrder, DecimalMark, ReadOptions
 from trueup.wording import count, listed, named
 
+_Choice = TypeVar("_Choice")
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 
 
@@ -34,7 +36,8 @@ def type_table(
     given = Conventions(options.decimal, options.date_order)
     columns = {each.name: type_column(each, forced.get(each.name), given) for each in cells}
     settled = Conventions(
-        options.decimal or _shown(columns, "number"), options.date_order or _shown(columns, "date")
+        options.decimal or _shown(columns, get_args(DecimalMark)),
+        options.date_order or _shown(columns, get_args(DateOrder)),
     )
     in_doubt = [name for name, column in columns.items() if column.parsed.doubt]
     for name in in_doubt:
@@ -54,10 +57,10 @@ def type_table(
     )
 
 
-def _shown(columns: Mapping[str, Column], kind: ColumnType) -> str | None:
-    """The convention that the columns of a type prove, if they prove one and no other."""
-    shown = {each for column in columns.values() if column.type == kind for each in column.parsed.shown}
-    return shown.pop() if len(shown) == 1 else None
+def _shown(columns: Mapping[str, Column], choices: tuple[_Choice, ...]) -> _Choice | None:
+    """The convention that some column proves, if none proves another."""
+    shown = [each for each in choices if any(each in column.parsed.shown for column in columns.values())]
+    return shown[0] if len(shown) == 1 else None
 
 
 def _refuse_doubt(name: str, column: Column, settled: Conventions, semicolons: bool) -> None:
