@@ -11,6 +11,7 @@ from trueup.decision import curves
 from trueup.decision.choice import Campaign, Trial, choose_rule, try_rules
 from trueup.decision.prices import Prices
 from trueup.decision.rules import ALL_RULES, WITHOUT_MODEL, WITHOUT_PRICES, fill_capacity
+from trueup.decision.what_if import what_if
 from trueup.results.common import Estimate
 from trueup.results.decision import Assumptions, Decision, ExpectedProfit, RuleResult, Scenario, TopOfList
 from trueup.results.policy import Rule, RuleName
@@ -74,6 +75,7 @@ def decide(
         sweep=sweep,
         gains=curves.gains(pooled, pooled_prices),
         beats_all_and_none=curves.useful_thresholds(sweep),
+        what_if=what_if(calibrated.folds, prices, has_lift),
     )
     return decision, chosen.rule
 

@@ -2,6 +2,7 @@
 
 from trueup.results.common import Estimate, Record
 from trueup.results.policy import RuleName
+from trueup.results.what_if import WhatIf
 
 
 class RuleResult(Record, frozen=True, kw_only=True):
@@ -103,3 +104,4 @@ class Decision(Record, frozen=True, kw_only=True):
     gains: Gains
     beats_all_and_none: tuple[float, float] | None = None
     note: str | None = None
+    what_if: WhatIf | None = None
