@@ -1,12 +1,12 @@
 """`trueup.trace`, for a program or a block, and the `%%trueup` cell magic."""
 
 from collections.abc import Iterable
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, overload
 
-from trueup.arguments import as_options, as_texts, check_jobs
+from trueup.arguments import as_options, check_jobs
 from trueup.errors import InputError
 from trueup.files import prepare_folder
 from trueup.progress import Progress, silent
@@ -87,15 +87,7 @@ def trace(
     With a script or a notebook, run it and return the Report; the arguments are the flags of `trueup trace`.
     Without one, watch a block: `with trueup.trace() as t: ...`, then read `t.report`.
     """
-    options = as_options(
-        TraceOptions,
-        args=as_texts(args),
-        data=as_texts(data),
-        timeout=timeout,
-        python=None if python is None else fspath(python),
-        replay_seconds=replay_seconds,
-        seed=seed,
-    )
+    options = as_options(TraceOptions, locals())
     if out is not None:
         prepare_folder(Path(out))
     if program is None:

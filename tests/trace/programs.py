@@ -80,7 +80,7 @@ def write_customers(folder, size=1200):
     plan = rng.choice(["monthly", "yearly", "biennial"], size, p=[0.5, 0.3, 0.2])
     months, fee, calls = rng.integers(1, 72, size), rng.normal(65, 25, size).round(2), rng.poisson(1.5, size)
     churn = rng.logistic(0.03 * fee - 0.04 * months + 0.3 * calls + (plan == "monthly") - 3.3) > 0
-    pd.DataFrame(
+    table = pd.DataFrame(
         {
             "customer": [f"C{number:05}" for number in rng.permutation(size)],
             "months": months,
@@ -94,4 +94,6 @@ def write_customers(folder, size=1200):
             "churn": churn.astype(int),
             "left": np.where(churn, "Yes", "No"),
         }
-    ).to_csv(Path(folder) / "customers.csv", index=False)
+    )
+    table.to_csv(Path(folder) / "customers.csv", index=False)
+    table.iloc[rng.integers(0, size // 3, size)].to_csv(Path(folder) / "copies.csv", index=False)

@@ -115,7 +115,7 @@ class GroupMean:
 
     def apply(self, learnt: Any, columns: list[Array]) -> Array:
         means, overall = learnt
-        return np.array([means.get(key, overall) for key in _keys(columns)]) * self.scale
+        return np.array([means.get(key, overall) * self.scale for key in _keys(columns)])
 
 
 class Fixed:
@@ -133,7 +133,7 @@ class Line(Fixed):
     intercept: float
 
     def apply(self, learnt: Any, columns: list[Array]) -> Array:
-        return columns[0].astype(float) * self.slope + self.intercept
+        return np.asarray(columns[0].astype(float) * self.slope + self.intercept)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ def main() -> int:
     package = Path(__file__).resolve().parents[1]
     if Path(sys.path[0]).resolve() == package / "tracing":
         del sys.path[0]
-    installed = find_spec("trueup")
+    installed = find_spec("trueup") if sys.version_info >= (3, 11) else None
     if installed is None or Path(installed.origin or "").resolve().parent != package:
         sys.modules["trueup"] = ModuleType("trueup")
         sys.modules["trueup"].__path__ = [str(package)]

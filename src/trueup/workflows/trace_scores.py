@@ -63,7 +63,7 @@ def _score(
         reason=_WITHOUT_CAUSE.get(verdict, "A column that the model was fed may give the outcome away."),
         verdict=verdict,
         checks=tuple(dict.fromkeys(finding.check for finding in touching)),
-        model=evaluation.model and evaluation.model.fitted.name,
+        model=evaluation.model.fitted.name if evaluation.model else None,
         kind="search"
         if evaluation.searched
         else "holdout"
@@ -171,13 +171,16 @@ def _order(outcome: Outcome) -> StepOrder | None:
     )
     place = evaluation.split_place
     noun = "split" if evaluation.kind == "holdout" else f"{len(evaluation.trials)} folds"
-    split = Step(noun, "split", place and where_of(place), _first(case, checks.DUPLICATES))
+    split = Step(noun, "split", where_of(place) if place else None, _first(case, checks.DUPLICATES))
     fit = Step(model.fitted.name, "model", where_of(model.fitted.place))
     own = next(
         (c for c in case.causes if c.check in (checks.ON_TRAIN, checks.SELF_SCORED, checks.TUNED)), None
     )
     score = Step(
-        "score", "score", where_of(own.place if own else evaluation.readings[0].place), own and own.check
+        "score",
+        "score",
+        where_of(own.place if own else evaluation.readings[0].place),
+        own.check if own else None,
     )
     splits = [] if case.has(checks.ON_TRAIN) and place is None else [split]
     recorded = (*steps[:last_early], *splits, *steps[last_early:], fit, score)

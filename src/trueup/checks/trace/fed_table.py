@@ -1,7 +1,5 @@
 """The audit's `target-leak`, run on the table that a traced model was really fed."""
 
-from dataclasses import replace
-
 from trueup.checks.base import Check, NotApplicable, Outcome, Passed
 from trueup.checks.table import target_leak
 from trueup.checks.trace.facts import TraceFacts
@@ -13,4 +11,4 @@ def _test(facts: TraceFacts) -> Outcome:
     return facts.leak_findings or Passed("No column that a model was fed gives the outcome away.")
 
 
-CHECK: Check[TraceFacts] = replace(target_leak.CHECK, test=_test)  # type: ignore[arg-type]
+CHECK: Check[TraceFacts] = Check(**{**vars(target_leak.CHECK), "test": _test})

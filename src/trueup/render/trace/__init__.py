@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from trueup.render.trace.page import page
 from trueup.render.trace.terminal import summary
 from trueup.render.views import TableRows, Views
 from trueup.results.trace import TraceReport
@@ -17,4 +18,4 @@ def _tables(report: TraceReport) -> dict[str, TableRows]:
     return {"scores": rows}
 
 
-TRACE_VIEWS: Views[TraceReport] = Views(terminal=summary, tables=_tables)
+TRACE_VIEWS: Views[TraceReport] = Views(terminal=summary, page=page, tables=_tables)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trueup.results.common import Finding, Where
-from trueup.results.trace import Quote, Score, StepOrder, TraceReport, headline, metric_name
+from trueup.results.trace import Quote, Score, Step, StepOrder, TraceReport, headline, metric_name
 
 VERDICTS = {
     "leaked": "leaked",
@@ -13,6 +13,35 @@ VERDICTS = {
     "training": "training score",
     "unchecked": "not checked",
 }
+
+
+_EDGES = {
+    "test-resampled": "the scored rows leave this step changed",
+    "duplicates-across-split": "copies of one row go to both sides",
+    "scored-on-train": "these rows were trained on",
+    "self-scored": "the predictions stand in for the truth",
+    "tuned-on-test": "a choice flows back from these rows to the model",
+}
+
+
+def edge_label(step: Step) -> str:
+    return _EDGES.get(step.check or "", "what it learnt from the test rows flows on into training")
+
+
+def severity_of(report: TraceReport, step: Step) -> str | None:
+    """The severity of the finding that a step caused, if it caused one."""
+    found = [finding for finding in report.findings if finding.check == step.check]
+    return next((each.severity for each in sorted(found, key=lambda each: each.where != step.where)), None)
+
+
+def model_name(score: Score) -> str:
+    name = (score.model or "unseen").removesuffix("Classifier")
+    return name + {"holdout": "", "cross-validation": " (CV)", "search": " (search)"}[score.kind]
+
+
+def reasons(scores: Sequence[Score]) -> list[str]:
+    """What the honest scores correct for, or why there are none."""
+    return list(dict.fromkeys(s.reason for s in scores if s.verdict in ("leaked", "suspect", "minor")))
 
 
 def quote_at(report: TraceReport, where: Where | None) -> Quote | None:

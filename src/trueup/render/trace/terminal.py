@@ -71,7 +71,7 @@ def _scores(report: TraceReport, verbose: bool) -> Iterator[RenderableType]:
     rows = [
         (
             _short(score.where),
-            _model(score),
+            layout.model_name(score),
             metric_name(score.metric),
             f"{score.reported:.3f}",
             layout.honest_figure(score) or layout.VERDICTS[score.verdict],
@@ -81,10 +81,8 @@ def _scores(report: TraceReport, verbose: bool) -> Iterator[RenderableType]:
     yield terminal.table(("where", "model", "metric", "reported", "honest"), rows, left=3)
     if len(shown) < len(report.scores):
         yield indented(prose(f"{len(report.scores) - len(shown):,} more with `--verbose`.", "dim"))
-    reasons = dict.fromkeys(
-        score.reason for score in shown if score.verdict in ("leaked", "suspect", "minor")
-    )
-    yield from (indented(prose(reason, "dim")) for reason in list(reasons)[: None if verbose else 3])
+
+    yield from (indented(prose(reason, "dim")) for reason in layout.reasons(shown)[: None if verbose else 3])
 
 
 def _chosen(scores: Sequence[Score]) -> list[Score]:
@@ -123,8 +121,3 @@ def _unseen(report: TraceReport, verbose: bool) -> Iterator[RenderableType]:
 
 def _short(where: Where) -> str:
     return f"cell {where.cell}:{where.line}" if where.cell else f"line {where.line}"
-
-
-def _model(score: Score) -> str:
-    name = (score.model or "unseen").removesuffix("Classifier")
-    return name + {"holdout": "", "cross-validation": " (CV)", "search": " (search)"}[score.kind]

@@ -12,7 +12,7 @@ import numpy as np
 from trueup.tracing.events import Folded, Measure, Place, Splitter, Unseen, Validated
 from trueup.tracing.judge.outputs import Link, link_metric
 from trueup.tracing.lineage.column import Column
-from trueup.tracing.lineage.graph import Node, Side
+from trueup.tracing.lineage.graph import Node, RowBook, Side
 from trueup.tracing.lineage.history import History, Metric, Model, Prediction
 from trueup.tracing.replay.plan import Output
 
@@ -49,6 +49,14 @@ class Reading:
     cutoffs: dict[float, list[int]] = field(default_factory=dict)
     span: tuple[float, float] | None = None
 
+    def on_real_rows(self, book: RowBook) -> tuple[Array, Array] | None:
+        """The metric's two arguments, for the real rows alone."""
+        if self.rows is None or self.truth is None or self.guess is None or not self.measure.function:
+            return None
+        real = ~book.synthetic[self.rows] & (book.origin[self.rows] == self.rows)
+        truth, guess = (np.array(each.values[real].tolist()) for each in (self.truth, self.guess))
+        return (guess, truth) if self.output and self.output.swapped else (truth, guess)
+
 
 @dataclass(eq=False)
 class Evaluation:
@@ -76,10 +84,9 @@ class Evaluation:
     def scored(self) -> Array:
         return np.unique(np.concatenate([trial.test for trial in self.trials]))
 
-    @cached_property
+    @property
     def side(self) -> Side | None:
-        """The last split that the scored rows came through."""
-        return _last_side(self.table)
+        return self.table.side
 
     @property
     def splitter(self) -> Splitter | None:
@@ -132,7 +139,7 @@ def _add_metric(history: History, found: dict[object, Evaluation], order: int, m
 
 
 _UNKNOWN_MODEL = "The model behind this score was fitted out of sight, so only the scored rows were checked."
-_UNKNOWN_PREDICTIONS = "These predictions are not the output of any one model that was seen, so only the scored rows were checked."
+_UNKNOWN_PREDICTIONS = "These predictions match no model that was seen, so only the scored rows were checked."
 
 
 def _unlinked(
@@ -205,7 +212,3 @@ def _mean_of(folds: list[Evaluation]) -> Evaluation:
 def _mean_reading(readings: list[Reading]) -> Reading:
     values = {name: fmean(each.values[name] for each in readings) for name in readings[0].values}
     return replace(readings[0], values=values, rows=None, truth=None, guess=None)
-
-
-def _last_side(table: Node) -> Side | None:
-    return next((node.how for node in table.ancestry[::-1] if isinstance(node.how, Side)), None)

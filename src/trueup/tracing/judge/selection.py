@@ -59,10 +59,11 @@ def _consumers(variables: Sequence[Variable]) -> Iterator[Sequence[Variable]]:
     yield from (step.inputs for step in steps if len(step.inputs) > 1)
 
 
-def _credit(selection: Selection, model: Model) -> tuple[bool, bool]:
-    """Of rankings that agree, believe one that was applied, then one that saw only the training rows."""
+def _credit(selection: Selection, model: Model) -> tuple[bool, bool, bool]:
+    """Of rankings that agree, believe one that was applied, then one of the training rows, then a selector."""
     seen = selection.ranking.learnt.x.origins
-    return selection.ranking.applied, bool(np.isin(seen, model.x.origins).mean() > 0.99)
+    sound = bool(np.isin(seen, model.x.origins).mean() > 0.99)
+    return selection.ranking.applied, sound, selection.ranking.support is not None
 
 
 def _same_choice(first: Selection, second: Selection) -> bool:

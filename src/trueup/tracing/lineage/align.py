@@ -55,7 +55,11 @@ def by_fold(table: Arrival, folds: Sequence[Folded], known: Sequence[Node]) -> M
     for fold in folds:
         for rows, test in ((fold.test, True), (fold.train, False)):
             if len(rows) == len(table):
-                matches = [Match(node, rows, Side(fold, test)) for node in known if len(node) == fold.length]
+                matches = [
+                    Match(node, rows, Side(fold, test, node.ids[fold.train]))
+                    for node in known
+                    if len(node) == fold.length
+                ]
                 best = max(matches, key=lambda match: _equal_columns(table, match), default=None)
                 if best is not None and _equal_columns(table, best):
                     return best
@@ -91,6 +95,11 @@ def by_block(table: Arrival, known: Sequence[Node]) -> tuple[Node, bool] | None:
                 if all(np.array_equal(ours.prints[rows], theirs.prints) for ours, theirs in pairs):
                     return node, start
     return None
+
+
+def resembles(table: Arrival, node: Node) -> bool:
+    """Whether a table looks like part of a known one, though its rows could not be found there."""
+    return len(node) > len(table) and bool(_alike(table, node) or _by_values(table, node))
 
 
 def join(ours: Array, theirs: Array, claimed: Array | None = None) -> tuple[Array, float]:

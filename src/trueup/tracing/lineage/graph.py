@@ -53,10 +53,11 @@ class RowBook:
 
 @dataclass(eq=False)
 class Side:
-    """One side of a split that a library made."""
+    """One side of a split that a library made. `train` is the rows of its training side."""
 
     event: Parted | Folded
     test: bool
+    train: Array
 
 
 @dataclass(eq=False)
@@ -127,6 +128,11 @@ class Node:
             else:
                 order[pending.pop()] = None
         return list(order)
+
+    @property
+    def side(self) -> Side | None:
+        """The last split that these rows came through."""
+        return next((node.how for node in self.ancestry[::-1] if isinstance(node.how, Side)), None)
 
     def name(self, position: int) -> Any:
         return self.form.names[position] if self.form.names else None

@@ -132,13 +132,15 @@ class History:
 
     @_add.register
     def _drawn(self, event: events.Drawn) -> None:
-        self._take(event.sources, event.place, [(event.positions, Draw(event.place, event.name))])
+        self._take(
+            self._together(event.sources, event.place), event, event.positions, Draw(event.place, event.name)
+        )
 
     @_add.register
     def _parted(self, event: events.Parted) -> None:
-        self._take(
-            event.tables, event.place, [(event.train, Side(event, False)), (event.test, Side(event, True))]
-        )
+        sources = self._together(event.tables, event.place)
+        for positions, test in ((event.train, False), (event.test, True)):
+            self._take(sources, event, positions, Side(event, test, sources[0].ids[event.train]))
 
     @_add.register
     def _stacked(self, event: events.Stacked) -> None:
@@ -164,7 +166,7 @@ class History:
     def _fitted(self, event: Fitted) -> None:
         x, y = self._pair(event.x, event.y, event.place)
         if event.role == "model":
-            weights = event.weights and self.tables.beside(event.weights, x, event.place)
+            weights = self.tables.beside(event.weights, x, event.place) if event.weights else None
             watched = [self.tables.link(table, event.place) for table in event.stopped_by]
             self.models[event.id] = Model(event, x, y, weights, watched)
         else:
@@ -208,7 +210,7 @@ class History:
         node = self.tables.add(
             x, event.place, book.distinct(ids), [source], source.variables if same_width else None
         )
-        labels = self.tables.add(y, event.place, node.ids, [node], sampler.y and sampler.y.variables)
+        labels = self.tables.add(y, event.place, node.ids, [node], sampler.y.variables if sampler.y else None)
         parents = None if event.parents is None else source.origins[event.parents]
         node.how = Resampling(
             sampler.place, sampler.name, node, book.real(source.ids), sampler, labels, parents
@@ -238,18 +240,20 @@ class History:
 
     def _pair(self, x: events.Table, y: events.Table | None, place: Place) -> tuple[Node, Node | None]:
         node = self.tables.link(x, place, y)
-        return node, y and self.tables.beside(y, node, place)
+        return node, self.tables.beside(y, node, place) if y else None
 
-    def _take(self, tables: list[events.Table], place: Place, parts: list[tuple[Array, Side | Draw]]) -> None:
-        widest = max(tables, key=lambda table: len(table.columns))
-        first = self.tables.link(widest, place, tables[-1] if tables[-1] is not widest else None)
-        sources = [first if table is widest else self.tables.beside(table, first, place) for table in tables]
-        for positions, how in parts:
-            ids = self.tables.book.distinct(first.ids[positions])
-            node = self.tables.taken(first, positions, place, ids, how)
-            for source in sources:
-                if source is not first:
-                    self.tables.taken(source, positions, place, ids, how).parents = [node]
+    def _together(self, tables: list[events.Table], place: Place) -> list[Node]:
+        """Tables that have the same rows, the widest first."""
+        widest, *rest = sorted(tables, key=lambda table: -len(table.columns))
+        first = self.tables.link(widest, place, rest[0] if rest else None)
+        return [first, *(self.tables.beside(table, first, place) for table in rest)]
+
+    def _take(self, sources: list[Node], event: events.Event, positions: Array, how: Side | Draw) -> None:
+        ids = self.tables.book.distinct(sources[0].ids[positions])
+        first = self.tables.taken(sources[0], positions, event.place, ids, sources[0])
+        first.how = how
+        for source in sources[1:]:
+            self.tables.taken(source, positions, event.place, ids, first)
 
 
 def _selects(learnt: Learnt) -> bool:

@@ -12,7 +12,7 @@ from trueup.tracing.events import Folded, Place, Stored, Table
 from trueup.tracing.lineage import align
 from trueup.tracing.lineage.align import Arrival, Match
 from trueup.tracing.lineage.column import Column
-from trueup.tracing.lineage.graph import Draw, Node, RowBook, Side, Variable
+from trueup.tracing.lineage.graph import Node, RowBook, Variable
 from trueup.tracing.lineage.variables import Variables
 
 if TYPE_CHECKING:
@@ -77,11 +77,9 @@ class Tables:
         same_rows = same is not None and np.array_equal(same.ids, rows.ids)
         return self.add(self.open(table), place, rows.ids, [same if same and same_rows else rows])
 
-    def taken(self, source: Node, positions: Array, place: Place, ids: Array, how: Side | Draw) -> Node:
+    def taken(self, source: Node, positions: Array, place: Place, ids: Array, parent: Node) -> Node:
         arrival = Arrival(source.form, source.columns, source.index).take(positions)
-        node = self.add(arrival, place, ids, [source], source.variables)
-        node.how = how
-        return node
+        return self.add(arrival, place, ids, [parent], source.variables)
 
     def add(
         self,
@@ -98,8 +96,8 @@ class Tables:
             node.variables = list(variables)
         for variable, column in zip(node.variables, node.columns):
             variable.seen.append((node, column))
-        for column in (*node.columns[:200], node.index):
-            if column is not None and column.telling and not column.counts_up:
+        for column in filter(None, (*node.columns[:200], node.index)):
+            if column.telling and not column.counts_up:
                 self._by_column.setdefault(column.key, []).append(node)
         self._by_content[_content(table)] = node
         (self._wide if len(node.columns) > 1 else self._narrow).append(node)
@@ -128,7 +126,7 @@ class Tables:
             other = self._link(table.take(rest), place, None, depth + 1)
             return self.stacked(table, place, [part, other] if first else [other, part])
         node = self.add(table, place, self.book.new(len(table)), [])
-        node.lost = any(len(each) > len(table) and not each.lost for each in known)
+        node.lost = any(align.resembles(table, each) for each in known if len(each.columns) > 1)
         return node
 
     def stacked(self, table: Arrival, place: Place, parts: Sequence[Node]) -> Node:

@@ -92,7 +92,7 @@ def predicted(recorder: Recorder, call: Call, method: str, x: Any, result: Any) 
     known = recorder.fitted(call.args[0]) or _original(recorder, call.args[0], method, x, result)
     output = None if result is None else recorder.table(result)
     table = boosters.tables(recorder, x, None)[0]
-    event = Predicted(call.place, next(recorder.ids), known and known.id, method, table, output)
+    event = Predicted(call.place, next(recorder.ids), known.id if known else None, method, table, output)
     recorder.write(event)
     return event.id
 

@@ -28,10 +28,8 @@ def sample(recorder: Recorder, call: Call) -> Steps:
     yield
     if call.kwargs.get("axis") in (1, "columns") or len(call.result) < _FEWEST_ROWS:
         return
-    if source.index.is_unique:
-        positions = source.index.get_indexer(call.result.index)
-    else:
-        positions = call.inner.get("taken")
+    by_label = source.index.is_unique
+    positions = source.index.get_indexer(call.result.index) if by_label else call.inner.get("taken")
     if positions is not None and len(positions) == len(call.result):
         recorder.write(Drawn(call.place, "sample", [recorder.table(source)], np.asarray(positions)))
 

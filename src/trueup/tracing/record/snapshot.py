@@ -31,7 +31,9 @@ def snapshot(value: Any) -> tuple[Table, list[Stored]]:
         form, columns = _from_array(value)
     if not columns:
         raise ValueError("it has no columns")
-    table = Table(form, len(columns[0].values), tuple(each.key for each in columns), index and index.key)
+    table = Table(
+        form, len(columns[0].values), tuple(each.key for each in columns), index.key if index else None
+    )
     return table, columns if index is None else [*columns, index]
 
 

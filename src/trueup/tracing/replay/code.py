@@ -12,10 +12,9 @@ import numpy as np
 from trueup.tracing.by_hand import Fill, Fixed, GroupMean, Scale
 from trueup.tracing.replay.plan import Folds, Given, Plan
 from trueup.tracing.replay.steps import ByHand, Chooser, Redraw, Replayed, Transformer
-from trueup.tracing.replay.workspace import Operand
 
 _SCALERS = {"mean": "StandardScaler", "min": "MinMaxScaler", "median": "RobustScaler", "zero": "MaxAbsScaler"}
-_WIDTH = 84
+_WIDTH = 70
 
 
 def corrected_code(plan: Plan, seed: int) -> str | None:
@@ -95,35 +94,37 @@ class _Writer:
         return f"{self._name('imblearn.under_sampling', 'RandomUnderSampler')}(random_state={self._seed})"
 
     def _top(self, step: Chooser) -> str:
-        ranker, count = step.estimator() if step.blob else "f_classif", len(step.chosen)
+        ranker: Any = step.estimator() if step.blob else "f_classif"
+        count = len(step.chosen)
         if hasattr(ranker, "fit") and not hasattr(ranker, "score_func"):
             select = self._name("sklearn.feature_selection", "SelectFromModel")
             return f'{select}({self._value(ranker)}, max_features={count}, threshold=float("-inf"))'
-        score = self._name("sklearn.feature_selection", ranker) if isinstance(ranker, str) else None
+        by_name = isinstance(ranker, str)
+        score = self._name("sklearn.feature_selection", ranker) if by_name else self._value(ranker.score_func)
         select = self._name("sklearn.feature_selection", "SelectKBest")
-        return f"{select}({score or self._value(ranker.score_func)}, k={count})"
+        return f"{select}({score}, k={count})"
 
     def _columns(self, steps: list[Replayed]) -> list[Any] | None:
-        """The columns that these steps took, or None if they took the whole table."""
+        """The columns that these steps took, or None if no other column reaches the model past them."""
         if not isinstance(steps[0], (ByHand, Transformer, Chooser)):
             return None
         slots = {step.slot for step in steps}
-        later = [*self._plan.steps[self._plan.steps.index(steps[-1]) + 1 :], self._plan.model.step]
-        takers = [
-            step.inputs.operands for step in later if slots & {each.slot for each in step.inputs.operands}
-        ]
-        whole = self._plan.model.step.inputs.operands
-        taker = max(takers, key=len, default=whole)
-        if all(each.slot in slots for each in taker) and (len(takers) == 1 or len(whole) == 1):
-            if len(taker) > 1 or isinstance(steps[0], (Transformer, Chooser)):
-                return None
+        makers = {step.slot: step for step in self._plan.steps}
+        later = self._plan.steps[self._plan.steps.index(steps[-1]) + 1 :]
+        table = list(self._plan.model.step.inputs.operands)
+        for step in reversed(later):  # Undo the later steps, to get the table as these steps left it.
+            places = [place for place, each in enumerate(table) if makers.get(each.slot) is step]
+            if places:
+                rest = [each for each in table[places[0] :] if each.slot != step.slot]
+                table = [*table[: places[0]], *step.inputs.operands, *rest]
+        if all(each.slot in slots for each in table):
+            return None
         names = [name for step in steps for name in step.inputs.form.names or [None]]
         if all(isinstance(name, str) for name in names):
             return list(dict.fromkeys(names))
-        start = min(place for place, each in enumerate(taker) if each.slot in slots)
-        if taker[start] == Operand(steps[0].slot) and len(steps) == 1:
-            return list(range(start, start + len(steps[0].inputs.operands)))
-        return [place for place, each in enumerate(taker) if each.slot in slots]
+        places = [place for place, each in enumerate(table) if each.slot in slots]
+        width = sum(len(step.inputs.operands) for step in steps)
+        return places if len(places) == width else list(range(places[0], places[0] + width))
 
     def _scoring(self) -> list[str]:
         plan, module = self._plan, "sklearn.model_selection"
@@ -208,13 +209,14 @@ class _Writer:
 
     def _public(self, thing: Any) -> str:
         """Import a class or function from the shortest module that has it. The program's own need no import."""
-        if not thing.__name__.isidentifier():
+        name: str = thing.__name__
+        if not name.isidentifier():
             raise ValueError("a lambda has no name to write")
         parts = (getattr(thing, "__module__", None) or "numpy").split(".")
         for module in (".".join(parts[:length]) for length in range(1, len(parts) + 1)):
-            if module != "__main__" and getattr(sys.modules.get(module), thing.__name__, None) is thing:
-                return self._name(module, thing.__name__)
-        return str(thing.__name__)
+            if module != "__main__" and getattr(sys.modules.get(module), name, None) is thing:
+                return self._name(module, name)
+        return name
 
     def _name(self, module: str, name: str) -> str:
         self._imports.setdefault(module, set()).add(name)

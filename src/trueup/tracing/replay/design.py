@@ -12,11 +12,11 @@ from trueup.tracing.judge import causes as checks
 from trueup.tracing.judge.causes import Case, Cause
 from trueup.tracing.judge.evaluations import Reading, Trial
 from trueup.tracing.lineage.column import row_hashes
-from trueup.tracing.lineage.graph import Resampling, RowBook, Side, Variable, learnt_behind
+from trueup.tracing.lineage.graph import Resampling, RowBook, Variable, learnt_behind
 from trueup.tracing.lineage.history import Model
 from trueup.tracing.replay import honest_split
 from trueup.tracing.replay.lower import Obstacle, Path, refuse_if_stuck
-from trueup.tracing.replay.plan import Ask, Plan
+from trueup.tracing.replay.plan import Ask, Given, Plan
 from trueup.tracing.replay.steps import Learner, Redraw, Replayed, Sampler
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def design(id: int, case: Case, model: Model, book: RowBook, seconds: float, see
             step, case.label, [*model.x.variables, *(v for s in case.selections for v in s.candidates)]
         )
     inputs, label = path.packed(model.x.variables, model.x.form), path.table(model.y)
-    weights = model.weights and path.operand(model.weights.variables[0])
+    weights = path.operand(model.weights.variables[0]) if model.weights else None
     corrected = _corrected(case, path)
 
     seen = [step.seen for step in path.steps if step.seen is not None]
@@ -61,6 +61,9 @@ def design(id: int, case: Case, model: Model, book: RowBook, seconds: float, see
     if case.has(checks.DUPLICATES):
         base = _without_copies(base, model, trials[0], case.label)
     shared = _shared(case, path)
+    # Rows that a sampler made for the test side alone are not rebuilt, so verification leaves them out.
+    test_side_only = set(case.test_resamplings) - set(case.resamplings)
+    real_only = bool(test_side_only and book.synthetic[trials[0].test].any())
     measured = [cause for cause in corrected if cause.check in _BY_EFFECT and _early(cause, path) is not None]
     blob = fitted.search.best if fitted.search else fitted.blob
     learner = Replayed(fitted.name, fitted.place, "model", inputs, label, None, blob, fitted.random_state)
@@ -72,8 +75,11 @@ def design(id: int, case: Case, model: Model, book: RowBook, seconds: float, see
         base=base,
         steps=path.steps,
         model=Learner(learner, fitted.options, weights),
-        asks=[_ask(reading, case.label, book) for reading in case.evaluation.readings],
-        recorded=[(_recorded_train(t, path, shared, book), book.origin[t.test]) for t in trials],
+        asks=[_ask(reading, case.label, book, real_only) for reading in case.evaluation.readings],
+        recorded=[
+            (_recorded_train(t, path, shared, book), book.real(t.test) if real_only else book.origin[t.test])
+            for t in trials
+        ],
         shared=shared,
         split=honest_split.choose(case, base, book, seed),
         pooled=case.evaluation.kind == "pooled",
@@ -82,6 +88,7 @@ def design(id: int, case: Case, model: Model, book: RowBook, seconds: float, see
         real_test=honest_split.real_test_rows(case, base, book, seed),
         variants=[_early(cause, path) or [] for cause in measured],
     )
+    plan.one_cause = len(case.causes) == len(measured) == 1 and isinstance(plan.split, Given)
     grave = any(cause.check != checks.PREPROCESSED for cause in corrected)
     if fitted.search and grave and fitted.seconds <= seconds * _SHARE_FOR_A_SEARCH:
         if case.evaluation.searched:
@@ -212,8 +219,8 @@ def _recorded_train(trial: Trial, path: Path, shared: int, book: RowBook) -> Arr
     """A fold's training rows as they stood after the shared steps."""
     if trial.model is None or not any(isinstance(each, Resampling) for each in path.subjects[shared:]):
         return book.origin[trial.train]
-    side = next((node for node in trial.model.x.ancestry[::-1] if isinstance(node.how, Side)), None)
-    return book.real(trial.train) if side is None else side.origins
+    side = trial.model.x.side
+    return book.real(trial.train) if side is None else book.origin[side.train]
 
 
 def _early(cause: Cause, path: Path) -> list[int] | None:
@@ -231,14 +238,21 @@ def _early(cause: Cause, path: Path) -> list[int] | None:
     return sorted(early)
 
 
-def _ask(reading: Reading, label: Variable, book: RowBook) -> Ask:
+def _ask(reading: Reading, label: Variable, book: RowBook, real_only: bool) -> Ask:
     names = None
     if reading.truth is not None and reading.rows is not None and not reading.own:
         values, known = label.values(book.origin[reading.rows])
         pairs = set(zip(values[known].tolist(), reading.truth.values[known].tolist()))
         if len(pairs) == len(dict(pairs)) and any(ours != theirs for ours, theirs in pairs):
             names = dict(pairs)
-    return Ask(reading.measure, reading.output, reading.values, reading.own, names)
+    return Ask(
+        reading.measure,
+        reading.output,
+        reading.values,
+        reading.own,
+        names,
+        reading.on_real_rows(book) if real_only else None,
+    )
 
 
 def _exact(case: Case, model: Model, path: Path) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,17 +15,15 @@ import numpy as np
 from trueup.crossfit.loop import Fit, Prepared, Split, fit_model, prepare
 from trueup.crossfit.recipe import Recipe, Transform
 from trueup.data.rows import Rows
-from trueup.tracing import measures
 from trueup.tracing.events import Place
-from trueup.tracing.replay.plan import Ask, Given, Holdout, Measured, Plan, Verified
+from trueup.tracing.replay.plan import Given, Holdout, Measured, Plan, Verified
+from trueup.tracing.replay.scoring import agrees, scores
 from trueup.tracing.replay.steps import FittedModel, Learner, Replayed, locate
-from trueup.tracing.replay.workspace import Workspace, plain
+from trueup.tracing.replay.workspace import Workspace
 
 if TYPE_CHECKING:
-    from trueup.tracing.events import Array
     from trueup.tracing.replay.plan import Fold, Scores
-
-    Tested = list[tuple[FittedModel, Workspace]]
+    from trueup.tracing.replay.scoring import Tested
 
 
 class StepError(Exception):
@@ -77,11 +75,12 @@ class Replay:
             if plan.real_test is not None:
                 rows = self._all.x[locate(self._all, plan.real_test[number])]
                 real.append((cast(FittedModel, fit.model), fit.transform(rows)))
-        scores = self._scores(tested, as_recorded=True)
+        found = scores(plan, tested, plan.pooled, as_recorded=True)
         rows = sum(len(test) for _, test in plan.recorded)
         allowed = 1.5 / rows + 0.001 if plan.exact else 1 / rows**0.5 + 0.005
-        agrees = [_agrees(ask.reported, found, allowed) for ask, found in zip(plan.asks, scores)]
-        return Verified(plan.id, scores, agrees, self._scores(real) if real else None)
+        agreed = [agrees(ask, each, allowed) for ask, each in zip(plan.asks, found)]
+        # Unshuffled folds can hold all the real rows of a class or none, so these are pooled.
+        return Verified(plan.id, found, agreed, scores(plan, real, pooled=True) if real else None)
 
     def measure(self, round_: int, variants: Sequence[bool]) -> Measured:
         """The honest order on the program's kind of split in round 0, and on a fresh one in later rounds."""
@@ -96,7 +95,12 @@ class Replay:
             results.append(
                 self._run(model, self._prepare(before, after, self._base, folds)) if wanted else None
             )
-        return Measured(plan.id, self._run(model, honest), results, searched)
+        tested = self._test(model, honest)
+        pooled, by_fold = (
+            scores(plan, tested, plan.pooled),
+            plan.pooled and scores(plan, tested, pooled=False),
+        )
+        return Measured(plan.id, pooled, by_fold or pooled, results, searched)
 
     def _folds(self, round_: int) -> list[Fold]:
         base = self._base
@@ -134,8 +138,8 @@ class Replay:
         """Each fold, ready for its model. The steps before the split run once for all of them."""
         early, late = (tuple(_Blamed(step, step.name) for step in steps) for steps in (before, after))
         shared = prepare(Recipe(self.plan.model, before=early), rows, _everything, self._seed)
-        for fold in folds:
-            split = Split(*(locate(shared.train, side) for side in fold))
+        for train, test in folds:
+            split = Split(locate(shared.train, train), locate(shared.train, test))
             prepared = prepare(Recipe(self.plan.model, after=late), shared.train, split, self._seed)
             yield replace(prepared, transforms=shared.transforms + prepared.transforms)
 
@@ -143,33 +147,11 @@ class Replay:
         with _blaming(model.step):
             return fit_model(model, prepared, self._seed)
 
-    def _run(self, model: Learner, folds: Iterator[Prepared] | list[Prepared]) -> Scores:
-        return self._scores(
-            [(cast(FittedModel, self._fit(model, each).model), each.test.x) for each in folds]
-        )
+    def _test(self, model: Learner, folds: Iterable[Prepared]) -> Tested:
+        return [(cast(FittedModel, self._fit(model, each).model), each.test.x) for each in folds]
 
-    def _scores(self, tested: Tested, as_recorded: bool = False) -> Scores:
-        scores: Scores = []
-        for ask in self.plan.asks:
-            scores.append({})
-            with suppress(ValueError, TypeError, KeyError, IndexError, AttributeError):
-                folds = self._values(ask, tested, as_recorded and ask.own)
-                named = [name for name in ask.reported if all(name in fold for fold in folds)]
-                scores[-1] = {name: [fold[name] for fold in folds] for name in named}
-        return scores
-
-    def _values(self, ask: Ask, tested: Tested, own: bool) -> list[dict[str, float]]:
-        options, label = pickle.loads(ask.measure.options or b""), self.plan.model.step.label
-        labels = [label.pack(x) if label else None for _, x in tested]
-        if ask.measure.function is None:
-            return [_by_scorers(options, model, x, y) for (model, x), y in zip(tested, labels)]
-        guesses = [_guess(ask, model, x) for model, x in tested]
-        truths = guesses if own else [_renamed(ask, plain(y).ravel()) for y in labels]
-        pairs = (
-            [(np.concatenate(truths), np.concatenate(guesses))] if self.plan.pooled else zip(truths, guesses)
-        )
-        order = -1 if ask.output and ask.output.swapped else 1
-        return [measures.measure(ask.measure.function, options, *pair[::order]) for pair in pairs]
+    def _run(self, model: Learner, folds: Iterable[Prepared]) -> Scores:
+        return scores(self.plan, self._test(model, folds), self.plan.pooled)
 
     @property
     def repeatable(self) -> bool:
@@ -188,42 +170,3 @@ def _unpacked(value: Any) -> Any:
     from scipy.sparse import csr_matrix
 
     return csr_matrix(tuple(part.copy() for part in value[:3]), shape=value[3])
-
-
-def _agrees(reported: dict[str, float], found: dict[str, list[float]], allowed: float) -> bool:
-    return all(
-        name in found and abs(fmean(found[name]) - value) <= allowed * max(1, abs(value)) * _slack(name)
-        for name, value in reported.items()
-    )
-
-
-def _slack(metric: str) -> float:
-    """A figure of one class rests on fewer rows than accuracy does."""
-    return 1.0 if metric in ("accuracy", "roc_auc") else 2.0
-
-
-def _by_scorers(scorers: dict[str, Any], model: FittedModel, x: Workspace, y: Any) -> dict[str, float]:
-    from sklearn.metrics import check_scoring
-
-    table = model.inputs.pack(x)
-    found = {
-        name: check_scoring(model.estimator, each)(model.estimator, table, y)
-        for name, each in scorers.items()
-    }
-    return {name: float(value) for name, value in found.items() if np.isfinite(value)}
-
-
-def _guess(ask: Ask, model: FittedModel, x: Workspace) -> Array:
-    output = ask.output
-    if output is None:
-        raise ValueError("the metric's predictions are unknown")
-    values = model.output(output.method, x)
-    values = values[:, output.column] if output.column is not None else values
-    if output.threshold is not None:
-        above = values.ravel() >= output.threshold if output.inclusive else values.ravel() > output.threshold
-        return _renamed(ask, np.asarray(getattr(model.estimator, "classes_", (0, 1)))[above.astype(int)])
-    return _renamed(ask, values.ravel()) if output.method == "predict" else values
-
-
-def _renamed(ask: Ask, classes: Array) -> Array:
-    return np.array([ask.names[each] if ask.names else each for each in classes.tolist()])

@@ -24,19 +24,18 @@ _FEWEST_TEST_ROWS = 10
 def choose(case: Case, base: Array, book: RowBook, seed: int) -> Given | Holdout | Folds:
     evaluation = case.evaluation
     trials, splitter = evaluation.trials, evaluation.splitter
+    blob = splitter.blob if splitter else None
     if case.has(checks.ON_TRAIN) and not case.meant_as_test:
         train = book.real(trials[0].train)
         if len(unseen := np.setdiff1d(book.real(trials[0].test), train)) >= _FEWEST_TEST_ROWS:
             return Given([(base[~np.isin(base, unseen)], unseen)], _options(case, base))
         return Folds(_FOLDS_WITHOUT_A_SPLIT)
     if _split_came_after(case) is None and not case.has(checks.DUPLICATES):
-        return Given(
-            [_own(case, t, base, book) for t in trials], _options(case, base), splitter and splitter.blob
-        )
+        return Given([_own(case, t, base, book) for t in trials], _options(case, base), blob)
     if len(trials) == 1:
         return Holdout(_options(case, base))
     if splitter is None or not splitter.structured:
-        return Folds(len(trials), splitter and splitter.blob)
+        return Folds(len(trials), blob)
     # Groups and times cannot be split afresh, so each real row stays in the fold that it was in.
     return Given([(book.real(trial.train), trial.test[np.isin(trial.test, base)]) for trial in trials])
 
@@ -66,18 +65,14 @@ def _split_came_after(case: Case) -> Resampling | None:
 
 def _own(case: Case, trial: Trial, base: Array, book: RowBook) -> Fold:
     """A recorded fold on real rows, as both sides stood before any resampling."""
-    test = book.real(trial.test)
-    if case.test_resamplings and len(case.evaluation.trials) == 1:
-        test = case.test_resamplings[0].pool
-    several = len(case.evaluation.trials) > 1
-    if case.has(checks.ON_TRAIN) or (case.resamplings and not several):
-        train = base
-    elif case.resamplings and trial.model:
-        sides = [node for node in trial.model.x.ancestry if not book.synthetic[node.ids].any()]
-        apart = [node for node in sides if not np.isin(node.origins, test).any() and len(node.columns) > 1]
-        train = book.real(apart[0].ids) if apart else base
-    else:
-        train = book.real(trial.train)
+    single = len(case.evaluation.trials) == 1
+    test = case.test_resamplings[0].pool if single and case.test_resamplings else book.real(trial.test)
+    train, side = book.real(trial.train), trial.table.side
+    if case.has(checks.ON_TRAIN) or case.resamplings:
+        own_side = (
+            side is not None and side.test and (not single or case.has(checks.ON_TRAIN, checks.RESAMPLED))
+        )
+        train = book.real(side.train) if side and own_side else base
     return train[~np.isin(train, test)], test
 
 

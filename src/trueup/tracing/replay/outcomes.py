@@ -17,7 +17,7 @@ from trueup.tracing.judge.evaluations import Reading
 from trueup.tracing.lineage.graph import RowBook
 from trueup.tracing.replay.design import Design, design
 from trueup.tracing.replay.lower import Obstacle
-from trueup.tracing.replay.plan import Job, Measured, Rescore, Rescored, Stopped, Verified
+from trueup.tracing.replay.plan import Holdout, Job, Measured, Rescore, Rescored, Stopped, Verified
 from trueup.tracing.replay.schedule import out_of_time
 
 _URGENT = (checks.RESAMPLED, checks.TEST_RESAMPLED, checks.ON_TRAIN, checks.SELF_SCORED)
@@ -73,10 +73,15 @@ class Outcome:
             and self.rounds
             and metric in self.rounds[0].honest[number]
         ):
-            folds = [value for each in self.rounds for value in each.honest[number].get(metric, [])]
+            folds = [value for each in self.rounds for value in each.by_fold[number].get(metric, [])]
             real = (self.verified.on_real_rows or [{}] * (number + 1))[number].get(metric)
-            value, corrected = fmean(self.rounds[0].honest[number][metric]), self.design.corrected
-            return Honest(value, _spread(folds), len(folds), "replay", corrected, real and fmean(real))
+            split, corrected = self.design.plan.split, self.design.corrected
+            # Without a seed no one split is the program's own, and the mean of all is the better figure.
+            arbitrary = isinstance(split, Holdout) and "random_state" not in split.options
+            value = fmean(folds if arbitrary else self.rounds[0].honest[number][metric])
+            return Honest(
+                value, _spread(folds), len(folds), "replay", corrected, fmean(real) if real else None
+            )
         if metric in self.rescored.get(reading.order, {}):
             corrected = [cause for cause in self.case.causes if cause.check in _URGENT]
             return Honest(self.rescored[reading.order][metric], None, 1, "real-rows", corrected)
@@ -92,7 +97,9 @@ class Outcome:
                 else "could not repeat this metric"
             )
             model = self.case.evaluation.model
-            return Declined(model and model.fitted.place, f"the recorded steps {gave}, so one was missed")
+            return Declined(
+                model.fitted.place if model else None, f"the recorded steps {gave}, so one was missed"
+            )
         return self.stopped or Declined(reading.place, "this metric is undefined on the honest test rows")
 
     def effects(self, cause: Cause) -> list[Effect]:
@@ -189,20 +196,8 @@ def _rescores(case: Case, book: RowBook) -> list[Rescore]:
         return []
     if any(step.sampler is None or np.any(step.result.locate(step.pool) < 0) for step in steps):
         return []
-    found = []
-    for reading in case.evaluation.readings:
-        if (
-            reading.measure.function
-            and reading.rows is not None
-            and reading.truth
-            and reading.guess
-            and not reading.own
-        ):
-            real = ~book.synthetic[reading.rows]
-            pair = [np.array(each.values[real].tolist()) for each in (reading.truth, reading.guess)]
-            first, second = pair[::-1] if reading.output and reading.output.swapped else pair
-            found += [Rescore(reading.order, reading.measure, first, second)] if real.sum() >= 20 else []
-    return found
+    pairs = ((each, each.on_real_rows(book)) for each in case.evaluation.readings if not each.own)
+    return [Rescore(each.order, each.measure, *pair) for each, pair in pairs if pair and len(pair[0]) >= 20]
 
 
 def _spread(values: list[float]) -> float | None:

@@ -33,13 +33,17 @@ class Output:
 
 @dataclass(frozen=True)
 class Ask:
-    """A metric call to repeat. `names` gives the classes as the program showed them to the metric."""
+    """A metric call to repeat. `names` gives the classes as the program showed them to the metric.
+
+    Where only some of the scored rows are rebuilt, `arguments` holds the metric's own for those rows.
+    """
 
     measure: Measure
     output: Output | None
     reported: dict[str, float]
     own: bool = False
     names: dict[Any, Any] | None = None
+    arguments: tuple[Array, Array] | None = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,7 @@ class Plan:
     The first `shared` steps ran before the recorded folds. `real_test` holds, for each of those folds, test
     rows as the real table would have given them. Each of `variants` lists the steps to leave before the
     split so as to measure one cause. `search` is the whole search, if there is time for it.
+    With `one_cause`, the recorded order is itself the one variant on the first split.
     """
 
     id: int
@@ -116,6 +121,7 @@ class Plan:
     seconds: float
     real_test: list[Array] | None = None
     variants: list[list[int]] = field(default_factory=list)
+    one_cause: bool = False
     search: Blob | None = None
     candidates: Blob | None = None
 
@@ -153,10 +159,14 @@ class Verified:
 
 @dataclass(frozen=True)
 class Measured:
-    """The honest order's scores on one split, and each variant's on the same split, if it was run."""
+    """The honest order's scores on one split, and each variant's on the same split, if it was run.
+
+    `by_fold` differs from `honest` where the program pooled its folds.
+    """
 
     plan: int
     honest: Scores
+    by_fold: Scores
     variants: list[Scores | None]
     searched: bool = False
     code: str | None = None

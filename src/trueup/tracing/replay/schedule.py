@@ -48,7 +48,9 @@ def answers(job: Job) -> Iterator[Verified | Measured | Stopped | Rescored]:
                 verified = replay.verify()
                 yield verified
                 if any(verified.agrees):
-                    measured = replay.measure(0, [True] * len(plan.variants))
+                    reuse = plan.one_cause and not (plan.search or plan.candidates)
+                    measured = replay.measure(0, [not reuse] * len(plan.variants))
+                    measured = replace(measured, variants=[verified.scores]) if reuse else measured
                     yield replace(measured, code=corrected_code(plan, job.seed))
                     going += [(replay, _moved(measured))] if replay.repeatable else []
             except StepError as error:

@@ -1,0 +1,43 @@
+"""A trace as a page: the findings, the steps as they ran beside the corrected order, and the scores."""
+
+import shlex
+
+from trueup.render.page import command_line, render_page
+from trueup.render.trace import layout
+from trueup.results.common import Where
+from trueup.results.trace import TraceReport, headline, metric_name, spot
+
+
+def page(report: TraceReport) -> str:
+    program = Where(report.run.input, None, None)
+    leaked = [score for score in report.scores if score.verdict == "leaked"]
+    rows = [
+        (
+            spot(score.where, program),
+            layout.model_name(score),
+            metric_name(score.metric),
+            layout.VERDICTS[score.verdict],
+            f"{score.reported:.3f}",
+            layout.honest_figure(score),
+        )
+        for score in layout.distinct(report.scores)
+    ]
+    return render_page(
+        "trace.html",
+        report,
+        program=program,
+        top=headline(leaked) if leaked else None,
+        rows=rows,
+        command=_command(report),
+        layout=layout,
+        spot=spot,
+        metric_name=metric_name,
+    )
+
+
+def _command(report: TraceReport) -> str:
+    if report.run.sha256 is None:
+        return "with trueup.trace() as t: ..."
+    options = dict(report.run.options)
+    args = options.pop("args", ())
+    return command_line("trace", report.run.input, options) + (f" -- {shlex.join(args)}" if args else "")

@@ -1,0 +1,121 @@
+"""Repeating the program's own metric calls on replayed models."""
+
+from __future__ import annotations
+
+import pickle
+from contextlib import suppress
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing import measures
+from trueup.tracing.replay.plan import Ask, Plan
+from trueup.tracing.replay.steps import FittedModel
+from trueup.tracing.replay.workspace import Workspace, plain
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+    from trueup.tracing.replay.plan import Scores
+
+    # Each fold's model with its test rows.
+    Tested = list[tuple[FittedModel, Workspace]]
+
+
+def scores(plan: Plan, tested: Tested, pooled: bool, as_recorded: bool = False) -> Scores:
+    """A metric that cannot be computed has no scores. `as_recorded` repeats a comparison of a model with itself."""
+    label = plan.model.step.label
+    labels = [plain(label.pack(x)).ravel() for _, x in tested if label]
+    found: Scores = []
+    for ask in plan.asks:
+        found.append({})
+        with suppress(ValueError, TypeError, KeyError, IndexError, AttributeError):
+            if ask.measure.function is None:
+                folds = _by_scorers(ask, tested, labels, pooled)
+            else:
+                folds = _by_function(ask, tested, labels, pooled, as_recorded and ask.own)
+            named = [name for name in ask.reported if all(name in fold for fold in folds)]
+            found[-1] = {name: [fold[name] for fold in folds] for name in named}
+    return found
+
+
+def agrees(ask: Ask, found: dict[str, list[float]], allowed: float) -> bool:
+    """A figure of one class rests on fewer rows than accuracy does, so it is allowed twice as much."""
+    expected = ask.reported if ask.arguments is None else _measure(ask, *ask.arguments)
+    return all(
+        name in found
+        and abs(fmean(found[name]) - value)
+        <= allowed * max(1, abs(value)) * (1 if name in ("accuracy", "roc_auc") else 2)
+        for name, value in expected.items()
+    )
+
+
+def _measure(ask: Ask, first: Array, second: Array) -> dict[str, float]:
+    return measures.measure(
+        ask.measure.function or "", pickle.loads(ask.measure.options or b""), first, second
+    )
+
+
+def _by_function(
+    ask: Ask, tested: Tested, labels: list[Array], pooled: bool, own: bool
+) -> list[dict[str, float]]:
+    guesses = [_guess(ask, model, x) for model, x in tested]
+    truths = guesses if own else [_renamed(ask, y) for y in labels]
+    if pooled:
+        truths, guesses = [np.concatenate(truths)], [np.concatenate(guesses)]
+    pairs = zip(guesses, truths) if ask.output and ask.output.swapped else zip(truths, guesses)
+    return [_measure(ask, *pair) for pair in pairs]
+
+
+def _by_scorers(ask: Ask, tested: Tested, labels: list[Array], pooled: bool) -> list[dict[str, float]]:
+    from sklearn.metrics import check_scoring
+
+    folds = [
+        (model.estimator, model.inputs.pack(x), np.array(y.tolist())) for (model, x), y in zip(tested, labels)
+    ]
+    if pooled and len(folds) > 1:
+        folds = [(_pool(tested), folds[0][1], np.concatenate([y for _, _, y in folds]))]
+    scorers = pickle.loads(ask.measure.options or b"")
+    values = (
+        {name: check_scoring(model, each)(model, x, y) for name, each in scorers.items()}
+        for model, x, y in folds
+    )
+    return [{name: float(value) for name, value in fold.items() if np.isfinite(value)} for fold in values]
+
+
+def _pool(tested: Tested) -> Any:
+    """One classifier that answers any question with the outputs of all the folds."""
+    from sklearn.base import BaseEstimator, ClassifierMixin
+
+    def joined(method: str) -> Any:
+        def output(self: object, x: object) -> Array:
+            return np.concatenate([model.output(method, rows) for model, rows in tested])
+
+        output.__name__ = method
+        return output
+
+    first = tested[0][0].estimator
+    methods = {
+        name: joined(name)
+        for name in ("predict", "predict_proba", "decision_function")
+        if hasattr(first, name)
+    }
+    return type(
+        "Pooled", (ClassifierMixin, BaseEstimator), {**methods, "fit": None, "classes_": first.classes_}
+    )()
+
+
+def _guess(ask: Ask, model: FittedModel, x: Workspace) -> Array:
+    output = ask.output
+    if output is None:
+        raise ValueError("the metric's predictions are unknown")
+    values = model.output(output.method, x)
+    values = values[:, output.column] if output.column is not None else values
+    if output.threshold is not None:
+        above = values.ravel() >= output.threshold if output.inclusive else values.ravel() > output.threshold
+        return _renamed(ask, np.asarray(getattr(model.estimator, "classes_", (0, 1)))[above.astype(int)])
+    return _renamed(ask, values.ravel()) if output.method == "predict" else values
+
+
+def _renamed(ask: Ask, classes: Array) -> Array:
+    return np.array([ask.names[each] if ask.names else each for each in classes.tolist()])
