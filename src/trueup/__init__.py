@@ -10,13 +10,13 @@ from trueup.errors import InputError
 from trueup.version import __version__
 
 if TYPE_CHECKING:
-    from trueup.api import audit, study
+    from trueup.api import audit, readout, score, study
     from trueup.report import Report
     from trueup.trace_api import trace
 
-__all__ = ["InputError", "Report", "__version__", "audit", "study", "trace"]
+__all__ = ["InputError", "Report", "__version__", "audit", "readout", "score", "study", "trace"]
 
-_HOMES = {"audit": "trueup.api", "study": "trueup.api", "Report": "trueup.report"}
+_HOMES = {"Report": "trueup.report"} | dict.fromkeys(("audit", "readout", "score", "study"), "trueup.api")
 _HOMES |= dict.fromkeys(("trace", "load_ipython_extension"), "trueup.trace_api")
 
 

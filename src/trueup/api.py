@@ -5,13 +5,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from trueup.arguments import as_options, as_text, as_texts, check_jobs
+from trueup.arguments import as_options, check_jobs
 from trueup.crossfit.executor import Executor
+from trueup.data.writing import check_destination, write_table
+from trueup.decision.policy import parse_policy, policy_json, read_policy
+from trueup.errors import InputError
 from trueup.files import prepare_folder
 from trueup.progress import Progress, silent
 from trueup.report import Report
-from trueup.results.options import AuditOptions
-from trueup.workflows.audit import protocol
+from trueup.results.options import AuditOptions, ReadoutOptions, ScoreOptions
+from trueup.workflows.audit.protocol import audit as run_audit
+from trueup.workflows.readout import readout as run_readout
+from trueup.workflows.score.protocol import score as run_score
 
 Names = str | Iterable[str]
 
@@ -35,6 +40,14 @@ def audit(
     offer_cost: str | float | None = None,
     save_rate: float | None = None,
     capacity: float | None = None,
+    base_rate: float | None = None,
+    weight: str | None = None,
+    horizon: str | int | None = None,
+    as_of: object = None,
+    trained_until: object = None,
+    treated: str | None = None,
+    incentive: str | float | None = None,
+    uptake: float | None = None,
     sheet: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -44,6 +57,7 @@ def audit(
     query: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: str | None = None,
     out: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Report:
@@ -55,43 +69,100 @@ def audit(
     arguments are the flags of `trueup audit`. Bad input raises InputError.
     """
     models = [] if model is None else list(model) if isinstance(model, list | tuple) else [model]
-    if isinstance(expect, Mapping):
-        expect = [f"{subject}={direction}" for subject, direction in expect.items()]
-    options = as_options(
-        AuditOptions,
-        target=as_text(target),
-        positive=as_text(positive),
-        drop=as_texts(drop),
-        keep=as_texts(keep),
-        group=as_text(group),
-        group_pattern=group_pattern,
-        time=as_text(time),
-        data_only=data_only,
-        predictions=as_text(predictions),
-        model=[name for each in models if isinstance(each, str) for name in each.split(",")],
-        imbalance=imbalance,
-        expect=as_texts(expect),
-        value=as_text(value),
-        offer_cost=as_text(offer_cost),
-        save_rate=save_rate,
-        capacity=capacity,
-        sheet=sheet,
-        separator=separator,
-        header=header,
-        date_order=date_order,
-        decimal=decimal,
-        encoding=encoding,
-        query=query,
-        seed=seed,
-    )
+    model = [name for each in models if isinstance(each, str) for name in each.split(",")]
+    options = as_options(AuditOptions, locals())
     if out is not None:
         prepare_folder(Path(out))
     estimators = [each for each in models if not isinstance(each, str)]
-    done = protocol.audit(table, options, Executor(check_jobs(jobs), progress), estimators)
-    report = Report(done.report)
+    with Executor(check_jobs(jobs), progress, scheduler) as executor:
+        done = run_audit(table, options, executor, estimators)
+    report = Report(done.report, {} if done.policy is None else {"policy.json": policy_json(done.policy)})
     if out is not None:
         report.save(out)
     return report
+
+
+def score(
+    policy: Report | str | PathLike[str],
+    table: object,
+    *,
+    out: str | PathLike[str] | None = None,
+    reasons: Literal["all", "contacted", "none"] = "all",
+    predictions: str | None = None,
+    value: str | float | None = None,
+    offer_cost: str | float | None = None,
+    save_rate: float | None = None,
+    capacity: float | None = None,
+    incentive: str | float | None = None,
+    uptake: float | None = None,
+    eligible: str | None = None,
+    control: int | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    query: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> Report:
+    """Rank new customers by a policy: an audit's Report, its `policy.json`, or the folder that holds that.
+
+    The contact list is `report.tables()["contacts"]`, and is written to the file `out` if that is given. The
+    other arguments are the flags of `trueup score`; the costs override the policy's.
+    """
+    options = as_options(ScoreOptions, locals())
+    if isinstance(policy, Report) and "policy.json" not in policy._files:
+        raise InputError(
+            "This report holds no policy. Pass the Report of an audit with a model, or its policy.json."
+        )
+    saved = (
+        parse_policy(policy._files["policy.json"], "The policy")
+        if isinstance(policy, Report)
+        else read_policy(Path(policy))
+    )
+    if out is not None:
+        check_destination(Path(out), table)
+    done = run_score(saved, table, options, Executor(check_jobs(jobs), progress))
+    if out is not None:
+        progress("Writing the list")
+        write_table(done.contacts, Path(out))
+    return Report(done.report, frames={"contacts": done.contacts})
+
+
+def readout(
+    contacts: object,
+    outcomes: object,
+    target: str,
+    *,
+    positive: object = None,
+    key: str | None = None,
+    value: str | float | None = None,
+    offer_cost: str | float | None = None,
+    incentive: str | float | None = None,
+    uptake: float | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    query: str | None = None,
+) -> Report:
+    """Measure a campaign: join a contact list that has a control group to what happened, and compare its arms.
+
+    `contacts` is the list's file or frame, or the Report of `score`. The reading arguments are for `outcomes`.
+    """
+    options = as_options(ReadoutOptions, locals())
+    if isinstance(contacts, Report):
+        if "contacts" not in contacts._frames:
+            raise InputError(
+                "This report holds no contact list. Pass the Report of `score`, or the list's file."
+            )
+        contacts = contacts._frames["contacts"]
+    return Report(run_readout(contacts, outcomes, options))
 
 
 def study(
@@ -133,33 +204,7 @@ def study(
     from trueup.workflows.study.plan import StudyOptions
     from trueup.workflows.study.run import run_study
 
-    if isinstance(expect, Mapping):
-        expect = [f"{subject}={direction}" for subject, direction in expect.items()]
-    options = as_options(
-        StudyOptions,
-        target=as_text(target),
-        positive=as_text(positive),
-        drop=as_texts(drop),
-        probe=as_text(probe),
-        expect=as_texts(expect),
-        parts=as_texts(parts),
-        seeds=seeds,
-        models=as_texts(models),
-        pipelines=as_texts(pipelines),
-        samplers=as_texts(samplers),
-        value=as_text(value),
-        offer_cost=as_text(offer_cost),
-        save_rate=save_rate,
-        capacity=capacity,
-        sheet=sheet,
-        separator=separator,
-        header=header,
-        date_order=date_order,
-        decimal=decimal,
-        encoding=encoding,
-        query=query,
-        seed=seed,
-    )
+    options = as_options(StudyOptions, locals())
     if out is not None:
         prepare_folder(Path(out))
         cache = cache or Path(out) / "cache"

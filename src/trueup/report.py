@@ -12,12 +12,16 @@ from trueup.errors import InputError
 from trueup.files import write_files
 from trueup.render.audit import AUDIT_VIEWS
 from trueup.render.checklist import checklist_markdown
+from trueup.render.readout import READOUT_VIEWS
+from trueup.render.score import SCORE_VIEWS
 from trueup.render.study import STUDY_VIEWS
 from trueup.render.terminal import as_text, show
 from trueup.render.trace import TRACE_VIEWS
 from trueup.render.views import Views
 from trueup.results.audit import AuditReport
 from trueup.results.common import SCHEMA, BaseReport, Finding
+from trueup.results.readout import ReadoutReport
+from trueup.results.score import ScoreReport
 from trueup.results.study import StudyReport
 from trueup.results.trace import TraceReport
 
@@ -25,9 +29,11 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-AnyReport = AuditReport | StudyReport | TraceReport
+AnyReport = AuditReport | ScoreReport | ReadoutReport | StudyReport | TraceReport
 _VIEWS: dict[type[BaseReport], Views[Any]] = {
     AuditReport: AUDIT_VIEWS,
+    ScoreReport: SCORE_VIEWS,
+    ReadoutReport: READOUT_VIEWS,
     StudyReport: STUDY_VIEWS,
     TraceReport: TRACE_VIEWS,
 }
@@ -36,10 +42,16 @@ _VIEWS: dict[type[BaseReport], Views[Any]] = {
 class Report:
     """The result of a command. Each field of its JSON is an attribute: `report.metrics.roc_auc.value`."""
 
-    def __init__(self, record: BaseReport, files: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        record: BaseReport,
+        files: Mapping[str, str] | None = None,
+        frames: "Mapping[str, pl.DataFrame] | None" = None,
+    ) -> None:
         self._record = record
         self._views = _VIEWS[type(record)]
         self._files = dict(files or {})
+        self._frames = dict(frames or {})
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -74,11 +86,13 @@ class Report:
         show(self._views.terminal(self._record, verbose))
 
     def tables(self) -> "dict[str, pl.DataFrame]":
-        """The report's tables as polars frames, by name."""
+        """The report's tables as polars frames, by name. After `score`, the contact list is "contacts"."""
         import polars as pl
 
         tables = self._views.tables(self._record)
-        return {name: pl.DataFrame(list(rows), infer_schema_length=None) for name, rows in tables.items()}
+        return {
+            name: pl.DataFrame(list(rows), infer_schema_length=None) for name, rows in tables.items()
+        } | self._frames
 
     def figures(self) -> "dict[str, Figure]":
         """The report's figures as matplotlib objects, by name."""

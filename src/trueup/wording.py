@@ -1,7 +1,7 @@
 """Numbers and names as they are written in messages."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -40,12 +40,22 @@ def money(amount: float) -> str:
     return f"{round(amount, digits) + 0.0:,.{digits}f}"
 
 
+def left_out(read: int, reasons: Mapping[str, int]) -> str:
+    """' Of 1,310 read, 1 left out (empty row: 1).', or nothing where every row was used."""
+    why = "; ".join(f"{reason}: {rows:,}" for reason, rows in reasons.items())
+    return f" Of {read:,} read, {sum(reasons.values()):,} left out ({why})." if reasons else ""
+
+
+def quoted(word: str) -> str:
+    """A word that can be pasted into a shell."""
+    if word and all(letter.isalnum() or letter in "_-.:/=@" for letter in word):
+        return word
+    return f'"{word}"' if not set(word) & set('"$`!') else "'" + word.replace("'", "'\\''") + "'"
+
+
 def flag(name: str, value: str) -> str:
-    """A flag with its value, in backticks, quoted so that it can be pasted into a shell."""
-    if not all(letter.isalnum() or letter in "_-.:/=@" for letter in value):
-        plain = not set(value) & set('"$`\\!')
-        value = f'"{value}"' if plain else "'" + value.replace("'", "'\\''") + "'"
-    return f"`--{name} {value}`"
+    """A flag with its value, in backticks."""
+    return f"`--{name} {quoted(value)}`"
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

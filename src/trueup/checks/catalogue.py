@@ -11,6 +11,7 @@ from trueup.checks.model import (
     unexpected_direction,
     unstable_score,
 )
+from trueup.checks.scoring import missing_outcomes, population_drift, unseen_values
 from trueup.checks.table import (
     blank_numbers,
     class_imbalance,
@@ -19,11 +20,14 @@ from trueup.checks.table import (
     duplicate_rows,
     group_overlap,
     identifier_column,
+    immature_labels,
     redundant_column,
     row_order,
+    rows_after_churn,
     small_sample,
     target_leak,
     time_drift,
+    treated_rows,
 )
 from trueup.checks.trace import TRACE_CHECKS
 from trueup.errors import InputError
@@ -33,6 +37,9 @@ TABLE_CHECKS = (
     target_leak.CHECK,
     group_overlap.CHECK,
     time_drift.CHECK,
+    immature_labels.CHECK,
+    rows_after_churn.CHECK,
+    treated_rows.CHECK,
     row_order.CHECK,
     redundant_column.CHECK,
     blank_numbers.CHECK,
@@ -51,9 +58,12 @@ MODEL_CHECKS = (
     redundant_attribution.CHECK,
     unexpected_direction.CHECK,
 )
+SCORING_CHECKS = (population_drift.CHECK, unseen_values.CHECK)
+READOUT_CHECKS = (missing_outcomes.CHECK,)
 SECTIONS: dict[str, tuple[Check[Any], ...]] = {
     "The table": TABLE_CHECKS,
     "The model": MODEL_CHECKS,
+    "A contact list and its campaign": SCORING_CHECKS + READOUT_CHECKS,
     "The program": TRACE_CHECKS,
 }
 

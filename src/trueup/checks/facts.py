@@ -6,27 +6,34 @@ from dataclasses import dataclass
 from trueup.crossfit.validation import OutOfFold
 from trueup.data.features import Features
 from trueup.data.roles import LeftOut
-from trueup.results.audit import Attribution, Calibration, Expectation, Metrics, Models
+from trueup.results.audit import Attribution, Calibration, Expectation, Metrics, Models, Period
 from trueup.results.decision import Decision
+from trueup.results.policy import Policy
 from trueup.search.copies import Agreement, Repeats
-from trueup.search.leaks import Leak, Screening
+from trueup.search.leaks import Leaks
 from trueup.search.order import Ordering
 from trueup.search.relations import Redundancy
 from trueup.search.splitting import Flattery
-from trueup.stats.arrays import Index, Labels
+from trueup.stats.arrays import Floats, Index, Labels
 
 NO_CLASSIFIER = "It needs a classifier, and none was fitted."
 
 
 @dataclass(frozen=True)
-class LeakFacts:
-    """`removed` were taken out of the headline score; `kept` were vouched for by the user."""
+class ProgrammeFacts:
+    """What matters in a table of snapshots. `clock` and `customer` may have been found unasked.
 
-    screening: Screening
-    leaks: tuple[Leak, ...]
-    removed: frozenset[str]
-    kept: frozenset[str]
-    outside_model: bool = False
+    `after_churn` counts the rows dated after their customer's churn, the positives among them, and their customers.
+    """
+
+    clock: str | None
+    customer: str | None
+    asked: bool
+    periods: tuple[Period, ...]
+    horizon: str | None
+    after_churn: tuple[int, int, int] | None
+    treated_column: str | None
+    treated: int
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ class TableFacts:
     agreement: Agreement | None
     are_copies: bool | None
     copies_together: bool
-    leaks: LeakFacts
+    leaks: Leaks
     redundancy: Redundancy
     drops: Mapping[str | None, OutOfFold]
     orderings: tuple[Ordering, ...]
@@ -57,6 +64,7 @@ class TableFacts:
     unmeasured_groups: tuple[tuple[str, str | None], ...]
     group: str | None
     time: str | None
+    programme: ProgrammeFacts
 
 
 @dataclass(frozen=True)
@@ -85,3 +93,13 @@ class ModelFacts:
     attribution: tuple[Attribution, ...]
     borrowings: tuple[Borrowing, ...] | None
     expectations: tuple[Expectation, ...]
+
+
+@dataclass(frozen=True)
+class ScoringFacts:
+    """New customers beside the policy that scored them."""
+
+    policy: Policy
+    features: Features
+    probability: Floats
+    unreadable: Mapping[str, int]

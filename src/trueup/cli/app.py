@@ -9,6 +9,8 @@ import typer
 from trueup.cli.audit import audit
 from trueup.cli.demo import demo
 from trueup.cli.explain import explain
+from trueup.cli.readout import readout
+from trueup.cli.score import score
 from trueup.cli.study import study
 from trueup.cli.trace import trace
 from trueup.errors import InputError
@@ -23,6 +25,8 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(audit)
+app.command()(score)
+app.command()(readout)
 app.command()(trace)
 app.command()(study)
 app.command()(explain)

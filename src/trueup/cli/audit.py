@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from trueup.cli import flags, shared
-from trueup.cli.flags import COLUMNS, option
+from trueup.cli.flags import COLUMNS, PROGRAMME, option
 
 _SPLIT, _MODEL = "Splitting", "Models"
 _MODELS = "logistic, tree, random-forest, extra-trees, balanced-forest, gbm, lightgbm, xgboost, catboost, mlp or svc"
@@ -53,12 +53,27 @@ def audit(
         bool,
         typer.Option("--data-only", help="Check the table, and fit no classifier.", rich_help_panel=_MODEL),
     ] = False,
+    base_rate: Annotated[
+        float | None, option(PROGRAMME, "P", "The real event rate, where the table is an extract.")
+    ] = None,
+    weight: Annotated[str | None, option(PROGRAMME, "COL", "How many customers each row stands for.")] = None,
+    horizon: Annotated[
+        str | None, option(PROGRAMME, "SPAN", "How long an outcome takes to be final: 90d, 3m.")
+    ] = None,
+    as_of: Annotated[str | None, option(PROGRAMME, "DATE", "When the outcomes were extracted.")] = None,
+    trained_until: Annotated[
+        str | None, option(PROGRAMME, "DATE", "The last date that the --predictions model saw.")
+    ] = None,
+    treated: Annotated[str | None, option(PROGRAMME, "COL", "Who was contacted. They are left out.")] = None,
+    incentive: flags.Incentive = None,
+    uptake: flags.Uptake = None,
     out: shared.Out = None,
     json: shared.Json = False,
     verbose: shared.Verbose = False,
     fail_on: shared.Fail = shared.FailOn.error,
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
     config: shared.Config = None,
     sheet: flags.Sheet = None,
     separator: flags.Separator = None,

@@ -1,40 +1,133 @@
 """`trueup demo`."""
 
+from collections.abc import Mapping
+from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from trueup.cli import shared
-from trueup.wording import flag
+from trueup.files import write_files
+from trueup.wording import percent, printable, quoted
+
+_EXAMPLE = "leaky_churn.py"
+_SHOWN_CONTACTS = 5
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the table and its report go.")] = Path(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the tables and reports go.")] = Path(
         "trueup-demo"
     ),
+    programme: Annotated[
+        bool,
+        typer.Option("--programme", help="Walk through a month instead: audit, list, campaign and readout."),
+    ] = False,
 ) -> None:
-    """Audit a synthetic subscription table with planted faults, and leave it to play with."""
-    from trueup.render.terminal import heading, prose, show, written
+    """Audit a synthetic table with planted faults, trace a leaky script, and leave both to play with."""
+    if programme:
+        _programme(out)
+    else:
+        _tour(out)
 
-    with shared.working(out) as progress:
-        from trueup import api
-        from trueup.workflows.demo import SETTINGS, write_demo_table
 
-        table = write_demo_table(out)
-        report = api.audit(table, **SETTINGS, progress=progress)
-        paths = report.save(out)
-    show(
-        prose(
-            "These customers are synthetic. Four faults are planted in the table: blank numbers, a derived column, "
-            "copied rows, and a column that is set after the outcome."
-        )
+def _tour(out: Path) -> None:
+    from trueup import api, trace_api
+    from trueup.render.score import top_of_list
+    from trueup.render.terminal import show
+    from trueup.workflows import demo
+
+    table, new, example = write_files(
+        out,
+        {
+            "synthetic_customers.csv": demo.faulty_table().write_csv(),
+            "synthetic_next_month.csv": demo.next_month().write_csv(),
+            _EXAMPLE: files("trueup.examples").joinpath(_EXAMPLE).read_bytes(),
+        },
     )
-    show("")
-    report.show()
-    show(written([table, *paths]))
-    options = " ".join(
-        flag(name.replace("_", "-"), str(value)).strip("`") for name, value in SETTINGS.items()
+    _step(
+        "1. Audit a table",
+        "These customers are synthetic. Four faults are planted: blank numbers, a derived column, copied rows, and a "
+        "column that is set after the outcome.",
+        ["audit", table],
+        {**demo.AUDIT, "out": out},
     )
-    show(heading("Run it yourself, and try other costs:"))
-    print(f"  trueup audit {flag('', str(table))[4:-1]} {options}")
+    with shared.working() as progress:
+        audited = api.audit(table, **demo.AUDIT, out=out, progress=progress)
+    audited.show()
+
+    _step(
+        "2. Trace a script",
+        "It reports a fine score on synthetic customers. Is that real?",
+        ["trace", example],
+        {},
+    )
+    with shared.working() as progress:
+        traced = trace_api.trace(example, out=out / "trace", progress=progress)
+    traced.show()
+
+    contacts = out / "contacts.csv"
+    _step(
+        "3. Score next month's customers",
+        "",
+        ["score", out / "policy.json", new],
+        {**demo.SCORE, "out": contacts},
+    )
+    scored = api.score(audited, new, **demo.SCORE, out=contacts)
+    show(top_of_list(scored.verdict, scored.tables()["contacts"].head(_SHOWN_CONTACTS).to_dicts()))
+    print(
+        f"\nThe report:       {printable(str(out / 'report.html'))}\nThe contact list: {printable(str(contacts))}"
+    )
+
+
+def _programme(out: Path) -> None:
+    from trueup import api
+    from trueup.workflows import demo
+
+    business = demo.Programme.simulate()
+    history, today = write_files(
+        out,
+        {
+            "synthetic_snapshots.csv": business.history.write_csv(),
+            "synthetic_today.csv": business.today.write_csv(),
+        },
+    )
+    _step(
+        "1. Audit a year of snapshots",
+        "This business is synthetic. Its customers recur each month, and the latest outcomes are not final yet.",
+        ["audit", history],
+        {**demo.PROGRAMME_AUDIT, "out": out},
+    )
+    with shared.working() as progress:
+        audited = api.audit(history, **demo.PROGRAMME_AUDIT, out=out, progress=progress)
+    audited.show()
+
+    contacts = out / "contacts.csv"
+    settings = {**demo.PROGRAMME_SCORE, "out": contacts}
+    _step(
+        "2. List today's customers, with a control group", "", ["score", out / "policy.json", today], settings
+    )
+    scored = api.score(audited, today, **settings)
+    scored.show()
+
+    (outcomes,) = write_files(
+        out, {"synthetic_outcomes.csv": business.outcomes(scored.tables()["contacts"]).write_csv()}
+    )
+    _step(
+        "3. Run the campaign, and read it out",
+        f"The campaign is simulated with a true save rate of {percent(demo.TRUE_SAVE_RATE)}, which trueup is not told.",
+        ["readout", contacts, outcomes],
+        {"target": "churned"},
+    )
+    api.readout(contacts, outcomes, "churned").show()
+
+
+def _step(title: str, about: str, words: list[str | Path], options: Mapping[str, Any]) -> None:
+    """Announce a step with the command that repeats it, on one line so that it can be pasted."""
+    from trueup.render.terminal import heading, prose, show
+
+    show(heading(title))
+    if about:
+        show(prose(about))
+    flags = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
+    print("\n$ trueup " + printable(" ".join(quoted(str(word)) for word in [*words, *flags])) + "\n")

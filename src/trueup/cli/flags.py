@@ -47,6 +47,14 @@ Capacity = Annotated[
     float | None, option(MONEY, "SHARE|COUNT", "How many can be contacted: a share below 1, else a number.")
 ]
 
+PROGRAMME = "A monthly programme (not needed for one row a customer)"
+Incentive = Annotated[
+    str | None, option(PROGRAMME, "EXPR", "A cost that is paid only when the offer is accepted.")
+]
+Uptake = Annotated[
+    float | None, option(PROGRAMME, "P", "The share of would-be stayers who take the incentive. Default: 1.")
+]
+
 READING = "Reading (only where a message asks for one)"
 Sheet = Annotated[str | None, option(READING, "NAME", "The workbook's sheet.")]
 Separator = Annotated[str | None, option(READING, "CHAR", "The character between fields.")]

@@ -38,6 +38,9 @@ Seed = Annotated[int, typer.Option(metavar="N", help="One seed gives one report.
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", help="Cores to use. Default: all.", rich_help_panel=_RUNNING)
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Fit on this Dask cluster.", rich_help_panel=_RUNNING)
+]
 Fail = Annotated[FailOn, typer.Option(help="Exit with 1 on a finding this grave.", rich_help_panel=_RUNNING)]
 Config = Annotated[
     Path | None,

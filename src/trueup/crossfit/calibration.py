@@ -1,7 +1,7 @@
 """Choosing a calibrator on out-of-fold predictions, each fold calibrated by a map that never saw it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -48,7 +48,7 @@ def cross_calibrate(raw: OutOfFold, probabilities: bool = True) -> dict[str, Cal
     methods = {}
     for name, (*each, final) in maps.items():
         folds = tuple(fold.mapped(partial(calibrate, own)) for fold, own in zip(raw.folds, each, strict=True))
-        methods[name] = Calibrated(OutOfFold(folds, raw.overlap), tuple(each), final)
+        methods[name] = Calibrated(replace(raw, folds=folds), tuple(each), final)
     return methods
 
 
@@ -82,9 +82,10 @@ def _describe(method: Calibrated, sealed: Scored, seed: int) -> CalibrationMetho
     # Repeats score the same rows again, so they are averaged and add nothing to the number of rows.
     value = float(np.mean([_ece(pooled) for pooled in rounds]))
     once = rounds[0]
-    noise = reliability.sampling_noise(once.y, once.probability, once.weight)
+    clusters = None if method.folds.clusters is None else method.folds.clusters[once.position]
+    noise = reliability.sampling_noise(once.y, once.probability, once.weight, clusters)
     low, high = reliability.ece_interval(value, noise, seed)
-    if once.weight is None:
+    if once.weight is None and clusters is None:
         floor = reliability.noise_floor(once.probability, seed)
     else:
         floor = reliability.noise_quantile(noise, 0.95, seed)

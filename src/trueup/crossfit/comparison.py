@@ -39,9 +39,8 @@ def measure(folds: OutOfFold, sealed: Scored) -> Metrics:
     """Each metric beside the best that is reached with no model."""
 
     def metric(figure: Callable[[Scored], float | None], baseline: float | None, most: float = 1.0) -> Metric:
-        values = folds.each(figure)
-        measured = estimate(values, folds.overlap, figure(sealed), (0.0, most))
-        return Metric(**asdict(measured), baseline=baseline, folds=tuple(values))
+        measured = folds.estimate(figure, sealed, (0.0, most))
+        return Metric(**asdict(measured), baseline=baseline, folds=tuple(folds.each(figure)))
 
     def at_half(scored: Scored) -> Confusion:
         return Confusion.of(scored.y, (scored.probability >= 0.5).astype(np.float64), scored.weight)

@@ -1,6 +1,6 @@
 """Sealing a fifth of the rows and cutting the rest into folds: at random, by whole groups, or forward in time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Protocol
 
@@ -14,6 +14,10 @@ from trueup.wording import count
 FOLDS = 5
 SEALED_SHARE = 0.2
 _ATTEMPTS = 30
+_NO_PERIOD = (
+    "--horizon leaves no period to test on. The sealed rows and the folds each need an earlier period whose outcomes "
+    "were already final, so the table must span about three horizons. Shorten it, or add earlier snapshots."
+)
 
 
 class Scheme(Protocol):
@@ -94,46 +98,78 @@ def _deal_with_both_classes(y: Labels, groups: Index, parts: int, rng: np.random
 class Forward:
     """Splits that learn from the past and score what follows. Rows of one time stay together.
 
-    A training row must be at least `gap` older than the first scored row.
+    `closes` is when each row's outcome became final: only a row that had closed may be learnt from.
     """
 
     times: Floats
-    gap: float = 0.0
+    closes: Floats | None = None
+    groups: Index | None = None
 
     def seal(self, y: Labels, seed: int) -> Split:
         starts = _starts(self.times, np.array([1 - SEALED_SHARE]))
         if not starts:
             raise InputError("Every row has the same time, so there is no later period to test on.")
-        return self._split(np.arange(len(y)), starts[0], np.inf, 0)
+        split = self._split(np.arange(len(y)), starts[0], np.inf)
+        if not len(split.train):
+            raise InputError(_NO_PERIOD)
+        return split
 
     def folds(self, rows: Index, y: Labels, repeats: int, seed: int) -> tuple[Split, ...]:
-        """Each of five periods is scored by a model of all before it. One that lacks a class joins the next."""
-        times = self.times[rows]
-        first = times[times >= times.min() + self.gap].min(initial=np.inf) if self.gap else times.min()
-        testable = times[times >= first]
-        starts = _starts(testable, np.arange(1, FOLDS + 1) / (FOLDS + 1)) if len(testable) else []
+        """Five runs of periods, each scored by a model of all before it. One that lacks a class joins the next."""
         splits: list[Split] = []
         start = None
-        for begin, end in pairwise([*starts, np.inf]):
+        for begin, end in pairwise([*self._fold_starts(rows), np.inf]):
             start = begin if start is None else start
-            split = self._split(rows, start, end, len(splits))
+            split = self._split(rows, start, end)
             if not _both_classes(y[split.train], 2):
                 start = None
             elif _both_classes(y[split.test], 1):
                 splits.append(split)
                 start = None
+        if 0 < len(splits) < FOLDS:
+            splits = [part for split in splits for part in self._cut(split, y, -(-FOLDS // len(splits)))]
         if len(splits) < 2:
-            raise InputError(
-                f"In time order, {count(len(splits), 'period')} can be scored before the sealed rows, and 2 are "
-                f"needed. The {count(len(np.unique(times)), 'distinct time')} there are too few, or a class is "
-                "missing from the early or the late ones."
-            )
-        return tuple(splits)
+            raise InputError(_NO_PERIOD if self.closes is not None else _too_few_times(self.times[rows]))
+        return tuple(replace(split, fold=fold) for fold, split in enumerate(splits))
 
-    def _split(self, rows: Index, start: float, end: float, fold: int) -> Split:
+    def _fold_starts(self, rows: Index) -> list[float]:
         times = self.times[rows]
-        past = (times < start) & (times <= start - self.gap)
-        return Split(rows[past], rows[(times >= start) & (times < end)], fold)
+        if self.closes is None:
+            return _starts(times, np.arange(1, FOLDS + 1) / (FOLDS + 1))
+        # Scoring begins once the first sixth of the rows have closed, or failing that any of them.
+        for closed in np.quantile(self.closes[rows], [1 / (FOLDS + 1), 0], method="lower"):
+            if len(later := times[times >= closed]):
+                return [float(later.min()), *_starts(later, np.arange(1, FOLDS) / FOLDS)]
+        return []
+
+    def _split(self, rows: Index, start: float, end: float) -> Split:
+        times = self.times[rows]
+        past = times < start if self.closes is None else self.closes[rows] <= start
+        return Split(rows[past], rows[(times >= start) & (times < end)])
+
+    def _cut(self, split: Split, y: Labels, parts: int) -> list[Split]:
+        """A period's customers in several folds, since two or three folds give no usable interval."""
+        units = split.test if self.groups is None else self.groups[split.test]
+        for size in range(parts, 1, -1):
+            part = scatter(units, size)
+            if np.bincount(2 * part + y[split.test], minlength=2 * size).all():
+                return [Split(split.train, split.test[part == each]) for each in range(size)]
+        return [split]
+
+
+def _too_few_times(times: Floats) -> str:
+    return (
+        f"In time order there is no period to test on before the sealed rows: the "
+        f"{count(len(np.unique(times)), 'distinct time')} there are too few, or a class is missing from the early "
+        "or the late ones."
+    )
+
+
+def scatter(numbers: Index, parts: int) -> Index:
+    """A part for each number that is as good as drawn by lot, and the same wherever that number appears."""
+    mixed = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.asarray((mixed >> np.uint64(33)) % np.uint64(parts), dtype=np.intp)
 
 
 def _starts(times: Floats, shares: Floats) -> list[float]:

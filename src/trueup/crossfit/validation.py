@@ -9,11 +9,14 @@ import numpy as np
 from trueup.crossfit.executor import Executor
 from trueup.crossfit.loop import Predictions, Split, fit_recipe
 from trueup.crossfit.recipe import Recipe
+from trueup.crossfit.splits import scatter
 from trueup.data.rows import Rows
 from trueup.results.common import Estimate
-from trueup.stats.arrays import Floats, Index, Labels
+from trueup.stats.arrays import Floats, Index, Labels, Mask
 from trueup.stats.intervals import FoldMean, estimate, fold_mean
 from trueup.stats.ranking import Ranking
+
+_BUNDLES = 20
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,10 @@ class Scored:
             np.concatenate(weights) if weights else None,
         )
 
+    def __getitem__(self, rows: Mask) -> "Scored":
+        weight = None if self.weight is None else self.weight[rows]
+        return Scored(self.position[rows], self.y[rows], self.raw[rows], self.probability[rows], weight)
+
     def mapped(self, calibration: Callable[[Floats], Floats]) -> "Scored":
         return replace(self, probability=calibration(self.raw))
 
@@ -58,10 +65,29 @@ class Scored:
 
 @dataclass(frozen=True)
 class OutOfFold:
-    """One model's predictions on every fold. `overlap` is test rows over training rows."""
+    """One model's predictions on every fold. `overlap` is test rows over training rows.
+
+    `clusters` numbers the table's rows so that those which are not independent, such as one customer's, are equal.
+    """
 
     folds: tuple[Scored, ...]
     overlap: float
+    clusters: Index | None = None
+
+    @cached_property
+    def bundles(self) -> tuple[Mask, ...]:
+        """Where customers recur across folds: the pooled rows cut into bundles of whole customers."""
+        if self.clusters is None:
+            return ()
+        first_round = [self.clusters[fold.position] for fold in self.folds if fold.repeat == 0]
+        if len(np.unique(np.concatenate(first_round))) == sum(len(np.unique(each)) for each in first_round):
+            return ()
+        bundle = scatter(self.clusters[self.pooled().position], _BUNDLES)
+        return tuple(bundle == each for each in np.unique(bundle))
+
+    @cached_property
+    def _bundled(self) -> tuple[Scored, ...]:
+        return tuple(map(self.pooled().__getitem__, self.bundles)) if self.bundles else ()
 
     def each(self, figure: Callable[[Scored], float | None]) -> list[float | None]:
         return [figure(fold) for fold in self.folds]
@@ -76,7 +102,8 @@ class OutOfFold:
         sealed: Scored | None = None,
         within: tuple[float, float] = (0.0, 1.0),
     ) -> Estimate:
-        return estimate(self.each(figure), self.overlap, None if sealed is None else figure(sealed), within)
+        holdout = None if sealed is None else figure(sealed)
+        return estimate(self.each(figure), self.overlap, holdout, within, map(figure, self._bundled))
 
     def others(self, fold: Scored) -> Scored:
         """The rest of this fold's round, which shares no row with it."""

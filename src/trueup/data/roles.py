@@ -52,6 +52,11 @@ def named_as_key(name: str) -> bool:
     return bool(words) and (words[0] == "id" or words[-1] in _KEY_WORDS | _NUMBER_WORDS)
 
 
+def named_as_id(name: str) -> bool:
+    """Like `named_as_key`, but not for `RowNumber` or `order_no`, which may only count."""
+    return named_as_key(name) and _words(name)[-1] not in _NUMBER_WORDS
+
+
 def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 

@@ -1,14 +1,14 @@
 """Trying every contact rule on folds that it was not learnt from, and choosing one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from trueup.crossfit.calibration import Calibrated
-from trueup.crossfit.validation import Scored
+from trueup.crossfit.validation import OutOfFold, Scored
 from trueup.decision.prices import Prices
-from trueup.decision.rules import WITH_MODEL, WITHOUT_MODEL, contacts, learn_rule
+from trueup.decision.rules import WITH_MODEL, WITHOUT_MODEL, Capacity, contacts, learn_rule
 from trueup.results.common import Estimate
 from trueup.results.policy import Rule, RuleName
 from trueup.stats.arrays import Floats, ratio, weights_of
@@ -24,8 +24,8 @@ class Campaign:
     contacted: float
     predicted: float | None
     cost: float | None = None
-    spent: float | None = None
-    value_reached: float | None = None
+    outlay: float | None = None
+    stake: float | None = None
     value_caught: float | None = None
 
     @classmethod
@@ -38,78 +38,112 @@ class Campaign:
         if prices is None:
             return cls(calls, contacted, predicted)
         at_risk = scored.y * prices.value
-        reached = float(reach @ at_risk)
         cost = prices.cost_per_1000(scored.y, contact, scored.weight)
-        caught = ratio(reached, float(np.average(at_risk, weights=scored.weight)))
-        return cls(calls, contacted, predicted, cost, float(reach @ prices.offer), reached, caught)
+        caught = ratio(float(reach @ at_risk), float(np.average(at_risk, weights=scored.weight)))
+        outlay, stake = float(reach @ prices.outlay(scored.y)), float(reach @ prices.stake(scored.y))
+        return cls(calls, contacted, predicted, cost, outlay, stake, caught)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A rule as learnt from all folds, its campaign in each fold, and its campaign on the sealed rows."""
+    """Campaigns in each fold, on the sealed rows, and on any bundles of customers that intervals are clustered by."""
 
-    rule: Rule
     folds: tuple[Campaign, ...]
     sealed: Campaign
+    bundles: tuple[Campaign, ...]
     overlap: float
+    fits: bool
+
+    @classmethod
+    def of(
+        cls,
+        chosen: Sequence[Floats],
+        folds: OutOfFold,
+        sealed: Scored,
+        prices: Prices | None,
+        capacity: Capacity | None,
+    ) -> "Trial":
+        """`chosen` holds the contacts of each fold, and last those of the sealed rows."""
+
+        def campaign(contact: Floats, scored: Scored) -> Campaign:
+            return Campaign.of(contact, scored, None if prices is None else prices[scored.position])
+
+        *each, last = map(campaign, chosen, (*folds.folds, sealed))
+        bundles: tuple[Campaign, ...] = ()
+        if folds.bundles:
+            contact, pooled = np.concatenate(chosen[:-1]), folds.pooled()
+            bundles = tuple(campaign(contact[rows], pooled[rows]) for rows in folds.bundles)
+        room = np.inf if capacity is None else sum(map(capacity.room, folds.folds))
+        return cls(
+            tuple(each), last, bundles, folds.overlap, sum(own.contacted for own in each) <= room + 1e-9
+        )
 
     def estimate(self, figure: Callable[[Campaign], float | None], most: float = np.inf) -> Estimate:
-        return estimate(map(figure, self.folds), self.overlap, figure(self.sealed), (0.0, most))
+        within = (0.0, most)
+        return estimate(
+            map(figure, self.folds), self.overlap, figure(self.sealed), within, map(figure, self.bundles)
+        )
 
     def mean(self, figure: Callable[[Campaign], float | None]) -> float:
         return float(np.mean([figure(campaign) or 0.0 for campaign in self.folds]))
 
     def costs_more_than(self, other: "Trial") -> Estimate:
-        """This rule's cost minus another's, fold by fold."""
-        *folds, sealed = (
-            None if mine.cost is None or theirs.cost is None else mine.cost - theirs.cost
-            for mine, theirs in zip((*self.folds, self.sealed), (*other.folds, other.sealed), strict=True)
-        )
-        return estimate(folds, self.overlap, sealed)
+        """This trial's cost minus another's, fold by fold."""
 
-    def fits(self, capacity: float | None) -> bool:
-        return capacity is None or self.mean(lambda campaign: campaign.contacted) <= capacity + 1e-9
+        def more(mine: Campaign, theirs: Campaign) -> float | None:
+            return None if mine.cost is None or theirs.cost is None else mine.cost - theirs.cost
+
+        folds, bundles = map(more, self.folds, other.folds), map(more, self.bundles, other.bundles)
+        return estimate(folds, self.overlap, more(self.sealed, other.sealed), bundles=bundles)
+
+
+def learn_rules(
+    names: Collection[RuleName], calibrated: Calibrated, prices: Prices | None
+) -> dict[RuleName, list[Rule]]:
+    """Each rule as learnt for each fold from the others, and last for the sealed rows from all of them."""
+    rules: dict[RuleName, list[Rule]] = {name: [] for name in names}
+    for lesson in calibrated.lessons():
+        own = None if prices is None else prices[lesson.position]
+        for name in names:
+            rules[name].append(learn_rule(name, lesson, own))
+    return rules
 
 
 def try_rules(
-    names: Iterable[RuleName],
-    calibrated: Calibrated,
+    rules: Mapping[RuleName, Sequence[Rule]],
+    folds: OutOfFold,
     sealed: Scored,
     prices: Prices | None,
-    capacity: float | None,
+    capacity: Capacity | None,
 ) -> dict[RuleName, Trial]:
-    """Each rule, learnt without the rows that judge it."""
-    campaigns: dict[RuleName, list[Campaign]] = {name: [] for name in names}
-    rules: dict[RuleName, Rule] = {}
-    for lesson, scored in zip(calibrated.lessons(), (*calibrated.folds.folds, sealed), strict=True):
-        lesson_prices = None if prices is None else prices[lesson.position]
-        own_prices = None if prices is None else prices[scored.position]
-        for name, results in campaigns.items():
-            rules[name] = learn_rule(name, lesson, lesson_prices)
-            results.append(
-                Campaign.of(contacts(rules[name], scored, own_prices, capacity), scored, own_prices)
-            )
-    overlap = calibrated.folds.overlap
-    return {name: Trial(rules[name], tuple(each[:-1]), each[-1], overlap) for name, each in campaigns.items()}
+    """Each rule on the rows that it was not learnt from."""
+    parts = [
+        (scored, None if prices is None else prices[scored.position]) for scored in (*folds.folds, sealed)
+    ]
+    trials = {}
+    for name, learnt in rules.items():
+        chosen = [
+            contacts(rule, scored, own, capacity) for rule, (scored, own) in zip(learnt, parts, strict=True)
+        ]
+        trials[name] = Trial.of(chosen, folds, sealed, prices, capacity)
+    return trials
 
 
-def choose_rule(
-    trials: Mapping[RuleName, Trial], capacity: float | None, has_lift: bool
-) -> tuple[Trial, Trial]:
+def choose_rule(trials: Mapping[RuleName, Trial], has_lift: bool) -> tuple[RuleName, RuleName]:
     """The rule to use, and the best rule that needs no model. Only the folds have a say.
 
     The expected-value rule is right whenever the probabilities are, so another replaces it only by a margin
     beyond the noise. A model that ranks no better than chance is never used, whatever luck it had.
     """
 
-    def feasible(names: Iterable[RuleName]) -> list[Trial]:
-        return [trials[name] for name in names if name in trials and trials[name].fits(capacity)]
+    def feasible(names: Iterable[RuleName]) -> list[RuleName]:
+        return [name for name in names if name in trials and trials[name].fits]
 
-    def cost(trial: Trial) -> float:
-        return trial.mean(lambda campaign: campaign.cost)
+    def cost(name: RuleName) -> float:
+        return trials[name].mean(lambda campaign: campaign.cost)
 
     baseline = min(feasible(WITHOUT_MODEL), key=cost)
     preferred, *rivals = feasible(WITH_MODEL)
-    better = [rival for rival in rivals if (preferred.costs_more_than(rival).low or 0) > 0]
+    better = [rival for rival in rivals if (trials[preferred].costs_more_than(trials[rival]).low or 0) > 0]
     best = min(better, key=cost, default=preferred)
     return best if has_lift and cost(best) < cost(baseline) else baseline, baseline

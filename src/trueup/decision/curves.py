@@ -7,14 +7,15 @@ from trueup.decision.prices import Prices
 from trueup.results.decision import Gains, Sweep
 from trueup.stats.arrays import Floats, ratio, weights_of
 from trueup.stats.ranking import Ranking
-from trueup.stats.scores import THRESHOLDS, at_or_above, f1_sweep, net_benefit
+from trueup.stats.scores import at_or_above, f1_sweep, net_benefit, thresholds_for
 
 # Quarters of a percent at the top of the list, where a real campaign's capacity lies.
 SHARES: Floats = np.concatenate([np.arange(1, 20) / 400, np.arange(5, 101) / 100])
 
 
-def sweep(scored: Scored, prices: Prices | None, thresholds: Floats = THRESHOLDS) -> Sweep:
+def sweep(scored: Scored, prices: Prices | None, thresholds: Floats | None = None) -> Sweep:
     y, probability = scored.y, scored.probability
+    thresholds = thresholds_for(scored.base_rate) if thresholds is None else thresholds
     w = weights_of(y, scored.weight)
     w = w / w.sum()
     contacted, caught = at_or_above(probability, w, thresholds), at_or_above(probability, w * y, thresholds)

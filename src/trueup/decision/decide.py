@@ -1,16 +1,16 @@
 """From calibrated predictions and prices to a contact rule and what it is worth."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from trueup.crossfit.calibration import Calibrated
-from trueup.crossfit.validation import Scored
+from trueup.crossfit.validation import OutOfFold, Scored
 from trueup.decision import curves
-from trueup.decision.choice import Campaign, Trial, choose_rule, try_rules
+from trueup.decision.choice import Trial, choose_rule, learn_rules, try_rules
 from trueup.decision.prices import Prices
-from trueup.decision.rules import ALL_RULES, WITHOUT_MODEL, WITHOUT_PRICES, fill_capacity
+from trueup.decision.rules import ALL_RULES, REALISTIC_SAVE_RATES, WITHOUT_MODEL, WITHOUT_PRICES, Capacity
 from trueup.decision.what_if import what_if
 from trueup.results.common import Estimate
 from trueup.results.decision import Assumptions, Decision, ExpectedProfit, RuleResult, Scenario, TopOfList
@@ -18,18 +18,17 @@ from trueup.results.policy import Rule, RuleName
 from trueup.stats.arrays import ratio
 from trueup.stats.profit import expected_maximum_profit
 
-_REALISTIC_SAVE_RATES = (0.1, 0.3)
 
-
-def describe_unpriced(calibrated: Calibrated, sealed: Scored, capacity: float | None) -> Decision:
+def describe_unpriced(calibrated: Calibrated, sealed: Scored, capacity: Capacity | None) -> Decision:
     """What can be said of acting on the model when no costs are known."""
     pooled = calibrated.folds.pooled()
-    trials = try_rules(WITHOUT_PRICES, calibrated, sealed, None, capacity)
+    rules = learn_rules(WITHOUT_PRICES, calibrated, None)
+    trials = try_rules(rules, calibrated.folds, sealed, None, capacity)
     sweep = curves.sweep(pooled, None)
     return Decision(
-        capacity=capacity,
-        policies=_results(trials, None, capacity),
-        top=None if capacity is None else _top(_riskiest(calibrated, sealed, capacity)),
+        capacity=None if capacity is None else capacity.share,
+        policies=_results(rules, trials, None),
+        top=None if capacity is None else _top(_riskiest(calibrated.folds, sealed, capacity)),
         sweep=sweep,
         gains=curves.gains(pooled, None),
         beats_all_and_none=curves.useful_thresholds(sweep),
@@ -43,13 +42,15 @@ def decide(
     prices: Prices,
     assumptions: Assumptions,
     *,
-    capacity: float | None,
+    capacity: Capacity | None,
     has_lift: bool,
     upper_bound: bool,
 ) -> tuple[Decision, Rule]:
     """Choose the contact rule, and state what it adds to the best rule that needs no model."""
-    trials = try_rules(ALL_RULES, calibrated, sealed, prices, capacity)
-    chosen, baseline = choose_rule(trials, capacity, has_lift)
+    rules = learn_rules(ALL_RULES, calibrated, prices)
+    trials = try_rules(rules, calibrated.folds, sealed, prices, capacity)
+    chosen_name, baseline_name = choose_rule(trials, has_lift)
+    chosen, baseline = trials[chosen_name], trials[baseline_name]
     pooled = calibrated.folds.pooled()
     pooled_prices = prices[pooled.position]
     sweep = curves.sweep(pooled, pooled_prices)
@@ -57,41 +58,41 @@ def decide(
         float(np.average(pooled_prices.value * pooled.y, weights=pooled.weight)) / pooled.base_rate
     )
     decision = Decision(
-        chosen=chosen.rule.name,
-        baseline=baseline.rule.name,
+        chosen=chosen_name,
+        baseline=baseline_name,
         saving_per_1000=baseline.costs_more_than(chosen),
         upper_bound=upper_bound,
-        break_even_save_rate=ratio(chosen.mean(lambda c: c.spent), chosen.mean(lambda c: c.value_reached)),
-        cost_ratio=ratio(churner_value, float(np.average(pooled_prices.offer, weights=pooled.weight))),
-        capacity=capacity,
+        break_even_save_rate=ratio(chosen.mean(lambda c: c.outlay), max(chosen.mean(lambda c: c.stake), 0)),
+        cost_ratio=ratio(churner_value, float(np.average(pooled_prices.outlay(0.0), weights=pooled.weight))),
+        capacity=None if capacity is None else capacity.share,
         assumptions=assumptions,
-        policies=_results(trials, chosen, capacity),
+        policies=_results(rules, trials, chosen),
         scenarios=tuple(
-            _scenario(calibrated, sealed, replace(prices, save_rate=rate), capacity, has_lift)
-            for rate in _REALISTIC_SAVE_RATES
+            _scenario(rules, calibrated.folds, sealed, replace(prices, save_rate=rate), capacity, has_lift)
+            for rate in REALISTIC_SAVE_RATES
         ),
         expected_maximum_profit=_expected_profit(pooled, pooled_prices, capacity),
         top=None if capacity is None else _top(chosen),
         sweep=sweep,
         gains=curves.gains(pooled, pooled_prices),
         beats_all_and_none=curves.useful_thresholds(sweep),
-        what_if=what_if(calibrated.folds, prices, has_lift),
+        what_if=what_if(calibrated.folds, prices, capacity, has_lift),
     )
-    return decision, chosen.rule
+    return decision, rules[chosen_name][-1]
 
 
 def _results(
-    trials: Mapping[RuleName, Trial], chosen: Trial | None, capacity: float | None
+    rules: Mapping[RuleName, Sequence[Rule]], trials: Mapping[RuleName, Trial], chosen: Trial | None
 ) -> dict[RuleName, RuleResult]:
     return {
         name: RuleResult(
-            threshold=trial.rule.threshold,
+            threshold=rules[name][-1].threshold,
             contacted=trial.mean(lambda campaign: campaign.contacted),
             caught=trial.estimate(lambda campaign: campaign.calls.recall).value,
             precision=trial.estimate(lambda campaign: campaign.calls.precision).value,
             f1=trial.estimate(lambda campaign: campaign.calls.f1).value,
             accuracy=trial.estimate(lambda campaign: campaign.calls.accuracy).value,
-            feasible=trial.fits(capacity),
+            feasible=trial.fits,
             cost_per_1000=trial.estimate(lambda campaign: campaign.cost),
             beyond_chosen_per_1000=Estimate() if chosen is None else trial.costs_more_than(chosen),
         )
@@ -100,37 +101,46 @@ def _results(
 
 
 def _scenario(
-    calibrated: Calibrated, sealed: Scored, prices: Prices, capacity: float | None, has_lift: bool
+    rules: Mapping[RuleName, Sequence[Rule]],
+    folds: OutOfFold,
+    sealed: Scored,
+    prices: Prices,
+    capacity: Capacity | None,
+    has_lift: bool,
 ) -> Scenario:
-    trials = try_rules((*WITHOUT_MODEL, "expected-value"), calibrated, sealed, prices, capacity)
-    chosen, baseline = choose_rule(trials, capacity, has_lift)
-    contacted = chosen.mean(lambda campaign: campaign.contacted)
-    return Scenario(prices.save_rate, baseline.rule.name, contacted, baseline.costs_more_than(chosen))
+    """These rules learn nothing from the prices, so they are not learnt again."""
+    names: tuple[RuleName, ...] = (*WITHOUT_MODEL, "expected-value")
+    trials = try_rules({name: rules[name] for name in names}, folds, sealed, prices, capacity)
+    chosen, baseline = choose_rule(trials, has_lift)
+    contacted = trials[chosen].mean(lambda campaign: campaign.contacted)
+    return Scenario(prices.save_rate, baseline, contacted, trials[baseline].costs_more_than(trials[chosen]))
 
 
-def _expected_profit(pooled: Scored, prices: Prices, capacity: float | None) -> ExpectedProfit:
+def _expected_profit(pooled: Scored, prices: Prices, capacity: Capacity | None) -> ExpectedProfit:
     """With the model customers are ranked by value at risk, and without it by value alone."""
     with_model, without = (
         expected_maximum_profit(
             pooled.y,
-            risk * prices.value / np.maximum(prices.offer, 1e-12),
+            prices.stake(risk) / np.maximum(prices.outlay(risk), 1e-12),
             value=prices.value,
             contact=prices.offer,
-            capacity=1.0 if capacity is None else capacity,
+            incentive=0.0 if prices.incentive is None else prices.incentive,
+            uptake=prices.uptake,
+            capacity=1.0 if capacity is None else capacity.share,
             weight=pooled.weight,
         )
-        for risk in (pooled.probability, 1.0)
+        for risk in (pooled.probability, pooled.base_rate)
     )
     return ExpectedProfit(1000 * with_model.per_customer, with_model.contacted, 1000 * without.per_customer)
 
 
-def _riskiest(calibrated: Calibrated, sealed: Scored, capacity: float) -> Trial:
+def _riskiest(folds: OutOfFold, sealed: Scored, capacity: Capacity) -> Trial:
     """The campaign that fills the capacity with the highest risks."""
-    *folds, last = (
-        Campaign.of(fill_capacity(np.ones(len(s.y)), s.probability, s.raw, capacity, s.weight), s, None)
-        for s in (*calibrated.folds.folds, sealed)
-    )
-    return Trial(Rule("everyone", sealed.base_rate), tuple(folds), last, calibrated.folds.overlap)
+    chosen = [
+        capacity.fill(np.ones(len(each.y)), each.probability, each.raw, each)
+        for each in (*folds.folds, sealed)
+    ]
+    return Trial.of(chosen, folds, sealed, None, capacity)
 
 
 def _top(trial: Trial) -> TopOfList:

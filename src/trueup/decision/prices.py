@@ -7,25 +7,44 @@ import numpy as np
 from trueup.data.expression import parse_expression
 from trueup.data.table import Table
 from trueup.errors import InputError
-from trueup.results.decision import AmountSummary
+from trueup.results.decision import AmountSummary, Assumptions
+from trueup.results.options import CampaignOptions
 from trueup.results.policy import Amount, Costs
 from trueup.stats.arrays import Floats, Index, Labels
 
 
 @dataclass(frozen=True)
 class Prices:
-    """A contact costs the offer. A churner costs their value, unless the contact saves them."""
+    """A contact costs the offer. A churner costs their value, unless the contact saves them.
+
+    An incentive is paid to those who are saved, and to the `uptake` share of those who would have stayed anyway.
+    """
 
     value: Floats
     offer: Floats
     save_rate: float
+    incentive: Floats | None = None
+    uptake: float = 1.0
 
     def __getitem__(self, index: Index) -> "Prices":
-        return replace(self, value=self.value[index], offer=self.offer[index])
+        incentive = None if self.incentive is None else self.incentive[index]
+        return replace(self, value=self.value[index], offer=self.offer[index], incentive=incentive)
+
+    def stake(self, probability: Floats | Labels | float) -> Floats:
+        """What contacting each customer would bring back if every churner stayed."""
+        return np.asarray(
+            probability * (self.value if self.incentive is None else self.value - self.incentive)
+        )
+
+    def outlay(self, probability: Floats | Labels | float) -> Floats:
+        """What contacting each customer costs whether or not anyone is saved."""
+        if self.incentive is None:
+            return self.offer
+        return np.asarray(self.offer + (1 - probability) * self.uptake * self.incentive)
 
     def gain(self, probability: Floats | Labels | float) -> Floats:
         """What contacting each customer is expected to gain; given the labels, what it did gain."""
-        return np.asarray(probability * self.save_rate * self.value - self.offer)
+        return self.save_rate * self.stake(probability) - self.outlay(probability)
 
     def cost_per_1000(self, y: Labels, contact: Floats, weight: Floats | None = None) -> float:
         return 1000 * float(np.average(y * self.value - contact * self.gain(y), weights=weight))
@@ -56,14 +75,59 @@ def prices_of(costs: Costs, table: Table) -> tuple[Prices, dict[str, AmountSumma
     """Every row's prices, and a summary of each cost by its name in the report."""
     value, value_summary = amounts_of(costs.value, table, "--value")
     offer, offer_summary = amounts_of(costs.offer, table, "--offer-cost")
-    prices = Prices(value, offer, 1.0 if costs.save_rate is None else costs.save_rate)
-    return prices, {"value": value_summary, "offer": offer_summary}
+    summaries, incentive = {"value": value_summary, "offer": offer_summary}, None
+    if costs.incentive is not None:
+        incentive, summaries["incentive"] = amounts_of(costs.incentive, table, "--incentive")
+    return Prices(
+        value, offer, 1.0 if costs.save_rate is None else costs.save_rate, incentive, costs.uptake
+    ), summaries
+
+
+def assumptions_of(prices: Prices, summaries: dict[str, AmountSummary], base_rate: float) -> Assumptions:
+    uptake = None if prices.incentive is None else prices.uptake
+    return Assumptions(base_rate=base_rate, save_rate=prices.save_rate, uptake=uptake, **summaries)
+
+
+def learn_costs(
+    asked: CampaignOptions, table: Table, rows: Index, saved: Costs | None = None
+) -> Costs | None:
+    """The costs that the flags give, with any that they leave out taken from the `saved` ones."""
+
+    def amount(text: str | None, flag: str, otherwise: Amount | None) -> Amount | None:
+        return otherwise if text is None else learn_amount(text, table, rows, flag)
+
+    check_costs(asked, saved)
+    value = amount(asked.value, "--value", None if saved is None else saved.value)
+    if value is None:
+        return None
+    before = saved or Costs(value=value, offer=Amount("0", 0.0))
+    return Costs(
+        value=value,
+        offer=amount(asked.offer_cost, "--offer-cost", None) or before.offer,
+        save_rate=before.save_rate if asked.save_rate is None else asked.save_rate,
+        incentive=amount(asked.incentive, "--incentive", before.incentive),
+        uptake=before.uptake if asked.uptake is None else asked.uptake,
+    )
+
+
+def check_costs(asked: CampaignOptions, saved: Costs | None = None) -> None:
+    """Refuse costs that are out of range, or incomplete even with the `saved` ones."""
+    if asked.uptake is not None and not 0 <= asked.uptake <= 1:
+        raise InputError(f"--uptake must be a share from 0 to 1, such as 0.5, not {asked.uptake:g}.")
+    if asked.uptake is not None and asked.incentive is None and (saved is None or saved.incentive is None):
+        raise InputError("--uptake needs `--incentive`: what is paid to a customer who accepts.")
+    if saved is not None:
+        check_campaign(saved.value.expression, saved.offer.expression, asked.save_rate, asked.capacity)
+    elif asked.incentive is not None and asked.value is None:
+        raise InputError("--incentive needs `--value` too: what losing one customer costs.")
+    else:
+        check_campaign(asked.value, asked.offer_cost or asked.incentive, asked.save_rate, asked.capacity)
 
 
 def check_campaign(
     value: str | None, offer: str | None, save_rate: float | None, capacity: float | None
 ) -> None:
-    """Refuse costs that are incomplete or out of range."""
+    """Refuse the four main settings of a campaign where they are incomplete or out of range."""
     if value is None and offer is not None:
         raise InputError("--offer-cost needs `--value` too: what losing one customer costs.")
     if offer is None and value is not None:
@@ -76,8 +140,3 @@ def check_campaign(
         raise InputError(
             f"--capacity must be a share between 0 and 1 or a whole number of customers, not {capacity:g}."
         )
-
-
-def capacity_share(capacity: float | None, customers: float) -> float | None:
-    """A capacity below 1 is a share already; any other is a number of these customers."""
-    return capacity if capacity is None or capacity < 1 else min(capacity / customers, 1.0)

@@ -1,18 +1,21 @@
 """The seven contact rules: how each is learnt, and whom it contacts."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from trueup.crossfit.validation import Scored
 from trueup.decision.prices import Prices
 from trueup.results.policy import Rule, RuleName
-from trueup.stats.arrays import Floats, weights_of
-from trueup.stats.scores import THRESHOLDS, at_or_above, f1_sweep
+from trueup.stats.arrays import Floats, Index, weights_of
+from trueup.stats.scores import at_or_above, f1_sweep, thresholds_for
 
 # Each list runs in order of preference in a tie.
 WITHOUT_MODEL: tuple[RuleName, ...] = ("nobody", "everyone", "value-only")
 WITH_MODEL: tuple[RuleName, ...] = ("expected-value", "best-cost", "best-f1", "half")
 ALL_RULES: tuple[RuleName, ...] = (*WITHOUT_MODEL, *reversed(WITH_MODEL))
 WITHOUT_PRICES: tuple[RuleName, ...] = ("nobody", "everyone", "half", "best-f1")
+REALISTIC_SAVE_RATES = (0.1, 0.3)
 # These fill a capacity from the top. The others know nothing of it, and either fit or do not.
 _FILL_CAPACITY = ("value-only", "best-cost", "expected-value")
 
@@ -20,19 +23,20 @@ _FILL_CAPACITY = ("value-only", "best-cost", "expected-value")
 def learn_rule(name: RuleName, lesson: Scored, prices: Prices | None) -> Rule:
     """Set a rule's threshold on these rows. `prices` are the same rows' prices."""
     threshold = 0.5 if name == "half" else None
+    grid = thresholds_for(lesson.base_rate)
     if name == "best-f1":
-        threshold = _best(f1_sweep(lesson.y, lesson.probability, THRESHOLDS, lesson.weight))
+        threshold = _best(f1_sweep(lesson.y, lesson.probability, grid, lesson.weight), grid)
     elif name == "best-cost":
         assert prices is not None
         gains = weights_of(lesson.y, lesson.weight) * prices.gain(lesson.y)
-        threshold = _best(at_or_above(lesson.probability, gains, THRESHOLDS))
+        threshold = _best(at_or_above(lesson.probability, gains, grid), grid)
     return Rule(name, lesson.base_rate, threshold)
 
 
-def _best(merit: Floats) -> float:
+def _best(merit: Floats, grid: Floats) -> float:
     """The threshold of most merit; where several tie, the middle one."""
     best = np.flatnonzero(merit == merit.max())
-    return float(THRESHOLDS[best[len(best) // 2]])
+    return float(grid[best[len(best) // 2]])
 
 
 def wishes(rule: Rule, probability: Floats, prices: Prices | None) -> tuple[Floats, Floats]:
@@ -46,13 +50,46 @@ def wishes(rule: Rule, probability: Floats, prices: Prices | None) -> tuple[Floa
     return (gain > 0).astype(np.float64), gain
 
 
-def contacts(rule: Rule, scored: Scored, prices: Prices | None, capacity: float | None) -> Floats:
+def contacts(rule: Rule, scored: Scored, prices: Prices | None, capacity: "Capacity | None") -> Floats:
     """How much of each customer the rule contacts: 1, 0, or a fraction where the capacity splits a tie."""
     wanted, priority = wishes(rule, scored.probability, prices)
     if capacity is None or rule.name not in _FILL_CAPACITY:
         return wanted
     tiebreak = np.zeros(len(wanted)) if rule.name in WITHOUT_MODEL else scored.raw
-    return fill_capacity(wanted, priority, tiebreak, capacity, scored.weight)
+    return capacity.fill(wanted, priority, tiebreak, scored)
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """The `share` of customers who can be contacted. Where each `period` is a campaign, each has its own `shares`."""
+
+    share: float
+    period: Index | None = None
+    shares: Floats | None = None
+
+    @classmethod
+    def of(cls, asked: float, weight: Floats, period: Index | None = None) -> "Capacity":
+        """Below 1 it is a share. Otherwise it is a number of the table's customers, or of each period's."""
+        sizes = np.bincount(np.zeros(len(weight), np.intp) if period is None else period, weights=weight)
+        shares = np.full(len(sizes), asked) if asked < 1 else asked / np.maximum(sizes, asked)
+        share = asked if asked < 1 else float(np.average(shares, weights=sizes))
+        return cls(share) if period is None else cls(share, period, shares)
+
+    def room(self, scored: Scored) -> float:
+        """The share of these rows that can be contacted."""
+        if self.period is None or self.shares is None:
+            return self.share
+        return float(np.average(self.shares[self.period[scored.position]], weights=scored.weight))
+
+    def fill(self, wanted: Floats, priority: Floats, tiebreak: Floats, scored: Scored) -> Floats:
+        if self.period is None or self.shares is None:
+            return fill_capacity(wanted, priority, tiebreak, self.share, scored.weight)
+        contact, period = np.zeros(len(wanted)), self.period[scored.position]
+        for each in np.unique(period):
+            own = period == each
+            weight = None if scored.weight is None else scored.weight[own]
+            contact[own] = fill_capacity(wanted[own], priority[own], tiebreak[own], self.shares[each], weight)
+        return contact
 
 
 def fill_capacity(

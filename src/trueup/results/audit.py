@@ -19,6 +19,17 @@ class Column(Record, frozen=True):
     missing: int
 
 
+class Period(Record, frozen=True):
+    """One period's rows and its event rate, with a 95% interval. With weights, the rate is the population's."""
+
+    start: str
+    rows: int
+    positives: int
+    rate: float
+    low: float
+    high: float
+
+
 class Data(Record, frozen=True, kw_only=True):
     """The table. `rows` were used, of `rows_read`; `left_out` counts the rest by reason."""
 
@@ -32,15 +43,20 @@ class Data(Record, frozen=True, kw_only=True):
     rows_read: int
     left_out: dict[str, int]
     notes: tuple[str, ...]
+    periods: tuple[Period, ...] = ()
 
 
 class Protocol(Record, frozen=True, kw_only=True):
-    """How the rows were split. `steps` is the order in which the chosen recipe ran."""
+    """How the rows were split. `steps` is the order in which the chosen recipe ran.
+
+    `gap_rows` came before the sealed rows, but their outcomes were not yet final then, so nothing learnt from them.
+    """
 
     split: Literal["stratified", "grouped", "time"]
     copies_together: bool
     development_rows: int
     sealed_rows: int
+    gap_rows: int = 0
     folds: int
     repeats: int
     steps: tuple[str, ...]

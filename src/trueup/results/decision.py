@@ -83,6 +83,8 @@ class Assumptions(Record, frozen=True, kw_only=True):
     save_rate: float
     value: AmountSummary
     offer: AmountSummary
+    incentive: AmountSummary | None = None
+    uptake: float | None = None
 
 
 class Decision(Record, frozen=True, kw_only=True):

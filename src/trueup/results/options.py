@@ -1,11 +1,31 @@
-"""What an audit was asked to do. The fields are the flags, and are recorded in the report."""
+"""What a command was asked to do. The fields are the flags, and are recorded in the report."""
 
-from typing import Literal
+from typing import Any, Literal
+
+import msgspec
 
 from trueup.results.reading import ReadOptions
 
 
-class AuditOptions(ReadOptions, frozen=True, kw_only=True, omit_defaults=True):
+class CampaignOptions(ReadOptions, frozen=True, kw_only=True, omit_defaults=True):
+    """What `audit` and `score` share: how to read the table, and the costs."""
+
+    value: str | None = None
+    offer_cost: str | None = None
+    save_rate: float | None = None
+    capacity: float | None = None
+    incentive: str | None = None
+    uptake: float | None = None
+    predictions: str | None = None
+    seed: int = 0
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as plain JSON values."""
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return plain
+
+
+class AuditOptions(CampaignOptions, frozen=True, kw_only=True):
     target: str
     positive: str | None = None
     drop: tuple[str, ...] = ()
@@ -14,12 +34,24 @@ class AuditOptions(ReadOptions, frozen=True, kw_only=True, omit_defaults=True):
     group_pattern: str | None = None
     time: str | None = None
     data_only: bool = False
-    predictions: str | None = None
     model: tuple[str, ...] = ()
     imbalance: Literal["none", "weights", "smote"] = "none"
     expect: tuple[str, ...] = ()
-    value: str | None = None
-    offer_cost: str | None = None
-    save_rate: float | None = None
-    capacity: float | None = None
-    seed: int = 0
+    base_rate: float | None = None
+    weight: str | None = None
+    horizon: str | None = None
+    as_of: str | None = None
+    trained_until: str | None = None
+    treated: str | None = None
+
+
+class ScoreOptions(CampaignOptions, frozen=True, kw_only=True):
+    eligible: str | None = None
+    control: int | None = None
+    reasons: Literal["all", "contacted", "none"] = "all"
+
+
+class ReadoutOptions(CampaignOptions, frozen=True, kw_only=True):
+    target: str
+    positive: str | None = None
+    key: str | None = None

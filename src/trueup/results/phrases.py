@@ -1,9 +1,11 @@
 """How the records' names read in a sentence, in every output alike."""
 
+from collections.abc import Sequence
+
 from trueup.results.common import Estimate
-from trueup.results.decision import Decision
+from trueup.results.decision import Assumptions, Decision
 from trueup.results.policy import RuleName
-from trueup.wording import money, percent
+from trueup.wording import count, money, percent
 
 RULES: dict[RuleName, str] = {
     "nobody": "contacting nobody",
@@ -49,23 +51,47 @@ def money_span(estimate: Estimate) -> str:
 def save_rate_caveat(decision: Decision) -> str:
     """What must stand beside every saving: the save rate that it assumes, and what other rates would give."""
     assert decision.assumptions is not None
-    if decision.upper_bound:
-        text = "That is the upper bound case, in which every contacted churner stays."
-    else:
-        text = f"That assumes that {percent(decision.assumptions.save_rate)} of contacted churners stay."
-    others = [
-        f"if {percent(each.save_rate)} stay it is {amount(each.saving_per_1000.value)}"
-        for each in decision.scenarios
-        if each.save_rate != decision.assumptions.save_rate
-    ]
-    text += " " + "; ".join(others).capitalize()
-    # A lower rate always lowers the campaign's whole gain, but the model's part of it can rise.
-    rises = any(
-        each.save_rate < decision.assumptions.save_rate
-        and (each.saving_per_1000.value or 0) > (decision.saving_per_1000.value or 0)
-        for each in decision.scenarios
+    return other_save_rates(
+        decision.assumptions.save_rate,
+        bool(decision.upper_bound),
+        decision.saving_per_1000.value or 0.0,
+        [(each.save_rate, each.saving_per_1000.value or 0.0) for each in decision.scenarios],
+        decision.break_even_save_rate,
     )
+
+
+def other_save_rates(
+    save_rate: float,
+    upper_bound: bool,
+    saving: float,
+    others: Sequence[tuple[float, float]],
+    break_even: float | None,
+) -> str:
+    text = f"That assumes that {percent(save_rate)} of contacted churners stay."
+    if upper_bound:
+        text = "That is the upper bound case, in which every contacted churner stays."
+    cases = [f"if {percent(rate)} stay it is {money(other)}" for rate, other in others if rate != save_rate]
+    text += " " + "; ".join(cases).capitalize()
+    # A lower rate always lowers the campaign's whole gain, but the model's part of it can rise.
+    rises = any(rate < save_rate and other > saving for rate, other in others)
     text += " (the campaign gains less then, but the choice of customers matters more)." if rises else "."
-    if decision.break_even_save_rate is not None:
-        text += f" The campaign breaks even at a save rate of {percent(decision.break_even_save_rate)}."
+    if break_even is not None:
+        text += f" The campaign breaks even at a save rate of {percent(break_even)}."
+    return text
+
+
+def assumed_costs(assumed: Assumptions) -> str:
+    """The assumptions behind the money other than the save rate, and any costs that had to be filled in."""
+    text = (
+        f"Also assumed: a base rate of {assumed.base_rate:.1%}, and that the value (mean "
+        f"{money(assumed.value.mean)}) is margin, not revenue."
+    )
+    if assumed.uptake is not None:
+        text += f" Of those who would have stayed anyway, {percent(assumed.uptake)} take the incentive."
+    for name, cost in (("value", assumed.value), ("offer", assumed.offer), ("incentive", assumed.incentive)):
+        if cost is not None and (cost.blank or cost.negative):
+            text += (
+                f" The {name} was blank in {count(cost.blank, 'row')} (given the median) and negative in "
+                f"{cost.negative:,} (given 0)."
+            )
     return text

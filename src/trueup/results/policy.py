@@ -120,11 +120,16 @@ class Amount(Record, frozen=True):
 
 
 class Costs(Record, frozen=True, kw_only=True):
-    """What losing and contacting a customer cost. A `save_rate` of None means 1, as an upper bound."""
+    """What losing and contacting a customer cost. A `save_rate` of None means 1, as an upper bound.
+
+    The `incentive` is paid to those who are saved, and to the `uptake` share of those who would have stayed.
+    """
 
     value: Amount
     offer: Amount
     save_rate: float | None = None
+    incentive: Amount | None = None
+    uptake: float = 1.0
 
 
 FORMAT = 1
@@ -141,37 +146,47 @@ class PolicyColumn(Record, frozen=True):
 
 
 class Probe(Record, frozen=True):
-    """A made-up row and its calibrated probability, which must come out the same wherever the policy is loaded."""
+    """A made-up row and its scores, which must come out the same wherever the policy is loaded."""
 
     cells: tuple[float | str | None, ...]
+    raw: float
     probability: float
 
 
-class Audited(Record, frozen=True):
-    """What the audit found, to hold new customers against."""
+class Audited(Record, frozen=True, kw_only=True):
+    """What the audit found. Where its rows were a weighted extract, `base_rate` is the population's."""
 
     rows: int
     base_rate: float
+    extract_base_rate: float | None = None
+    weight: str | None = None
     roc_auc: float | None
+    has_lift: bool
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Literal["point", "comma"] | None = None
 
 
 class Policy(Record, frozen=True, kw_only=True):
-    """`rule` is None where the audit had no costs. `model_sha256` guards LightGBM's parser from damaged text."""
+    """`customer` is the column that no two scored rows may share. `rule` is None where the audit had no costs.
 
-    format: int = FORMAT
+    `checksum` covers the encoding, the model and the calibrator. The costs and the capacity may be edited.
+    """
+
+    format: int
     version: str
     target: str
     positive: str
     identifiers: tuple[str, ...]
-    columns: tuple[PolicyColumn, ...]
-    encoding: Encoding | None
-    model_name: str
-    model: LinearModel | LightGBMModel | ScoreColumn
-    model_sha256: str | None = None
-    calibrator: Calibrator
-    has_lift: bool
+    customer: str | None
+    time: str | None
     costs: Costs | None
     capacity: float | None
     rule: Rule | None
     audited: Audited
+    model_name: str
+    columns: tuple[PolicyColumn, ...]
+    encoding: Encoding | None
+    model: LinearModel | LightGBMModel | ScoreColumn
+    calibrator: Calibrator
     probes: tuple[Probe, ...] = ()
+    checksum: str = ""

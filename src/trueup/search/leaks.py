@@ -1,12 +1,13 @@
 """Finding columns that give the outcome away: screen each by counting, then measure the suspects with a model."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from trueup.data.equality import distinct_rows
 from trueup.data.features import Features, Number
+from trueup.data.roles import LeftOut
 from trueup.search.effects import Bench, Effect, effect, sample_rows
 from trueup.search.lone import STRONG_AUC, LoneScreen, Suspect
 from trueup.search.pairs import gaps
@@ -36,6 +37,47 @@ class Leak:
     effect: Effect | None
 
 
+@dataclass(frozen=True)
+class Leaks:
+    """What the search found. `kept` columns were vouched for by the user, and `left_out` ones are in no model anyway.
+
+    With `outside_model`, the scores came from a model that may or may not have used these columns.
+    """
+
+    screening: Screening
+    leaks: tuple[Leak, ...]
+    left_out: frozenset[str]
+    kept: frozenset[str] = frozenset()
+    outside_model: bool = False
+
+    @property
+    def removed(self) -> frozenset[str]:
+        """The columns to keep out of the headline score."""
+        certain = frozenset(leak.suspect.column for leak in self.leaks if leak.suspect.certain)
+        return frozenset() if self.outside_model else certain - self.kept
+
+
+def find_leaks(
+    features: Features,
+    y: Labels,
+    rows: Index,
+    seed: int,
+    left_out: Mapping[str, LeftOut],
+    bench: Bench | None,
+    *,
+    kept: frozenset[str] = frozenset(),
+    groups: Index | None = None,
+) -> Leaks:
+    """Screen every column that varies. Without a bench, no classifier is fitted."""
+    candidates = features.without(name for name, why in left_out.items() if why.role == "constant")
+    screening = screen(candidates, y, rows, seed, left_out=left_out, groups=groups)
+    if bench is None:
+        leaks = _unmeasured(screening.suspects)
+    else:
+        leaks = _confirm(screening.suspects, candidates.without(left_out).names, bench, kept)
+    return Leaks(screening, leaks, frozenset(left_out), kept)
+
+
 def screen(
     features: Features,
     y: Labels,
@@ -61,6 +103,9 @@ def screen(
     judged = {column.name: lone.judge(column.take(rows), column.name not in left_out) for column in features}
     auc = {name: alone for name, (alone, _) in judged.items()}
     suspects = {name: suspect for name, (_, suspect) in judged.items() if suspect}
+    for name in suspects.keys() & set(left_out):
+        is_blank = Number(f"{name}\0blank", features.columns[name].blank.astype(np.float64))
+        suspects[name] = replace(suspects[name], derived=is_blank)
     weak = used.without(name for name, each in suspects.items() if each.certain or each.auc >= STRONG_AUC)
     between, tried = _screen_pairs(weak, y, rows, fold, auc) if pairs else ({}, 0)
     ordered = sorted((suspects | between).values(), key=lambda suspect: (not suspect.certain, -suspect.auc))
@@ -85,7 +130,7 @@ def _screen_pairs(
     return found, tried
 
 
-def unmeasured(suspects: Sequence[Suspect]) -> tuple[Leak, ...]:
+def _unmeasured(suspects: Sequence[Suspect]) -> tuple[Leak, ...]:
     """The suspects that stand without a model's word: all but those that honest columns often resemble."""
     doubtful = [each for each in suspects if not each.certain and each.sign in ("strong", "pocket")]
     return tuple(
@@ -95,8 +140,8 @@ def unmeasured(suspects: Sequence[Suspect]) -> tuple[Leak, ...]:
     )
 
 
-def confirm(
-    suspects: Sequence[Suspect], columns: Collection[str], bench: Bench, kept: Collection[str] = ()
+def _confirm(
+    suspects: Sequence[Suspect], columns: Collection[str], bench: Bench, kept: Collection[str]
 ) -> tuple[Leak, ...]:
     """Keep the suspects that are certain, or that the other `columns` cannot stand in for.
 
@@ -108,36 +153,36 @@ def confirm(
     together = [each for each in doubtful if each.sign != "dominant"]
     if len(together) > _MOST_TOGETHER:
         together = [each for each in together if each.sign != "pocket"]
-    effects = _measure(
-        doubtful, [each for each in sure + together if each.column not in kept], columns, bench
-    )
-    leaks = sure + [
-        each for each, found in zip(doubtful, effects, strict=True) if found and _stands(each, found)
-    ]
+    out = sure + together
+    while True:
+        effects = _measure(doubtful, [each for each in out if each.column not in kept], columns, bench)
+        standing = [each for each, found in zip(doubtful, effects, strict=True) if _stands(each, found)]
+        # A suspect that is cleared goes back in, and may then stand in for those that remain.
+        if out == sure + standing:
+            break
+        doubtful, out = standing, sure + standing
     measured = _measure(
-        leaks[:_MOST_MEASURED], [each for each in leaks if each.column not in kept], columns, bench
+        out[:_MOST_MEASURED], [each for each in out if each.column not in kept], columns, bench
     )
     return tuple(
-        Leak(each, measured[place] if place < len(measured) else None) for place, each in enumerate(leaks)
+        Leak(each, measured[place] if place < len(measured) else None) for place, each in enumerate(out)
     )
 
 
 def _measure(
     suspects: Sequence[Suspect], out: Iterable[Suspect], columns: Collection[str], bench: Bench
-) -> list[Effect | None]:
-    """What each suspect adds to the columns that are not `out`. One that is no feature adds nothing to measure."""
+) -> list[Effect]:
+    """What each suspect, with whatever was derived from it, adds to the columns that are not `out`."""
     base = set(columns) - {suspect.column for suspect in out}
-    features = [suspect for suspect in suspects if suspect.column in columns]
     sets = []
-    for suspect in features:
-        added = {suspect.column}
+    for suspect in suspects:
+        added = {suspect.column} & set(columns)
         if suspect.derived is not None:
             bench.add(suspect.derived)
             added.add(suspect.derived.name)
         sets += [base | added, base - added]
     runs = bench.run(sets, "Measuring suspected leaks")
-    effects = {each.column: effect(*runs[2 * place : 2 * place + 2]) for place, each in enumerate(features)}
-    return [effects.get(suspect.column) for suspect in suspects]
+    return [effect(with_it, without) for with_it, without in zip(runs[::2], runs[1::2], strict=True)]
 
 
 def _stands(suspect: Suspect, found: Effect) -> bool:

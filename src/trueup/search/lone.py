@@ -19,7 +19,7 @@ _DOMINANT_AUC = 0.8
 _BINS = 16
 _FOLDS = 4
 _FEW_LEVELS = 12
-_POCKET_ODDS = 15
+_LARGE_POCKET, _LARGE_POCKET_ODDS, _SMALL_POCKET_ODDS = 0.3, 15, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +149,10 @@ class LoneScreen:
             cells = np.array([own, self.sizes[1 - side] - strays, strays, self.sizes[side] - own]) + 0.5
             log_odds = np.log(cells[0] * cells[1] / (cells[2] * cells[3]))
             error = np.sqrt((1 / cells).sum(axis=0))
-            sharp = (log_odds - 2 * error >= np.log(_POCKET_ODDS)) & (log_odds > self.z * error)
+            # Small honest segments, and the ends of honest ranges, often have a very high risk, so must be purer.
+            large = (own >= _LARGE_POCKET * self.sizes[side]) & (np.arange(len(marks)) < len(counts))
+            needed = np.where(large, _LARGE_POCKET_ODDS, _SMALL_POCKET_ODDS)
+            sharp = (log_odds - 2 * error >= np.log(needed)) & (log_odds > self.z * error)
             sharp &= (own >= 0.05 * self.sizes[side]) & (strays <= 0.05 * self.sizes[1 - side])
             if sharp.any():
                 best = marks[

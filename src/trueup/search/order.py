@@ -37,7 +37,7 @@ def find_orderings(
     for column in identifiers:
         codes, size = column.take(rows).distinct()
         in_file_order = bool((np.diff(codes) >= 0).all())
-        if size >= 0.5 * len(rows) and not in_file_order:
+        if size >= (0.9 if groups is None else 0.5) * len(rows) and not in_file_order:
             found.append(_judge(column.name, codes, y[rows], units if groups is not None else codes, z))
     return [ordering for ordering in found if ordering]
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from trueup.crossfit.splits import Forward, Scheme
 from trueup.data.features import Features, Number
+from trueup.data.periods import ROW_ORDER
 from trueup.errors import InputError
 from trueup.search.effects import PRACTICAL_AUC, Bench, Effect, mean_auc, split_effect
 from trueup.stats.arrays import Floats, Index
 
-ROW_ORDER = "@row"
 _MOST_DATES = 2
 # Nobody said that this column is time, so only a gap of this size is worth a warning.
 _UNASKED_GAP = 0.02
@@ -61,10 +61,11 @@ def time_matters(bench: Bench, columns: Collection[str], forward: Forward, gap: 
     """Forward folds also train on fewer rows. The same folds over shuffled times show how much is due to that."""
     if not matters(gap) or gap.first - gap.second < least:
         return False
-    times = forward.times.copy()
-    times[bench.sample] = np.random.default_rng([bench.seed, 6]).permutation(times[bench.sample])
+    source = np.arange(len(forward.times))
+    source[bench.sample] = np.random.default_rng([bench.seed, 6]).permutation(bench.sample)
+    shuffled = Forward(forward.times[source], None if forward.closes is None else forward.closes[source])
     try:
-        control = mean_auc(bench.run_split(columns, Forward(times, forward.gap), _STAGE))
+        control = mean_auc(bench.run_split(columns, shuffled, _STAGE))
     except InputError:
         return False
     return control - gap.second > max(least, (gap.first - gap.second) / 2)

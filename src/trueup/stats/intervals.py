@@ -48,12 +48,19 @@ def estimate(
     overlap: float,
     holdout: float | None = None,
     within: tuple[float, float] = (-np.inf, np.inf),
+    bundles: Iterable[float | None] = (),
 ) -> Estimate:
-    """The Estimate of a figure from its value in each fold, with the interval cut to its possible range."""
+    """The Estimate of a figure from its value in each fold, with the interval cut to its possible range.
+
+    Where the same customers recur in several folds, the folds agree more than independent ones would.
+    `bundles` is then the figure on disjoint sets of whole customers, and the wider of the two intervals is taken.
+    """
     mean = fold_mean(values, overlap)
     if mean is None:
         return Estimate(holdout=holdout)
-    low, high = max(mean.value - mean.margin, within[0]), min(mean.value + mean.margin, within[1])
+    clustered = fold_mean(bundles, 0.0)
+    margin = max(mean.margin, clustered.margin if clustered else 0.0)
+    low, high = max(mean.value - margin, within[0]), min(mean.value + margin, within[1])
     return Estimate(mean.value, mean.sd, float(low), float(high), holdout)
 
 

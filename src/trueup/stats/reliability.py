@@ -73,15 +73,21 @@ def noise_floor(probability: Floats, seed: int) -> float:
     return float(np.quantile(np.abs(gaps).sum(axis=1) / len(probability), 0.95))
 
 
-def sampling_noise(y: Labels, probability: Floats, weight: Floats | None = None) -> Floats:
-    """For each bin, the standard error of its signed part in the ECE."""
+def sampling_noise(
+    y: Labels, probability: Floats, weight: Floats | None = None, clusters: Index | None = None
+) -> Floats:
+    """For each bin, the standard error of its signed part in the ECE. Rows of one cluster err together."""
     w = weights_of(y, weight)
     which = np.minimum((probability * BINS).astype(np.intp), BINS - 1)
     bins = Bins.of(y, probability, weight)
     # A small bin may hold one class alone by luck, so its rate is drawn towards the prediction by two rows.
     rate = np.zeros(BINS)
     rate[bins.index] = (bins.observed * bins.rows + 2 * bins.predicted) / (bins.rows + 2)
-    variance = np.bincount(which, weights=(w * (y - rate[which])) ** 2, minlength=BINS)
+    errors = w * (y - rate[which])
+    if clusters is not None:
+        cells, cell = np.unique(clusters * BINS + which, return_inverse=True)
+        which, errors = cells % BINS, np.bincount(cell, weights=errors).astype(np.float64)
+    variance = np.bincount(which, weights=errors**2, minlength=BINS)
     variance[bins.index] += (
         rate[bins.index] * (1 - rate[bins.index]) * (bins.share * w.sum() / bins.rows) ** 2
     )

@@ -7,6 +7,12 @@ import numpy as np
 from trueup.stats.arrays import Floats, Labels, ratio, weights_of
 
 THRESHOLDS: Floats = np.arange(1, 100) / 100
+_FINE_THRESHOLDS: Floats = np.concatenate([np.arange(1, 40) / 400, np.arange(10, 100) / 100])
+
+
+def thresholds_for(base_rate: float) -> Floats:
+    """The 99 whole percents, and for an event rarer than 10% also the quarter percents below that."""
+    return _FINE_THRESHOLDS if base_rate < 0.1 else THRESHOLDS
 
 
 @dataclass(frozen=True)

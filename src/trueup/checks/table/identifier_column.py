@@ -15,7 +15,7 @@ def _test(facts: TableFacts) -> Outcome:
         return Passed("No column looks like an identifier or free text.")
     names = list(reasons)
     details = "; ".join(f"`{name}` {reasons[name]}" for name in names[:_EXPLAINED])
-    what = "is left out, as it names rows" if len(names) == 1 else "are left out, as they name rows"
+    what = "is left out of the model" if len(names) == 1 else "are left out of the model"
     return [
         Finding(
             check=NAME,

@@ -1,9 +1,9 @@
 """The check `target-leak`."""
 
 from trueup.checks.base import Check, NotApplicable, Outcome, Passed
-from trueup.checks.facts import LeakFacts, TableFacts
+from trueup.checks.facts import TableFacts
 from trueup.results.common import Finding, Severity
-from trueup.search.leaks import Leak
+from trueup.search.leaks import Leak, Leaks
 from trueup.search.lone import STRONG_AUC
 from trueup.wording import count, flag
 
@@ -23,11 +23,11 @@ def _test(facts: TableFacts) -> Outcome:
     )
 
 
-def findings(facts: LeakFacts) -> list[Finding]:
+def findings(facts: Leaks) -> list[Finding]:
     return [_finding(leak, facts) for leak in facts.leaks]
 
 
-def _finding(leak: Leak, facts: LeakFacts) -> Finding:
+def _finding(leak: Leak, facts: Leaks) -> Finding:
     suspect, effect, name = leak.suspect, leak.effect, leak.suspect.column
     message = f"`{name}` {suspect.seen}."
     if effect is not None:
@@ -57,7 +57,8 @@ def _finding(leak: Leak, facts: LeakFacts) -> Finding:
             fix = (
                 f"Make sure that the model behind the scores did not use it, then pass {flag('drop', name)}."
             )
-        message += " Is it known at prediction time?"
+        unused = name in facts.left_out
+        message += " The audit's model does not use it." if unused else " Is it known at prediction time?"
     return Finding(
         check=NAME,
         severity=severity,

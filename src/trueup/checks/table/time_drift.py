@@ -2,8 +2,9 @@
 
 from trueup.checks.base import Check, NotApplicable, Outcome, Passed
 from trueup.checks.facts import NO_CLASSIFIER, TableFacts
+from trueup.data.periods import ROW_ORDER
 from trueup.results.common import Finding
-from trueup.search.splitting import ROW_ORDER, Flattery
+from trueup.search.splitting import Flattery
 from trueup.wording import flag
 
 NAME = "time-drift"

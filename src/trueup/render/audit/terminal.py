@@ -16,15 +16,17 @@ from trueup.results.phrases import (
     CALIBRATORS,
     RULES,
     amount,
+    assumed_costs,
     figure,
     money_span,
     save_rate_caveat,
     share,
     span,
 )
-from trueup.wording import count, listed, money, named, percent
+from trueup.wording import count, left_out, listed, named, percent
 
 _MOST_IN_FULL, _MOST_NOTES = 5, 10
+_LAST_PERIODS = 18
 _METRICS = {
     "roc_auc": "AUC",
     "average_precision": "Average precision",
@@ -38,7 +40,7 @@ _METRICS = {
 
 
 def summary(report: AuditReport, verbose: bool) -> Group:
-    parts = [prose(report.verdict, "bold"), *_table(report), *_findings(report.findings, verbose)]
+    parts = [prose(report.verdict, "bold"), *_table(report, verbose), *_findings(report.findings, verbose)]
     if report.metrics is not None and report.calibration is not None and report.decision is not None:
         parts += _score(report, report.metrics, report.calibration, verbose)
         parts += _money(report.decision, verbose)
@@ -50,17 +52,19 @@ def summary(report: AuditReport, verbose: bool) -> Group:
     return Group(*parts)
 
 
-def _table(report: AuditReport) -> Iterator[RenderableType]:
+def _table(report: AuditReport, verbose: bool) -> Iterator[RenderableType]:
     data = report.data
     text = (
         f"{report.run.input}: {count(data.rows, 'row')}. The event is `{data.target}` = {data.positive}, in "
         f"{data.positives:,} ({data.positives / data.rows:.1%})."
     )
-    if data.left_out:
-        reasons = "; ".join(f"{reason}: {rows:,}" for reason, rows in data.left_out.items())
-        text += f" Of {data.rows_read:,} read, {data.rows_read - data.rows:,} left out ({reasons})."
+    text += left_out(data.rows_read, data.left_out)
     yield ""
     yield prose(" ".join([text, *data.notes, *report.protocol.notes]))
+    if data.periods:
+        shown = data.periods if verbose else data.periods[-_LAST_PERIODS:]
+        rates = " ".join(f"{period.rate:.1%}" for period in shown)
+        yield prose(f"Rate by period, {shown[0].start} to {shown[-1].start}: {rates}")
 
 
 def _findings(findings: Sequence[Finding], verbose: bool) -> Iterator[RenderableType]:
@@ -145,16 +149,7 @@ def _money(decision: Decision, verbose: bool) -> Iterator[RenderableType]:
             else f"The model saves {amount(saving.value)} ({money_span(saving)})"
         )
         text += f" over {RULES[decision.baseline]}. {save_rate_caveat(decision)}"
-        text += (
-            f" Also assumed: a base rate of {assumed.base_rate:.1%}, and that the value (mean "
-            f"{money(assumed.value.mean)}) is margin, not revenue."
-        )
-        for name, cost in (("value", assumed.value), ("offer", assumed.offer)):
-            if cost.blank or cost.negative:
-                text += (
-                    f" The {name} was blank in {count(cost.blank, 'row')} (given the median) and negative "
-                    f"in {cost.negative:,} (given 0)."
-                )
+        text += " " + assumed_costs(assumed)
         yield indented(prose(text))
     if decision.top is not None and decision.top.precision.value is not None:
         top = decision.top

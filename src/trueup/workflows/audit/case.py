@@ -1,27 +1,29 @@
 """From a source and options to a Case: the table read, its columns named, and every option checked."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from trueup.data.expression import parse_expression
-from trueup.data.features import Category, Features, feature_of
+from trueup.data.features import Features, feature_of
 from trueup.data.label import Label, encode_label
+from trueup.data.periods import ROW_ORDER, Clock
 from trueup.data.reading import read_table
 from trueup.data.table import Table
-from trueup.decision.prices import check_campaign
+from trueup.decision.prices import check_costs
 from trueup.errors import InputError
 from trueup.explain.expectations import parse_expectation
 from trueup.results.audit import Expectation, Role
 from trueup.results.options import AuditOptions
 from trueup.search.groups import groups_of
-from trueup.search.splitting import ROW_ORDER
 from trueup.stats.arrays import Floats, Index, Labels
 from trueup.wording import count
+from trueup.workflows.audit import programme
 
 # Two to seal, and enough left for five folds that each train on six, as SMOTE needs.
 FEWEST_OF_A_CLASS = 10
+_SNAPSHOT_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,11 @@ class Case:
     kept: frozenset[str]
     expectations: tuple[Expectation, ...]
     groups: Index | None
-    times: Floats | None
-    weight: Floats | None = None
+    clock: Clock | None
+    closes: Floats | None
+    weight: Floats | None
+    treated: int
+    notes: tuple[str, ...]
 
     @property
     def y(self) -> Labels:
@@ -49,25 +54,49 @@ class Case:
         return not self.options.data_only and self.options.predictions is None
 
     def column(self, role: Role) -> str | None:
-        return next((name for name, own in self.assigned.items() if own == role), None)
+        return _named(self.assigned, role)
+
+    @cached_property
+    def campaigns(self) -> Index | None:
+        """Each row's period, where the table is a series of snapshots and so each period has its own campaign."""
+        periods = None if self.clock is None else self.clock.periods()
+        if periods is None or self.clock is None:
+            return None
+        on_period_starts = len(np.unique(self.clock.times)) == len(periods[1])
+        large = len(self.y) >= _SNAPSHOT_ROWS * len(periods[1])
+        return periods[0] if self.groups is not None or (on_period_starts and large) else None
+
+
+def _named(assigned: dict[str, Role], role: Role) -> str | None:
+    return next((name for name, own in assigned.items() if own == role), None)
 
 
 def open_case(source: object, options: AuditOptions, own_models: bool = False) -> Case:
     _check_options(options, own_models)
     table = read_table(source, options, wanted=[options.target])
-    assigned = _assign_roles(table, options)
+    read, assigned = table.position, _assign_roles(table, options)
     target = table.find(options.target, "--target")
-    table = table.keep(encode_label(table, target, options.positive).known, f"blank `{target}`")
+    whole = encode_label(table, target, options.positive)
+    table = table.keep(whole.known, f"blank `{target}`")
     for name, role in assigned.items():
-        if role in ("time", "predictions"):
+        if role in ("time", "predictions", "weight"):
             table = _without_blanks(table, name, role)
-    label = encode_label(table, target, options.positive)
-    if not options.data_only:
-        _check_sizes(label, target)
+    time = ROW_ORDER if options.time == ROW_ORDER else _named(assigned, "time")
+    table, notes = programme.with_final_labels(table, time, options)
+    table, treated = programme.untreated(table, _named(assigned, "treated"))
+    label = replace(
+        whole, y=whole.y[np.searchsorted(read, table.position)], known=np.ones(len(table), dtype=bool)
+    )
+    clock = None if time is None else Clock.of(table, time)
+    _check_sizes(label, target, options.data_only)
     kept = frozenset(table.find(name, "--keep") for name in options.keep)
     if clash := sorted(kept & assigned.keys()):
         raise InputError(f"--keep: `{clash[0]}` cannot be a feature and also {_as_flag(assigned[clash[0]])}.")
-    for text, flag in ((options.value, "--value"), (options.offer_cost, "--offer-cost")):
+    for text, flag in (
+        (options.value, "--value"),
+        (options.offer_cost, "--offer-cost"),
+        (options.incentive, "--incentive"),
+    ):
         if text is not None and target in parse_expression(text, table, flag).columns:
             raise InputError(
                 f"{flag}: a cost cannot depend on the outcome `{target}`, which is not known in time."
@@ -82,13 +111,18 @@ def open_case(source: object, options: AuditOptions, own_models: bool = False) -
         kept=kept,
         expectations=tuple(parse_expectation(text, table) for text in options.expect),
         groups=_groups(table, options),
-        times=_times(table, options),
+        clock=clock,
+        closes=None if clock is None or options.horizon is None else clock.after(options.horizon),
+        weight=programme.population_weights(table, label.y, _named(assigned, "weight"), options.base_rate),
+        treated=treated,
+        notes=notes,
     )
 
 
 def _check_options(options: AuditOptions, own_models: bool) -> None:
     """Refuse what is wrong whatever the table holds, before any of it is read."""
-    check_campaign(options.value, options.offer_cost, options.save_rate, options.capacity)
+    check_costs(options)
+    programme.check_options(options)
     if not 0 <= options.seed < 2**31:
         raise InputError(f"--seed must be a whole number from 0 to {2**31 - 1}, not {options.seed}.")
     if options.group_pattern is not None and options.group is None:
@@ -114,6 +148,8 @@ def _assign_roles(table: Table, options: AuditOptions) -> dict[str, Role]:
         (options.predictions, "predictions"),
         (None if options.time == ROW_ORDER else options.time, "time"),
         (options.group, "group"),
+        (options.weight, "weight"),
+        (options.treated, "treated"),
         *((name, "dropped") for name in options.drop),
     ]
     assigned: dict[str, Role] = {}
@@ -132,18 +168,22 @@ def _as_flag(role: Role) -> str:
 
 
 def _without_blanks(table: Table, column: str, role: Role) -> Table:
-    if role == "predictions" and table.types[column] != "number":
+    if role != "time" and table.types[column] != "number":
         example = next(iter(table.frame[column].drop_nulls()), "")
-        raise InputError(f"--predictions: `{column}` must hold scores, but has values such as `{example}`.")
+        raise InputError(f"--{role}: `{column}` must hold numbers, but has values such as `{example}`.")
     filled = table.frame[column].is_not_null().to_numpy()
     if not filled.any():
         raise InputError(f"{_as_flag(role)}: `{column}` is blank in every row.")
     return table.keep(filled, f"blank `{column}`")
 
 
-def _check_sizes(label: Label, target: str) -> None:
+def _check_sizes(label: Label, target: str, data_only: bool) -> None:
     sizes = np.bincount(label.y, minlength=2)
-    if sizes.min() < FEWEST_OF_A_CLASS:
+    if not sizes.min():
+        raise InputError(
+            f"The target `{target}` has one class in the {count(len(label.y), 'row')} that can be used."
+        )
+    if sizes.min() < FEWEST_OF_A_CLASS and not data_only:
         kind, name = ("positive", label.positive) if sizes[1] <= sizes[0] else ("negative", label.negative)
         raise InputError(
             f"Too few {kind}s: `{target}` is `{name}` in {count(int(sizes.min()), 'row')}, and sealing a fifth of the "
@@ -156,25 +196,3 @@ def _groups(table: Table, options: AuditOptions) -> Index | None:
         return None
     name = table.find(options.group, "--group")
     return groups_of(feature_of(table.frame[name], table.types[name]), options.group_pattern)
-
-
-def _times(table: Table, options: AuditOptions) -> Floats | None:
-    if options.time is None:
-        return None
-    if options.time == ROW_ORDER:
-        return np.arange(len(table), dtype=np.float64)
-    name = table.find(options.time, "--time")
-    column = feature_of(table.frame[name], table.types[name])
-    if not isinstance(column, Category):
-        return column.values
-    # Periods such as 2024-Q1 and 2024-W07 start with the year, and their numbers put them in order.
-    parts = [re.findall(r"\d+", level) for level in column.levels]
-    for level, numbers in zip(column.levels, parts, strict=True):
-        if not re.fullmatch(r"(FY ?)?\d{4}([-/ _.]?[QWHMP]?\d{1,2})?", level, re.IGNORECASE) or not numbers:
-            raise InputError(
-                f"--time: `{name}` holds `{level}`, which is not a date, a number or a period such as 2024-Q1. "
-                f"If the rows are already in time order, pass `--time {ROW_ORDER}`."
-            )
-    return np.array(
-        [int(numbers[0]) * 100 + int(numbers[-1]) * (len(numbers) > 1) for numbers in parts], float
-    )[column.codes]

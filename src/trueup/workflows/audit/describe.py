@@ -6,7 +6,7 @@ from trueup.checks.facts import ModelFacts, TableFacts
 from trueup.crossfit.splits import FOLDS
 from trueup.results.audit import Column, Data, Protocol, Role
 from trueup.search.effects import MOST_ROWS
-from trueup.wording import count
+from trueup.wording import count, percent
 from trueup.workflows.audit.case import Case
 from trueup.workflows.audit.scoring import Scoring
 from trueup.workflows.audit.sealing import Sealing
@@ -34,8 +34,17 @@ def data(case: Case, facts: TableFacts) -> Data:
         ),
         rows_read=table.origin.rows_read,
         left_out=dict(table.origin.left_out),
-        notes=(*table.origin.notes, *([label.note] if label.note else [])),
+        notes=(*table.origin.notes, *([label.note] if label.note else []), *case.notes, *_population(case)),
+        periods=facts.programme.periods,
     )
+
+
+def _population(case: Case) -> list[str]:
+    if case.weight is None:
+        return []
+    how = "`--base-rate`" if case.column("weight") is None else f"the weights in `{case.column('weight')}`"
+    rate = float(np.average(case.y, weights=case.weight))
+    return [f"By {how}, every figure is for a population with a base rate of {percent(rate)}."]
 
 
 def protocol(case: Case, sealing: Sealing, scoring: Scoring | None) -> Protocol:
@@ -43,6 +52,17 @@ def protocol(case: Case, sealing: Sealing, scoring: Scoring | None) -> Protocol:
     repeats = 0 if scoring is None else len({fold.repeat for fold in scoring.folds.folds})
     folds = 0 if scoring is None else len(scoring.folds.folds) // repeats
     notes = [] if scoring is None else list(scoring.notes)
+    if gap := len(case.y) - len(split.train) - len(split.test):
+        notes.append(
+            f"A gap of one horizon ({count(gap, 'row')}) lies before the sealed rows, as before each fold."
+        )
+    if case.campaigns is not None and (case.options.capacity or 0) >= 1:
+        notes.append("The capacity is for each period.")
+    if scoring is not None and scoring.models is not None and not scoring.portable:
+        notes.append(
+            f"The policy holds the calibrator and the rule, but cannot hold {scoring.models.chosen}: "
+            "give `trueup score` its probabilities with `--predictions`."
+        )
     if 0 < folds < FOLDS:
         notes.append(f"There are {folds} folds, not {FOLDS}: no more could each hold both classes.")
     if scoring is not None and len(np.unique(scoring.sealed.y)) < 2:
@@ -52,10 +72,11 @@ def protocol(case: Case, sealing: Sealing, scoring: Scoring | None) -> Protocol:
             f"Searches and effects used samples of the rows (effects: {count(MOST_ROWS, 'row')}). Counts are exact."
         )
     return Protocol(
-        split="time" if case.times is not None else "grouped" if case.groups is not None else "stratified",
+        split="time" if case.clock is not None else "grouped" if case.groups is not None else "stratified",
         copies_together=sealing.together is not None,
         development_rows=len(split.train),
         sealed_rows=len(split.test),
+        gap_rows=gap,
         folds=folds,
         repeats=repeats,
         steps=() if scoring is None else scoring.steps,

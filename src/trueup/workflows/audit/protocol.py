@@ -15,13 +15,15 @@ from trueup.crossfit.calibration import Calibrated, choose_calibrator, cross_cal
 from trueup.crossfit.comparison import curves, measure
 from trueup.crossfit.executor import Executor
 from trueup.decision.decide import decide, describe_unpriced
-from trueup.decision.prices import capacity_share, learn_amount, prices_of
+from trueup.decision.prices import assumptions_of, learn_costs, prices_of
+from trueup.decision.rules import Capacity
 from trueup.explain.expectations import check_expectations
 from trueup.results.audit import AuditReport
-from trueup.results.decision import Assumptions, Decision
+from trueup.results.decision import Decision
 from trueup.results.options import AuditOptions
 from trueup.results.policy import Costs, Policy, Rule
 from trueup.search.effects import PRACTICAL_AUC
+from trueup.stats.arrays import weights_of
 from trueup.workflows.audit import describe
 from trueup.workflows.audit.case import Case, open_case
 from trueup.workflows.audit.checklist import checklist
@@ -51,7 +53,7 @@ def audit(
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         sealing = seal(case, executor)
-        costs = _costs(case, sealing)
+        costs = learn_costs(options, case.table, sealing.split.train)
         facts = survey(case, sealing, executor)
         if options.data_only:
             return Audit(_report(case, sealing, facts, None, None), None)
@@ -64,18 +66,7 @@ def audit(
         executor.progress("Calibrating and pricing")
         judged, calibrated, rule = _judge(case, scoring, costs)
         report = _report(case, sealing, facts, scoring, judged)
-        return Audit(report, build_policy(case, facts, scoring, calibrated.final, costs, rule, report))
-
-
-def _costs(case: Case, sealing: Sealing) -> Costs | None:
-    options = case.options
-    if options.value is None or options.offer_cost is None:
-        return None
-    return Costs(
-        value=learn_amount(options.value, case.table, sealing.split.train, "--value"),
-        offer=learn_amount(options.offer_cost, case.table, sealing.split.train, "--offer-cost"),
-        save_rate=options.save_rate,
-    )
+        return Audit(report, build_policy(case, facts, scoring, judged, calibrated.final, costs, rule))
 
 
 def _judge(case: Case, scoring: Scoring, costs: Costs | None) -> tuple[ModelFacts, Calibrated, Rule | None]:
@@ -106,13 +97,12 @@ def _decide(
     case: Case, calibrated: Calibrated, scoring: Scoring, costs: Costs | None, has_lift: bool
 ) -> tuple[Decision, Rule | None]:
     sealed = calibrated.apply(scoring.sealed)
-    capacity = capacity_share(case.options.capacity, len(case.y))
+    asked = case.options.capacity
+    capacity = None if asked is None else Capacity.of(asked, weights_of(case.y, case.weight), case.campaigns)
     if costs is None:
         return describe_unpriced(calibrated, sealed, capacity), None
     prices, amounts = prices_of(costs, case.table)
-    assumptions = Assumptions(
-        base_rate=calibrated.folds.pooled().base_rate, save_rate=prices.save_rate, **amounts
-    )
+    assumptions = assumptions_of(prices, amounts, calibrated.folds.pooled().base_rate)
     upper_bound = costs.save_rate is None
     return decide(
         calibrated, sealed, prices, assumptions, capacity=capacity, has_lift=has_lift, upper_bound=upper_bound
@@ -130,7 +120,7 @@ def _report(
             origin.name,
             origin.sha256,
             options.seed,
-            msgspec.json.decode(msgspec.json.encode(options)),
+            options.given(),
             options.model,
         ),
         verdict="",

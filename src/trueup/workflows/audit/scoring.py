@@ -11,6 +11,8 @@ from trueup.crossfit.splits import overlap
 from trueup.crossfit.validation import OutOfFold, Scored, cross_validate
 from trueup.data.scores import learn_score_column, raw_probability
 from trueup.explain.attribution import explain_fit, summarise
+from trueup.models.boosting import LightGBM
+from trueup.models.linear import Logistic
 from trueup.results.audit import Attribution, AttributionMethod, Models
 from trueup.results.policy import ScoreColumn
 from trueup.search.effects import MOST_ROWS, sample_rows
@@ -38,6 +40,11 @@ class Scoring:
     borrowings: tuple[Borrowing, ...] | None = None
 
     @property
+    def portable(self) -> bool:
+        """Whether the model is plain data, and so can go into a policy."""
+        return isinstance(self.scorer, Fit) and isinstance(self.scorer.model, Logistic | LightGBM)
+
+    @property
     def probabilities(self) -> bool:
         return isinstance(self.scorer, Fit) or self.scorer.centre is None
 
@@ -55,7 +62,11 @@ def given_scores(case: Case, sealing: Sealing, column: str) -> Scoring:
         f"`{column}` is not between 0 and 1, so it was read as a ranking, and turned into probabilities."
     )
     return Scoring(
-        OutOfFold(tuple(folds), 0.0), sealed, (), reading, () if reading.centre is None else (margins,)
+        OutOfFold(tuple(folds), 0.0, sealing.clusters(case)),
+        sealed,
+        (),
+        reading,
+        () if reading.centre is None else (margins,),
     )
 
 
@@ -69,7 +80,7 @@ def train(
     for each in contenders:
         trial = (each.recipe(facts.columns), splits)
         (folds,) = cross_validate([trial], each.rows, seed, executor, f"Cross-validating {each.name}")
-        tried[each.name] = OutOfFold(folds, overlap(splits))
+        tried[each.name] = OutOfFold(folds, overlap(splits), sealing.clusters(case))
     models = compare_models(tried)
     chosen = next(each for each in contenders if each.name == models.chosen)
 

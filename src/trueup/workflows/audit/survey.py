@@ -1,26 +1,29 @@
 """Step 2: search the table. Counts cover all rows; whatever picks a column or a formula sees the 80% alone."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from trueup.checks.facts import LeakFacts, TableFacts
+from trueup.checks.facts import TableFacts
 from trueup.crossfit.executor import Executor
 from trueup.crossfit.splits import Forward, Shuffled
 from trueup.crossfit.validation import OutOfFold
-from trueup.data.roles import LeftOut, left_out_columns
+from trueup.data.periods import ROW_ORDER
+from trueup.data.roles import left_out_columns
 from trueup.data.rows import Rows
 from trueup.errors import InputError
 from trueup.search import splitting
 from trueup.search.effects import MOST_ROWS, PRACTICAL_AUC, Bench, sample_rows
 from trueup.search.groups import Grouping, find_groupings, joined
-from trueup.search.leaks import confirm, screen, unmeasured
+from trueup.search.leaks import find_leaks
 from trueup.search.order import Ordering, find_orderings
 from trueup.search.relations import Redundancy, find_relations
 from trueup.search.splitting import Flattery
 from trueup.stats.arrays import Index
 from trueup.workflows.audit.case import Case
 from trueup.workflows.audit.sealing import Sealing
+from trueup.workflows.audit.snapshots import programme_facts
 
 MOST_DROPS = 12
 _COUNTING_ROWS = 200_000
@@ -37,7 +40,10 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
         if name not in case.kept
     }
     bench = _bench(case, sealing, executor) if case.trains else None
-    leaks = _find_leaks(case, sample, left_out, bench)
+    leaks = find_leaks(
+        case.features, case.y, sample, seed, left_out, bench, kept=case.kept, groups=case.groups
+    )
+    leaks = replace(leaks, outside_model=case.options.predictions is not None)
     columns = case.features.without({*left_out, *leaks.removed}).names
     # A suspected leak would hide what a split or a column is worth, so effects are measured without any.
     trusted = tuple(
@@ -85,7 +91,8 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
         else tuple(_flatteries(case, sealing, bench, trusted, groupings, orderings)),
         unmeasured_groups=tuple((each.column, each.pattern) for each in groupings[:1] if bench is None),
         group=case.column("group"),
-        time=case.options.time and (case.column("time") or splitting.ROW_ORDER),
+        time=None if case.clock is None else case.clock.name,
+        programme=programme_facts(case, groupings),
     )
 
 
@@ -98,18 +105,6 @@ def _bench(case: Case, sealing: Sealing, executor: Executor) -> Bench:
     seed = case.options.seed
     sample = sample_rows(sealing.split.train, MOST_ROWS, seed, joined(case.groups, sealing.together))
     return Bench(Rows.of(case.features, case.y, case.weight), sample, sealing.scheme, seed, executor)
-
-
-def _find_leaks(case: Case, rows: Index, left_out: dict[str, LeftOut], bench: Bench | None) -> LeakFacts:
-    candidates = case.features.without(name for name, why in left_out.items() if why.role == "constant")
-    screening = screen(candidates, case.y, rows, case.options.seed, left_out=left_out, groups=case.groups)
-    if bench is None:
-        leaks = unmeasured(screening.suspects)
-    else:
-        leaks = confirm(screening.suspects, candidates.without(left_out).names, bench, case.kept)
-    outside = case.options.predictions is not None
-    certain = frozenset(leak.suspect.column for leak in leaks if leak.suspect.certain)
-    return LeakFacts(screening, leaks, frozenset() if outside else certain - case.kept, case.kept, outside)
 
 
 def _drops(bench: Bench, columns: Sequence[str], redundancy: Redundancy) -> dict[str | None, OutOfFold]:
@@ -134,7 +129,7 @@ def _flatteries(
     if isinstance(sealing.scheme, Forward):
         gap = splitting.compare_splits(bench, columns, random=copies_kept, honest=None)
         real = splitting.time_matters(bench, columns, sealing.scheme, gap, PRACTICAL_AUC)
-        yield Flattery("time", case.column("time") or splitting.ROW_ORDER, True, gap, real)
+        yield Flattery("time", case.column("time") or ROW_ORDER, True, gap, real)
         return
     if sealing.are_copies:
         gap = splitting.compare_splits(bench, columns, random=Shuffled(case.groups), honest=None)

@@ -40,7 +40,8 @@ def _score(report: AuditReport, metrics: Metrics) -> str:
     if _found(report, "no-lift", "warning"):
         return f"{'What is left' if removed else 'The model'} ranks no better than chance: {auc}."
     doubts = []
-    if suspects := _found(report, "target-leak", "warning"):
+    features = {column.name for column in report.data.columns if column.role == "feature"}
+    if suspects := [each for each in _found(report, "target-leak", "warning") if each.columns[0] in features]:
         without = [
             each.evidence["auc_without"] for each in suspects if each.evidence.get("auc_without") is not None
         ]
@@ -56,7 +57,7 @@ def _score(report: AuditReport, metrics: Metrics) -> str:
         return (
             f"The scores reach {auc}, if their model never saw these rows, which cannot be checked from here."
         )
-    if removed:
+    if removed or _found(report, "target-leak", "warning"):
         return f"The honest score is {auc}."
     if kept := [each.columns[0] for each in _found(report, "target-leak", "note")]:
         return f"The score is {auc}, on your word that {named(kept, 3)} will be known in time."

@@ -1,0 +1,42 @@
+"""The check `treated-rows`."""
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.facts import TableFacts
+from trueup.results.common import Finding
+from trueup.wording import count, percent
+
+NAME = "treated-rows"
+
+
+def _test(facts: TableFacts) -> Outcome:
+    column, treated = facts.programme.treated_column, facts.programme.treated
+    if column is None:
+        return NotApplicable("No `--treated` column was named.")
+    if not treated:
+        return Passed(f"`{column}` marks nobody as contacted.")
+    share = treated / (treated + len(facts.y))
+    return [
+        Finding(
+            check=NAME,
+            severity="warning",
+            columns=(column,),
+            message=(
+                f"Risk is learnt without the {count(treated, 'customer')} who were contacted "
+                f"({percent(share)}). The rest "
+                "may not be typical: if the riskiest were contacted, the base rate and the saving are understated."
+            ),
+            fix="Hold back a random control group with `score --control`, so that high risks stay in the data.",
+            evidence={"treated": treated, "share": share},
+        )
+    ]
+
+
+CHECK = Check(
+    name=NAME,
+    summary="Customers who were contacted are left out, and those who remain may not be typical.",
+    why="A saved customer is recorded as staying, so a model that learns from contacted customers learns that high "
+    "risks are safe. Leaving them out removes that bias, but also most of the high risks.",
+    how="Rows where `--treated` says yes, or `contact`, are left out and counted. A blank or `control` stays.",
+    fix="Keep a random control group in every campaign.",
+    test=_test,
+)

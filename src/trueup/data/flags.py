@@ -1,0 +1,22 @@
+"""Columns that say yes or no of each customer, such as whether they may be, or were, contacted."""
+
+import polars as pl
+
+from trueup.data.table import Table
+from trueup.errors import InputError
+from trueup.stats.arrays import Mask
+
+_YES = {"1", "true", "t", "yes", "y", "contact", "contacted", "treated", "treatment", "eligible", "x"}
+_NO = {"0", "false", "f", "no", "n", "control", "holdout", "untreated", "ineligible", "none"}
+
+
+def yes_rows(table: Table, column: str, flag: str) -> Mask:
+    """The rows that say yes. A blank does not."""
+    cells = table.frame[column]
+    words = cells.cast(pl.String).str.to_lowercase().str.strip_suffix(".0")
+    unknown = words.filter(words.is_not_null() & ~words.is_in(list(_YES | _NO)))
+    if len(unknown):
+        raise InputError(
+            f"{flag}: `{column}` must say yes or no (true, 1, ...) or be blank, but holds `{unknown[0]}`."
+        )
+    return words.is_in(list(_YES)).fill_null(False).to_numpy()

@@ -1,0 +1,140 @@
+"""Time in a table: when each row was taken, when its outcome is final, and which period it belongs to."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from trueup.data.features import MICROSECONDS_A_DAY, Category, feature_of
+from trueup.data.table import Table
+from trueup.errors import InputError
+from trueup.stats.arrays import Floats, Index
+
+ROW_ORDER = "@row"
+MOST_PERIODS = 120
+_EPOCH = datetime(1970, 1, 1)
+_UNITS = {
+    "d": "d",
+    "day": "d",
+    "w": "w",
+    "week": "w",
+    "m": "mo",
+    "mo": "mo",
+    "month": "mo",
+    "q": "q",
+    "quarter": "q",
+    "y": "y",
+    "year": "y",
+}
+_PERIOD = re.compile(r"(?:FY ?)?(\d{4})[-/ _.]?(?:([QHMPW])?(\d{1,2}))?", re.IGNORECASE)
+_MONTHS_IN = {"Q": 3, "H": 6}
+
+
+def times_of(table: Table, name: str) -> Floats:
+    """A number as it is, and a date or a period such as 2024-Q1 in days since 1970. A blank is NaN."""
+    column = feature_of(table.frame[name], table.types[name])
+    if not isinstance(column, Category):
+        return _year_months(column.values) if holds_year_months(table, name) else column.values
+    starts = [_period_start(level) for level in column.levels]
+    if None in starts:
+        raise InputError(
+            f"--time: `{name}` holds `{column.level(starts.index(None))}`, which is not a date, a number or a period "
+            f"such as 2024-Q1. If the rows are already in time order, pass `--time {ROW_ORDER}`."
+        )
+    return np.array([*starts, np.nan], dtype=np.float64)[column.codes]
+
+
+def holds_year_months(table: Table, name: str) -> bool:
+    """Whether a number column is months written as 202401."""
+    if table.types[name] != "number":
+        return False
+    values = table.frame[name].drop_nulls().unique().to_numpy()
+    return bool(
+        len(values)
+        and (np.isin(values % 100, np.arange(1, 13)) & (values > 190000) & (values < 220000)).all()
+    )
+
+
+def _year_months(values: Floats) -> Floats:
+    months = np.nan_to_num((values // 100 - 1970) * 12 + values % 100 - 1).astype(np.int64)
+    return np.where(
+        np.isnan(values), np.nan, months.astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
+    )
+
+
+def _period_start(text: str) -> float | None:
+    match = _PERIOD.fullmatch(text)
+    if match is None:
+        return None
+    year, unit, number = int(match[1]), (match[2] or "M").upper(), int(match[3] or 1)
+    try:
+        if unit == "W":
+            return _days(datetime.fromisocalendar(year, number, 1))
+        return _days(datetime(year, (number - 1) * _MONTHS_IN.get(unit, 1) + 1, 1))
+    except ValueError:
+        return None
+
+
+def _days(moment: datetime) -> float:
+    moment = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    return (moment - _EPOCH) / timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Each row's time: in days since 1970 where `dated`, and otherwise in the column's own units."""
+
+    name: str
+    times: Floats
+    dated: bool
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> "Clock":
+        if name == ROW_ORDER:
+            return cls(name, table.position.astype(np.float64), False)
+        return cls(
+            name, times_of(table, name), table.types[name] != "number" or holds_year_months(table, name)
+        )
+
+    def moment(self, text: str, flag: str) -> float:
+        """A time that the user typed."""
+        try:
+            if not self.dated:
+                return float(text)
+            return _period_start(text.strip()) or _days(datetime.fromisoformat(text.strip()))
+        except ValueError:
+            wanted = "a date such as 2025-06-30" if self.dated else f"a number, since `{self.name}` is one"
+            raise InputError(f"{flag}: `{text}` is not {wanted}.") from None
+
+    def after(self, horizon: str) -> Floats:
+        """When each row's outcome is final."""
+        match = re.fullmatch(r"(\d{1,5}) ?([a-z]*?)s?", horizon.strip().lower())
+        if not self.dated:
+            if match is None or match[2] or not int(match[1]):
+                raise InputError(
+                    f"--horizon: `{self.name}` is a number, so give a whole number of its own units, not `{horizon}`."
+                )
+            return self.times + int(match[1])
+        if match is None or match[2] not in _UNITS or not int(match[1]):
+            raise InputError(f"--horizon: `{horizon}` is not a span such as 90d, 8w, 3m or 1y.")
+        values, which = np.unique(self.times, return_inverse=True)
+        moments = pl.Series(np.rint(values * MICROSECONDS_A_DAY).astype(np.int64)).cast(pl.Datetime("us"))
+        closes = (
+            moments.dt.offset_by(match[1] + _UNITS[match[2]]).dt.epoch("us").to_numpy() / MICROSECONDS_A_DAY
+        )
+        return np.asarray(closes[which])
+
+    def spell(self, time: float) -> str:
+        return str(np.datetime64(int(np.floor(time)), "D")) if self.dated else f"{time:.10g}"
+
+    def periods(self) -> tuple[Index, Floats] | None:
+        """Each row's period, and when each starts: the distinct times if they are few, else calendar months."""
+        starts, which = np.unique(self.times, return_inverse=True)
+        if len(starts) > MOST_PERIODS or (self.dated and len(starts) > 1 and np.median(np.diff(starts)) < 7):
+            if not self.dated:
+                return None
+            months = np.floor(self.times).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
+            starts, which = np.unique(months.astype("datetime64[D]").astype(np.float64), return_inverse=True)
+        return which, starts

@@ -1,0 +1,46 @@
+"""How a column's values are spread, and how far new rows have moved from that."""
+
+import numpy as np
+
+from trueup.data.encoding import level_places
+from trueup.data.features import Category, Feature, Number
+from trueup.results.common import ColumnType
+from trueup.results.policy import CategoryCoding, PolicyColumn
+from trueup.stats.arrays import Floats, Index
+
+_DECILES = np.arange(1, 10) / 10
+
+
+def audited_column(column: Feature, kind: ColumnType, coding: object, weight: Floats | None) -> PolicyColumn:
+    """A column's shares among the audited rows: by deciles for a number, and by kept levels for a category."""
+    edges: tuple[float, ...] = ()
+    if isinstance(column, Number) and not column.blank.all():
+        known = column.values[~column.blank]
+        edges = tuple(np.unique(np.quantile(known, _DECILES, method="lower")).tolist())
+    shares = _counts(column, edges, coding, weight)
+    blank = float(np.average(column.blank, weights=weight))
+    return PolicyColumn(column.name, kind, blank, edges, tuple((shares / shares.sum()).round(6).tolist()))
+
+
+def stability_index(audited: PolicyColumn, coding: object, column: Feature, audited_rows: int) -> float:
+    """The population stability index, the sum of (new - old) log(new / old), less the most that chance gives."""
+    counts = _counts(column, audited.edges, coding, None)
+    rows = counts.sum()
+    old = (np.array(audited.shares) * audited_rows + 0.5) / (audited_rows + 0.5 * len(counts))
+    new = (counts + old) / (rows + 1)
+    freedom = len(counts) - 1
+    by_chance = (freedom + 5 * np.sqrt(2 * freedom) + 5) * (1 / rows + 1 / audited_rows)
+    return max(float((new - old) @ np.log(new / old) - by_chance), 0.0)
+
+
+def _counts(column: Feature, edges: tuple[float, ...], coding: object, weight: Floats | None) -> Floats:
+    places: Index
+    if isinstance(column, Category):
+        assert isinstance(coding, CategoryCoding)
+        places, size = level_places(coding, column), len(coding.levels) + 1
+    else:
+        places, size = (
+            np.where(column.blank, len(edges) + 1, np.searchsorted(edges, column.values)),
+            len(edges) + 2,
+        )
+    return np.bincount(places, weights=weight, minlength=size).astype(np.float64)

@@ -1,0 +1,130 @@
+"""Choosing, among new customers, whom to contact and whom to hold back as a control."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.decision.prices import Prices
+from trueup.decision.rules import REALISTIC_SAVE_RATES, WITHOUT_MODEL, fill_capacity, wishes
+from trueup.errors import InputError
+from trueup.results.decision import Assumptions
+from trueup.results.policy import Rule, RuleName
+from trueup.results.score import ExpectedSaving, Money
+from trueup.stats.arrays import Floats, Index, Labels, Mask, ratio
+from trueup.wording import count
+
+
+@dataclass(frozen=True)
+class Customers:
+    """New customers' scores and prices. `places` is the capacity as a number, or None for no limit."""
+
+    raw: Floats
+    probability: Floats
+    prices: Prices | None
+    eligible: Mask
+    places: int | None
+
+    @property
+    def gain(self) -> Floats | None:
+        return None if self.prices is None else self.prices.gain(self.probability)
+
+    def ranked(self, priority: Floats | None = None, by_model: bool = True) -> Index:
+        """From the largest gain, or risk, down. The raw score breaks ties, and then the order of the rows."""
+        priority = self.gain if priority is None else priority
+        keys = [-self.raw] * by_model + [-(self.probability if priority is None else priority)]
+        return np.lexsort(keys)
+
+    def queue(self, rule: Rule | None) -> tuple[Index, int]:
+        """The eligible customers in the rule's order, and how many of them it contacts. No rule ranks by risk."""
+        wanted, priority = np.ones(len(self.raw)), self.probability
+        if rule is not None:
+            wanted, priority = wishes(rule, self.probability, self.prices)
+        order = self.ranked(priority, by_model=rule is None or rule.name != "value-only")
+        order = order[self.eligible[order]]
+        return order, min(int(wanted[order].sum()), len(order) if self.places is None else self.places)
+
+
+def places_for(capacity: float | None, customers: int) -> int | None:
+    """A capacity as a whole number of customers, never above the share that was asked for."""
+    return None if capacity is None else int(capacity if capacity >= 1 else capacity * customers + 1e-9)
+
+
+def draw_control(queue: Index, contacted: int, size: int, limited: bool, seed: int) -> tuple[Index, Index]:
+    """Those to contact and those to hold back, both drawn by lot from the best `contacted + size`.
+
+    Without a capacity (`limited`), a rule may want nearly everyone, and the control comes out of its list.
+    """
+    if size < 1:
+        raise InputError(f"--control must be 1 or more, not {size}.")
+    if contacted == 0:
+        raise InputError(
+            "--control: at these costs nobody is worth contacting, so there is no campaign to test."
+        )
+    if size >= len(queue) or (limited and contacted + size > len(queue)):
+        raise InputError(
+            f"--control: a control group of {size:,} beside {count(contacted, 'contact')} is larger than the list, "
+            f"which has {count(len(queue), 'eligible customer')}. Lower `--control` or `--capacity`."
+        )
+    drawn = np.random.default_rng(seed).permutation(queue[: contacted + size])
+    return drawn[size:], drawn[:size]
+
+
+def best_without_model(
+    customers: Customers, base_rate: float, outcome: Floats | Labels
+) -> tuple[RuleName, float]:
+    """The no-model rule that the probabilities favour, and its gain under `outcome`: they, or the labels."""
+    prices = customers.prices
+    assert prices is not None
+    gains = {}
+    for name in WITHOUT_MODEL:
+        if name != "everyone" or customers.places is None or customers.places >= customers.eligible.sum():
+            gains[name] = _share_out(customers, Rule(name, base_rate))
+    expected = prices.gain(customers.probability)
+    best = max(gains, key=lambda name: round(float(gains[name] @ expected), 6))
+    return best, float(np.nansum(gains[best] * prices.gain(outcome)))
+
+
+def _share_out(customers: Customers, rule: Rule) -> Floats:
+    """Whom a no-model rule contacts. Equal values share the last places, so that file order has no say."""
+    wanted, priority = wishes(rule, customers.probability, customers.prices)
+    share = 1.0 if customers.places is None else customers.places / len(wanted)
+    return fill_capacity(wanted * customers.eligible, priority, np.zeros(len(wanted)), share, None)
+
+
+def expected_money(
+    customers: Customers, contact: Index, held_back: int, assumptions: Assumptions, upper_bound: bool
+) -> Money:
+    """What the list is worth if its probabilities hold."""
+    prices, probability = customers.prices, customers.probability
+    assert prices is not None
+    own, risk = prices[contact], probability[contact]
+    gain, outlay, stake = (float(each(risk).sum()) for each in (own.gain, own.outlay, own.stake))
+    paid_to_saved = 0.0 if own.incentive is None else own.save_rate * float(risk @ own.incentive)
+    baseline, baseline_gain = best_without_model(customers, assumptions.base_rate, probability)
+    return Money(
+        budget=outlay + paid_to_saved,
+        gain=gain,
+        baseline=baseline,
+        saving=gain - baseline_gain,
+        upper_bound=upper_bound,
+        break_even_save_rate=ratio(outlay, max(stake, 0)),
+        scenarios=tuple(
+            _at_rate(customers, prices, rate, held_back, assumptions.base_rate)
+            for rate in REALISTIC_SAVE_RATES
+        ),
+        assumptions=assumptions,
+    )
+
+
+def _at_rate(
+    customers: Customers, prices: Prices, rate: float, held_back: int, base_rate: float
+) -> ExpectedSaving:
+    prices = replace(prices, save_rate=rate)
+    customers = replace(customers, prices=prices)
+    gains = prices.gain(customers.probability)[customers.eligible]
+    contacted = (
+        int((gains > 0).sum()) if customers.places is None else min(int((gains > 0).sum()), customers.places)
+    )
+    pool = np.sort(gains)[::-1][: contacted + held_back]
+    gain = float(pool.mean()) * (len(pool) - held_back) if contacted else 0.0
+    return ExpectedSaving(rate, gain - best_without_model(customers, base_rate, customers.probability)[1])

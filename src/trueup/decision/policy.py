@@ -1,0 +1,170 @@
+"""Scoring with a saved policy, and making sure that a loaded one is the one that was saved."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from trueup.data.encoding import Matrix, encode
+from trueup.data.features import Features, Number, feature_of
+from trueup.decision.prices import check_campaign
+from trueup.errors import InputError
+from trueup.models.boosting import LightGBM
+from trueup.models.linear import Logistic
+from trueup.results.policy import FORMAT, CategoryCoding, Encoding, LightGBMModel, LinearModel, Policy, Probe
+from trueup.stats.arrays import Floats
+from trueup.stats.calibrators import calibrate
+
+TOLERANCE = 1e-9
+_PROBES = 8
+_SEALED_FIELDS = ("columns", "encoding", "model", "calibrator", "probes")
+_LARGEST_FILE = 200 * 2**20
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A policy's encoding and model, ready to score."""
+
+    encoding: Encoding
+    model: Logistic | LightGBM
+
+    @classmethod
+    def of(cls, policy: Policy) -> "SavedModel | None":
+        """None for a policy that takes its scores from a column."""
+        if policy.encoding is not None and isinstance(policy.model, LinearModel):
+            return cls(policy.encoding, Logistic(policy.model))
+        if policy.encoding is not None and isinstance(policy.model, LightGBMModel):
+            return cls(policy.encoding, LightGBM.load(policy.model))
+        return None
+
+    def matrix(self, features: Features) -> Matrix:
+        return encode(self.encoding, features)
+
+    def raw(self, features: Features) -> Floats:
+        return self.model.probability(self.matrix(features))
+
+
+def finish(policy: Policy) -> Policy:
+    """Add the probes and the checksum by which a reader knows that the policy is whole."""
+    model = SavedModel.of(policy)
+    if model is not None:
+        rows = _made_up_rows(model.encoding)
+        raw = model.raw(_features(policy, rows))
+        probes = tuple(map(Probe, rows, raw.tolist(), calibrate(policy.calibrator, raw).tolist()))
+        policy = msgspec.structs.replace(policy, probes=probes)
+    return msgspec.structs.replace(policy, checksum=_checksum(policy_json(policy)))
+
+
+def policy_json(policy: Policy) -> str:
+    return msgspec.json.format(msgspec.json.encode(policy), indent=1).decode() + "\n"
+
+
+def read_policy(path: Path) -> Policy:
+    """Open a `policy.json`, or the folder that holds one."""
+    path = path / "policy.json" if path.is_dir() else path
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise InputError(
+                f"{path} is not a trueup policy: it is far too large. The policy comes before the table."
+            )
+        return parse_policy(path.read_text(encoding="utf-8-sig"), str(path))
+    except FileNotFoundError:
+        raise InputError(f"There is no policy at {path}. `trueup audit --out DIR` writes one.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not a trueup policy: it is not JSON text.") from None
+
+
+def parse_policy(text: str, name: str) -> Policy:
+    """Nothing in a policy runs: it is JSON, checked against its types, its checksum and its probes."""
+    try:
+        content = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{name} is damaged, or is not a trueup policy: {error}.") from None
+    if not isinstance(content, dict) or "format" not in content:
+        hint = (
+            " It is a report: pass the policy.json beside it."
+            if isinstance(content, dict) and "schema" in content
+            else ""
+        )
+        raise InputError(f"{name} is not a trueup policy: it has no format version.{hint}")
+    if content["format"] != FORMAT:
+        newer = isinstance(content["format"], int) and content["format"] > FORMAT
+        advice = "It comes from a newer trueup: upgrade to use it." if newer else "It is damaged."
+        raise InputError(
+            f"{name} has format version {content['format']}, and this trueup reads {FORMAT}. {advice}"
+        )
+    try:
+        policy = msgspec.convert(content, Policy)
+        if policy.checksum != _checksum(text):
+            raise InputError("its model or calibrator was changed after it was saved")
+        _check_costs(policy)
+    except (msgspec.ValidationError, InputError) as error:
+        raise InputError(
+            f"{name} is damaged: {str(error).rstrip('.')}. Run the audit again to make a new one."
+        ) from None
+    _check_probes(policy, name)
+    return policy
+
+
+def _checksum(text: str) -> str:
+    """Of the values and not their spelling, so that a policy survives being reformatted."""
+    content: dict[str, Any] = json.loads(text, parse_int=float)
+    sealed = json.dumps([content.get(field) for field in _SEALED_FIELDS], sort_keys=True)
+    return hashlib.sha256(sealed.encode()).hexdigest()
+
+
+def _check_costs(policy: Policy) -> None:
+    costs = policy.costs
+    if costs is None:
+        check_campaign(None, None, None, policy.capacity)
+    else:
+        check_campaign(costs.value.expression, costs.offer.expression, costs.save_rate, policy.capacity)
+        if not 0 <= costs.uptake <= 1:
+            raise InputError("its uptake is not a share from 0 to 1")
+    rule = policy.rule
+    if rule is not None and (rule.threshold is None) == (rule.name in ("half", "best-f1", "best-cost")):
+        raise InputError(f"its rule `{rule.name}` and its threshold do not go together")
+
+
+def _check_probes(policy: Policy, name: str) -> None:
+    model = SavedModel.of(policy)
+    if model is None:
+        return
+    raw = model.raw(_features(policy, [probe.cells for probe in policy.probes]))
+    stored = np.array([(probe.raw, probe.probability) for probe in policy.probes])
+    error = float(np.abs(np.column_stack([raw, calibrate(policy.calibrator, raw)]) - stored).max())
+    if not error <= TOLERANCE:
+        raise InputError(
+            f"{name} does not score here as it did when it was saved: its check rows are off by {error:.2g}, and the "
+            f"tolerance is {TOLERANCE:g}. It was made by trueup {policy.version}. Run the audit again on this machine."
+        )
+
+
+def _made_up_rows(encoding: Encoding) -> list[tuple[float | str | None, ...]]:
+    """Rows drawn column by column from the encoding's own summaries, so that none is a customer's. One is blank."""
+    rng = np.random.default_rng(0)
+    columns: list[list[float | str | None]] = []
+    for coding in encoding.columns:
+        if isinstance(coding, CategoryCoding):
+            levels = coding.levels or (None,)
+            columns.append([levels[place % len(levels)] for place in rng.permutation(_PROBES - 1)])
+        else:
+            columns.append([coding.mean + coding.scale * float(z) for z in rng.normal(size=_PROBES - 1)])
+    return [*zip(*columns, strict=True), (None,) * len(columns)]
+
+
+def _features(policy: Policy, rows: list[tuple[float | str | None, ...]]) -> Features:
+    features = Features({}, len(rows))
+    for column, cells in zip(policy.columns, zip(*rows, strict=True), strict=True):
+        if column.type in ("number", "date"):
+            features = features.replacing(Number(column.name, np.array(cells, dtype=np.float64)))
+        else:
+            features = features.replacing(feature_of(pl.Series(column.name, cells, pl.String), "category"))
+    return features

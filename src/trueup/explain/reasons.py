@@ -1,0 +1,50 @@
+"""Up to three reasons for each customer's risk, in words. They are associations, not causes."""
+
+import numpy as np
+import polars as pl
+
+from trueup.data.encoding import Matrix, level_places
+from trueup.data.features import MICROSECONDS_A_DAY, Category, Feature, Features
+from trueup.explain.shap_values import by_source_column
+from trueup.models.scorers import Additive
+from trueup.results.policy import CategoryCoding, Encoding, NumberCoding
+
+REASONS = ("reason_1", "reason_2", "reason_3")
+# A push of less than this in log-odds, about 5% on the odds, is not worth a manager's attention.
+_LEAST_PUSH = 0.05
+
+
+def reasons(model: Additive, encoding: Encoding, features: Features, matrix: Matrix) -> pl.DataFrame:
+    """The columns that raise each row's risk most. A derived column is no reason: its sources are."""
+    pushes, _ = by_source_column(model, matrix)
+    derived = {formula.column for formula in encoding.fills}
+    pushes[:, [coding.column in derived for coding in encoding.columns]] = 0.0
+    strongest = np.argsort(-pushes, axis=1, kind="stable")[:, : len(REASONS)]
+    strongest[np.take_along_axis(pushes, strongest, axis=1) < _LEAST_PUSH] = -1
+    texts = pl.repeat(None, len(features) * len(REASONS), dtype=pl.String, eager=True)
+    for place in np.unique(strongest[strongest >= 0]):
+        rows, ranks = np.nonzero(strongest == place)
+        coding = encoding.columns[place]
+        texts = texts.scatter(
+            rows * len(REASONS) + ranks, _words(coding, features.columns[coding.column].take(rows))
+        )
+    return pl.DataFrame({name: texts.gather_every(len(REASONS), rank) for rank, name in enumerate(REASONS)})
+
+
+def _words(coding: NumberCoding | CategoryCoding, column: Feature) -> pl.Series:
+    if isinstance(column, Category):
+        assert isinstance(coding, CategoryCoding)
+        levels = [*("blank" if level is None else level for level in coding.levels), "an uncommon value"]
+        phrases = pl.Series([f"{column.name} is {level}" for level in [*levels, "blank"]])
+        return phrases.gather(np.where(column.blank, len(levels), level_places(coding, column)))
+    assert isinstance(coding, NumberCoding)
+    value = pl.col("value")
+    if column.is_date:
+        shown = (value * MICROSECONDS_A_DAY).cast(pl.Int64).cast(pl.Datetime("us")).dt.to_string("%Y-%m-%d")
+        below, above = " (early)", " (late)"
+    else:
+        rounded = pl.when(value.abs() >= 1).then(value.round(2)).otherwise(value.round_sig_figs(3))
+        shown, below, above = rounded.cast(pl.String).str.strip_suffix(".0"), " (low)", " (high)"
+    side = pl.when(value < coding.mean).then(pl.lit(below)).otherwise(pl.lit(above))
+    text = pl.lit(f"{column.name} is ") + (shown + side).fill_null("blank")
+    return pl.Series("value", column.values, nan_to_null=True).to_frame().select(text).to_series()

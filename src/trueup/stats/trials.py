@@ -1,0 +1,67 @@
+"""Comparing the two arms of a randomised campaign."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtri, stdtrit
+
+from trueup.stats.arrays import Floats
+from trueup.stats.intervals import Z95
+
+_POWER = 0.8
+_FAR = 30.0
+
+
+def detectable_save_rate(churn: float, contacted: int, held_back: int) -> float | None:
+    """The smallest save rate that arms of these sizes show 80% of the time at the 5% level. None if even 1 is not."""
+
+    def surplus(save_rate: float) -> float:
+        treated = churn * (1 - save_rate)
+        pooled = (treated * contacted + churn * held_back) / (contacted + held_back)
+        with_no_effect = np.sqrt(pooled * (1 - pooled) * (1 / contacted + 1 / held_back))
+        with_effect = np.sqrt(treated * (1 - treated) / contacted + churn * (1 - churn) / held_back)
+        return float(churn - treated - Z95 * with_no_effect - ndtri(_POWER) * with_effect)
+
+    return float(brentq(surplus, 0, 1)) if 0 < churn < 1 and surplus(1) > 0 else None
+
+
+@dataclass(frozen=True)
+class Arm:
+    customers: int
+    events: int
+
+    @property
+    def rate(self) -> float:
+        return self.events / self.customers
+
+
+def risk_ratio_interval(treated: Arm, control: Arm) -> tuple[float, float]:
+    """The 95% score interval for the ratio of two rates (Koopman, 1984). It holds up with few events, or none."""
+
+    def z(log_ratio: float) -> float:
+        ratio = float(np.exp(log_ratio))
+        # The likeliest control rate if the true ratio were this one: the smaller root of a quadratic.
+        a = (treated.customers + control.customers) * ratio
+        b = treated.customers * ratio + treated.events + control.customers + control.events * ratio
+        c = treated.events + control.events
+        rate = 2 * c / (b + np.sqrt(max(b * b - 4 * a * c, 0.0)))
+        variance = (
+            ratio * rate * (1 - ratio * rate) / treated.customers
+            + ratio**2 * rate * (1 - rate) / control.customers
+        )
+        return float((treated.rate - ratio * control.rate) / np.sqrt(max(variance, 1e-300)))
+
+    low = float(np.exp(brentq(lambda x: z(x) - Z95, -_FAR, _FAR))) if treated.events else 0.0
+    high = float(np.exp(brentq(lambda x: z(x) + Z95, -_FAR, _FAR))) if control.events else np.inf
+    return low, high
+
+
+def mean_difference(first: Floats, second: Floats) -> tuple[float, float]:
+    """The first mean less the second, and half the width of its 95% interval (Welch, 1947)."""
+    parts = [float(values.var(ddof=1)) / len(values) for values in (first, second)]
+    difference = float(first.mean() - second.mean())
+    if not sum(parts):
+        return difference, 0.0
+    freedom = sum(parts) ** 2 / (parts[0] ** 2 / (len(first) - 1) + parts[1] ** 2 / (len(second) - 1))
+    return difference, float(stdtrit(freedom, 0.975) * np.sqrt(sum(parts)))

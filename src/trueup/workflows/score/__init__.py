@@ -1,0 +1,1 @@
+"""`trueup score`. The steps are in `protocol`."""
