@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint
+.PHONY: demo test lint replicate
 
 demo: $(VENV)/.core
 	$(BIN)/trueup demo
@@ -15,6 +15,9 @@ lint: $(VENV)/.all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+replicate: $(VENV)/.all
+	$(BIN)/python studies/replicate.py "$(or $(DATA),$(error Name the folder with the three tables: make replicate DATA=...))" $(FLAGS)
 
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "trueup needs Python 3.11 or later: make PYTHON=python3.11")'

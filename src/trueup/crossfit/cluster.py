@@ -1,5 +1,8 @@
 """A Dask cluster behind joblib."""
 
+# Most of Dask's client has no annotations.
+# mypy: allow-untyped-calls
+
 import logging
 import pickle
 import queue
@@ -18,7 +21,7 @@ from trueup.crossfit.cache import library_versions
 from trueup.errors import InputError, missing_extra
 
 try:
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
     import distributed
 except ImportError:
     raise missing_extra("`--scheduler`", "dask") from None
@@ -28,12 +31,12 @@ WORKER_SECONDS = 60
 _POLL_SECONDS = 1
 
 
-class _Client(distributed.Client):  # type: ignore[misc,unused-ignore]
+class _Client(distributed.Client):
     """Covers two gaps in joblib's Dask backend."""
 
     on_fault: Callable[[BaseException], None]
 
-    def ncores(self, *args: Any, **options: Any) -> dict[str, int]:  # type: ignore[override,unused-ignore]
+    def ncores(self, *args: Any, **options: Any) -> dict[str, int]:
         """joblib would run the tasks on this machine if it counted a single thread."""
         return {"all": max(sum(self.nthreads().values()), 2)}
 

@@ -1,12 +1,15 @@
 """Worker processes on this machine: one thread each, the table sent once, and none left behind."""
 
 import os
+import pickle
 import signal
+import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, as_completed
-from contextlib import suppress
-from multiprocessing import Pipe
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe, resource_tracker
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -34,13 +37,16 @@ class Processes:
     def __init__(self, workers: int, shared: object) -> None:
         self.workers, self.shared = workers, shared
         self._their_end, self._our_end = Pipe(duplex=False)
-        self._pool = ProcessPoolExecutor(
-            workers, initializer=_start, initargs=(shared, self._their_end), env=_ONE_THREAD
-        )
+        # As bytes, so that one worker need not load its libraries before the next is started.
+        arguments = (pickle.dumps(shared), self._their_end)
+        self._pool = ProcessPoolExecutor(workers, initializer=_start, initargs=arguments, env=_ONE_THREAD)
+        # loky replaces a worker whose memory has grown, as it does on loading a large library. No task is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
     def stream(self, work: Callable[[Any, Any], Any], tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         try:
-            places = {self._pool.submit(_call, work, task): place for place, task in enumerate(tasks)}
+            with _interrupts_held():
+                places = {self._pool.submit(_call, work, task): place for place, task in enumerate(tasks)}
             for future in as_completed(places):
                 yield places.pop(future), future.result()
         except BrokenExecutor:
@@ -49,17 +55,38 @@ class Processes:
             ) from None
 
     def close(self) -> None:
-        self._pool.shutdown(kill_workers=True)
+        """Cutting the lifeline ends the workers at once, whatever they are doing."""
         self._our_end.close()
+        self._pool.shutdown()
         self._their_end.close()
 
 
-def _start(shared: object, lifeline: Any) -> None:
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Put off Ctrl-C while workers are started. They inherit the mask, so it cannot break into their imports."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # Starting this helper clears the mask, so it must not be left to the first worker.
+    resource_tracker.ensure_running()
+    arrived: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: arrived.append(number))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+    if arrived:
+        signal.raise_signal(signal.SIGINT)
+
+
+def _start(shared: bytes, lifeline: Any) -> None:
     global _shared
-    _shared = shared
     # Ctrl-C reaches every process of the terminal. The parent alone answers it, and ends the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
+    _shared = pickle.loads(shared)
 
 
 def _end_with_parent(lifeline: Any) -> None:

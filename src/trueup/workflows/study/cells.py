@@ -6,6 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from trueup.crossfit.cache import Arrays
 from trueup.results.study import METRICS, Cell, Scores
@@ -89,4 +90,4 @@ class Cells:
 def _cell(place: Place, outcome: Outcome) -> Cell:
     if isinstance(outcome, Failure):
         return Cell(*place, error=outcome.error)
-    return Cell(*place, **scores_of(outcome["y"], outcome["probability"]), error=None)
+    return replace(Cell(*place), **scores_of(outcome["y"], outcome["probability"]))

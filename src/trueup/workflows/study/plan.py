@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from math import isfinite
 
+from trueup.decision.prices import check_campaign
 from trueup.errors import InputError, missing_extra
 from trueup.models.imbalance import SAMPLERS
 from trueup.models.published import PAPER_MODELS, SPECS, Published
@@ -97,10 +97,9 @@ def _chosen(lists: Sequence[str], known: Collection[str], flag: str, noun: str) 
 
 def _parts(options: StudyOptions) -> tuple[PartName, ...]:
     asked = set(_chosen(options.parts, PARTS, "--parts", "part"))
-    priced = options.value is not None and options.offer_cost is not None
-    any_cost = (options.value, options.offer_cost, options.save_rate, options.capacity) != (None,) * 4
-    if not priced and ("cost" in asked or any_cost):
-        raise InputError("The cost part needs both `--value` and `--offer-cost`.")
+    priced = options.value is not None
+    if not priced and ("cost" in asked or options.capacity is not None):
+        raise InputError("The cost part needs `--value` and `--offer-cost`.")
     if "leakage" in asked and set(_names(options.samplers)) - {"smote"}:
         asked.add("mechanism")
     return tuple(part for part in PARTS if (part in asked if asked else part != "cost" or priced))
@@ -119,7 +118,4 @@ def _check_numbers(options: StudyOptions) -> None:
     # Some libraries take a seed as a signed 32-bit number.
     if not 0 <= options.seed <= 2**31 - options.seeds:
         raise InputError(f"--seed must be from 0 to {2**31 - options.seeds:,}, not {options.seed}.")
-    if options.save_rate is not None and not 0 < options.save_rate <= 1:
-        raise InputError(f"--save-rate is a share above 0 and at most 1, not {options.save_rate:g}.")
-    if options.capacity is not None and not (isfinite(options.capacity) and options.capacity > 0):
-        raise InputError(f"--capacity is a share below 1 or a number of customers, not {options.capacity:g}.")
+    check_campaign(options.value, options.offer_cost, options.save_rate, options.capacity)

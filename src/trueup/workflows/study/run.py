@@ -1,6 +1,8 @@
 """The study, in the order in which it happens."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -10,7 +12,7 @@ from trueup.crossfit.cache import MODEL_LIBRARIES, Cache
 from trueup.crossfit.executor import Executor
 from trueup.data.reading import read_table
 from trueup.explain.expectations import parse_expectation
-from trueup.results.study import Grid, StudyReport
+from trueup.results.study import Grid, PartName, StudyReport
 from trueup.workflows.provenance import run_record
 from trueup.workflows.study import conclusions
 from trueup.workflows.study.attribution import measure_attribution
@@ -42,7 +44,7 @@ def run_study(source: object, options: StudyOptions, executor: Executor, cache: 
     fitter = Fitter(subject.design, Cache(cache), executor)
     wanted = [place for part, places in _PLACES.items() if part in plan.parts for place in places(plan)]
     cells = Cells.fit(wanted, pipelines, fitter)
-    measures = {
+    measures: dict[PartName, Callable[[], Any]] = {
         "leakage": lambda: measure_leakage(subject, plan, cells),
         "mechanism": lambda: measure_mechanism(subject, plan, cells),
         "redundancy": lambda: measure_redundancy(subject, plan),
@@ -51,7 +53,7 @@ def run_study(source: object, options: StudyOptions, executor: Executor, cache: 
         "attribution": lambda: measure_attribution(subject, plan, expected, pipelines, fitter),
         "protocol": lambda: measure_protocol(subject, plan, pipelines, fitter),
     }
-    parts = {part: measures[part]() for part in plan.parts}
+    parts: dict[str, Any] = {part: measures[part]() for part in plan.parts}
 
     origin = table.origin
     report = StudyReport(

@@ -1,0 +1,275 @@
+"""A study's figures, by part."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import cycle
+from math import nan
+from typing import TYPE_CHECKING, Any
+
+from trueup.render.plots import (
+    AMBER,
+    BLUE,
+    GREEN,
+    GREY,
+    PALE,
+    RED,
+    Chart,
+    as_amount,
+    as_share,
+    shorten,
+    ticks,
+)
+from trueup.render.study.grid_tables import EXPERIMENTS
+from trueup.render.study.model_tables import METHOD_NAMES, encoded_name
+from trueup.results.study import (
+    Attribution,
+    Calibration,
+    Cost,
+    Leakage,
+    Mechanism,
+    ModelCalibration,
+    PartName,
+    Protocol,
+    Redundancy,
+    StudyReport,
+)
+from trueup.wording import money
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_STYLES = ((BLUE, "o", "-"), (RED, "s", "--"), (GREEN, "^", "-."), (AMBER, "D", ":"))
+_MOST_ROWS = 12
+# A bin with less of the rows than this is mostly noise.
+_VISIBLE_SHARE = 0.005
+Figures = Sequence[float | None]
+
+
+def _dots(
+    name: str, title: str, rows: Sequence[str], series: Mapping[str, Figures], x: str, note: str
+) -> Chart:
+    """A line for each row, with a mark on it for each series."""
+    marks = {label: [nan if each is None else each for each in figures] for label, figures in series.items()}
+
+    def draw(axes: "Axes") -> None:
+        for place, row in enumerate(zip(*series.values(), strict=True)):
+            if known := [each for each in row if each is not None]:
+                axes.hlines(place, min(known), max(known), color=PALE, linewidth=3, zorder=1)
+        for (label, figures), (colour, marker, _) in zip(marks.items(), cycle(_STYLES)):
+            axes.plot(figures, range(len(rows)), marker, color=colour, label=label, markersize=6.5)
+        _name_rows(axes, rows)
+
+    return Chart(name, title, draw, x=x, y="", note=note, height=_height(rows), left=1.65, grid="x")
+
+
+def _name_rows(axes: "Axes", rows: Sequence[str]) -> None:
+    axes.set_yticks(range(len(rows)), [shorten(row) for row in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+
+
+def _height(rows: Sequence[str]) -> float:
+    return max(0.26 * len(rows), 1.0)
+
+
+def _lines(axes: "Axes", x: Sequence[float], series: Mapping[str, Figures], marked: bool = False) -> None:
+    for (label, y), (colour, marker, dashes) in zip(series.items(), cycle(_STYLES)):
+        known = [nan if each is None else each for each in y]
+        axes.plot(x, known, color=colour, linestyle=dashes, marker=marker if marked else "", label=label)
+
+
+def _leakage(part: Leakage) -> Iterator[Chart]:
+    if models := part.inflation:
+        yield _dots(
+            "inflation",
+            "F1 with SMOTE after the split, and before it",
+            [each.model for each in models],
+            {"Clean": [each.clean_f1 for each in models], "Leak": [each.leak_f1 for each in models]},
+            "F1",
+            "Means over seeds. The gap is the inflation.",
+        )
+    f1 = {
+        label: [each.scores["f1"] for each in part.pooled if each.imbalance == strategy]
+        for label, strategy in (("Class weights", "weights"), ("SMOTE", "smote"))
+    }
+    pipelines = [each.pipeline for each in part.pooled if each.imbalance == "both"]
+    yield _dots(
+        "contrast", "F1 of each pipeline under each strategy", pipelines, f1, "F1", "Means over all models."
+    )
+
+
+def _mechanism(part: Mechanism) -> Iterator[Chart]:
+    steps = {
+        "Clean": "clean",
+        "As reported": "reported",
+        "Real rows only": "real_rows",
+        "Reweighted": "reweighted",
+    }
+    yield _dots(
+        "steps",
+        "From the leaky F1 to the clean one",
+        [each.model for each in part.decomposition],
+        {label: [getattr(each, key) for each in part.decomposition] for label, key in steps.items()},
+        "F1 under SMOTE",
+        "Only the gap between the real rows and the clean figure comes from contaminated training.",
+    )
+    if len(part.rows) > 1:
+        model = max(part.samplers, key=lambda each: each.leak_accuracy or 0).model
+        leaks = [each for each in part.samplers if each.model == model]
+        yield _dots(
+            "samplers",
+            f"Accuracy of `{model}` with each sampler",
+            [each.sampler for each in leaks],
+            {
+                "Clean": [each.clean_accuracy for each in leaks],
+                "Leak": [each.leak_accuracy for each in leaks],
+            },
+            "Accuracy",
+            "This is the model that reaches the highest leaky accuracy.",
+        )
+
+
+def _redundancy(part: Redundancy) -> Iterator[Chart]:
+    if columns := part.columns[:_MOST_ROWS]:
+        yield _dots(
+            "redundancy",
+            "How well the other columns give each number",
+            [each.column for each in columns],
+            {"Linear": [each.linear for each in columns], "Search": [each.search for each in columns]},
+            "R²",
+            "A column above 0.95 is a candidate for redundancy.",
+        )
+
+
+def _calibration(part: Calibration) -> Iterator[Chart]:
+    return map(_reliability, part.models)
+
+
+def _reliability(model: ModelCalibration) -> Chart:
+    def draw(axes: "Axes") -> None:
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=1)
+        for name, (colour, marker, dashes) in zip(
+            ("isotonic", "none", "platt", "temperature"), _STYLES, strict=True
+        ):
+            method = model.methods[name]
+            bins = [at for at, share in enumerate(method.share) if share >= _VISIBLE_SHARE]
+            x, y = ([figures[at] for at in bins] for figures in (method.predicted, method.observed))
+            style: dict[str, Any] = {
+                "color": colour,
+                "marker": marker,
+                "linestyle": dashes,
+                "markersize": 3.5,
+            }
+            axes.plot(x, y, **style, linewidth=1.4, label=METHOD_NAMES[name])
+        ticks(axes.xaxis, as_share)
+        ticks(axes.yaxis, as_share)
+
+    raw, best = (model.methods[name].ece.mean or 0 for name in ("none", model.best))
+    return Chart(
+        f"reliability-{model.model}",
+        f"`{model.model}`: ECE {raw:.3f} raw, and {best:.3f} at best",
+        draw,
+        x="Predicted",
+        y="Observed",
+        note="The test rows of all seeds together. True probabilities lie on the grey line.",
+    )
+
+
+def _cost(part: Cost) -> Iterator[Chart]:
+    curves = part.curves
+    everyone = next(rule.cost_per_1000.mean or 0 for rule in part.rules if rule.rule == "everyone")
+    bound = " Every contacted churner is taken to stay." if part.upper_bound else ""
+
+    def costs(axes: "Axes") -> None:
+        flat = [everyone] * len(curves.threshold)
+        _lines(axes, curves.threshold, {"The model": curves.cost_per_1000, "Contact everyone": flat})
+        axes.set_ylim(bottom=0)
+        ticks(axes.yaxis, as_amount)
+
+    def benefit(axes: "Axes") -> None:
+        nothing = [0.0] * len(curves.threshold)
+        series = {"The model": curves.net_benefit, "Everyone": curves.net_benefit_everyone, "Nobody": nothing}
+        _lines(axes, curves.threshold, series)
+        axes.set_ylim(-0.25 * part.assumptions.base_rate, 1.1 * part.assumptions.base_rate)
+
+    def capacity(axes: "Axes") -> None:
+        orders = {
+            "Expected value": "by_expected_value",
+            "Probability": "by_probability",
+            "Value alone": "by_value",
+        }
+        series = {label: [getattr(each, key).mean for each in part.top_k] for label, key in orders.items()}
+        _lines(axes, [each.share for each in part.top_k], series, marked=True)
+        ticks(axes.xaxis, as_share)
+        ticks(axes.yaxis, as_amount)
+
+    title = f"The cheapest threshold costs {money(min(curves.cost_per_1000))}, and everyone {money(everyone)}"
+    yield Chart("cost", title, costs, x="Threshold", y="Cost per 1,000", note=f"Means over seeds.{bound}")
+    note = "The model is of use where its line is above both of the others."
+    yield Chart("decision-curve", "The decision curve", benefit, x="Threshold", y="Net benefit", note=note)
+    title = "Under a capacity, the cost of each order of the list"
+    yield Chart(
+        "capacity", title, capacity, x="Contacted", y="Cost per 1,000", note=f"Means over seeds.{bound}"
+    )
+
+
+def _attribution(part: Attribution) -> Iterator[Chart]:
+    top = part.columns[:10]
+    names = [encoded_name(each) for each in top]
+
+    def draw(axes: "Axes") -> None:
+        for label, redundant, colour, hatch in (
+            ("", False, BLUE, ""),
+            ("Follows from other columns", True, AMBER, "//"),
+        ):
+            if places := [at for at, each in enumerate(top) if each.redundant == redundant]:
+                axes.barh(
+                    places, [top[at].shap for at in places], 0.65, color=colour, hatch=hatch, label=label
+                )
+        _name_rows(axes, names)
+
+    title = f"`{names[0]}` weighs most in `{part.model}`"
+    note = f"TreeSHAP on the test rows of seed {part.seed}."
+    yield Chart(
+        "shap", title, draw, x="Mean |SHAP|", y="", note=note, height=_height(names), left=1.65, grid="x"
+    )
+
+
+def _protocol(part: Protocol) -> Iterator[Chart]:
+    placements = part.placements
+    yield _dots(
+        "placements",
+        "AUC with a step inside the folds, and outside them",
+        [EXPERIMENTS[each.experiment] for each in placements],
+        {
+            "Inside": [each.inside.mean for each in placements],
+            "Outside": [each.outside.mean for each in placements],
+            "Without it": [each.without.mean if each.without else None for each in placements],
+        },
+        "AUC",
+        "Means over seeds. Where two marks coincide, the folds make no difference.",
+    )
+    yield _dots(
+        "splits",
+        "The lowest and the highest AUC of single splits",
+        [f"{each.rows:,} rows" for each in part.stability],
+        {
+            "Lowest": [each.splits.least for each in part.stability],
+            "Highest": [each.splits.most for each in part.stability],
+        },
+        "AUC",
+        "Only the seed of the split differs.",
+    )
+
+
+_CHARTS: dict[PartName, Callable[[Any], Iterator[Chart]]] = {
+    "leakage": _leakage,
+    "mechanism": _mechanism,
+    "redundancy": _redundancy,
+    "calibration": _calibration,
+    "cost": _cost,
+    "attribution": _attribution,
+    "protocol": _protocol,
+}
+
+
+def charts(report: StudyReport) -> dict[PartName, list[Chart]]:
+    return {name: list(draw(part)) for name, draw in _CHARTS.items() if (part := getattr(report, name))}
