@@ -2,125 +2,166 @@
 
 Every cost is a sum over customers, so a group's means price it exactly as long as the rule takes all of the group
 or none. Groups are therefore cut to hold customers of like expected gain under any costs. A further term in the
-gain needs only a further mean: add it to `Groups`, to `amounts` in `_groups`, and to `gain` in what_if.js.
+gain needs only a further mean: add it to `Groups`, to `_amounts`, and to `account` in the page's pricing.js.
 """
 
-import heapq
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 
 from trueup.crossfit.validation import OutOfFold, Scored
 from trueup.decision.prices import Prices
+from trueup.decision.rules import Capacity
 from trueup.results.what_if import Groups, WhatIf
 from trueup.stats.arrays import Floats, Index, Mask, weights_of
 
-# No mean may give one customer away. `lost` is a mean over churners alone, so a group has several of them or none.
-FEWEST_CUSTOMERS, FEWEST_CHURNERS = 5, 3
-# Over all folds, so that a report does not grow with its table. An offer that varies gets twice as many.
-_MODEL_GROUPS, _VALUE_GROUPS = 500, 250
+# No figure may rest on fewer customers than this.
+FEWEST = 3
+# Groups over all folds, so that a report does not grow with its table. A cost of contact that varies needs more.
+_GROUPS, _GROUPS_IF_OUTLAY_VARIES = 700, 2100
+_MOST_PERIODS_A_FOLD = 8
 _SMALLEST_CAPACITY = 0.0025
 _DIGITS = 6
 
 
-def what_if(folds: OutOfFold, prices: Prices, has_lift: bool) -> WhatIf | None:
-    """The groups of every fold, or None if a whole fold is too small to hide its customers."""
-    mean_offer = prices.offer.mean()
-    offer = prices.offer / mean_offer if mean_offer else np.ones(len(prices.offer))
-    allowance = (2 if np.ptp(offer) else 1) / len(folds.folds)
-    value_varies = bool(np.ptp(prices.value))
+def what_if(folds: OutOfFold, prices: Prices, capacity: Capacity | None, has_lift: bool) -> WhatIf | None:
+    """The groups of every fold, or None if the folds are too small to hide their customers."""
+    pooled = folds.pooled()
+    churned = pooled[pooled.y == 1]
+    churners, first = np.unique(churned.position, return_index=True)
+    if min(len(churners), *(len(fold.y) for fold in folds.folds)) < FEWEST:
+        return None
+    blur = partial(_blurred, rows=churners, w=weights_of(churned.y, churned.weight)[first])
+    incentive = None if prices.incentive is None else blur(prices.incentive)
+    blurred = replace(prices, value=blur(prices.value), incentive=incentive)
+    most = _GROUPS_IF_OUTLAY_VARIES if np.ptp(prices.offer) or incentive is not None else _GROUPS
+
     by_model, by_value = [], []
     for fold in folds.folds:
-        own = Prices(prices.value, offer, 1.0)[fold.position]
-        private = (fold.y * own.value > 0) & value_varies
-        if not _hidden(len(private), int(private.sum())):
-            return None
-        flat = np.full(len(private), folds.others(fold).base_rate)
-        by_model.append(_groups(fold, own, fold.probability, fold.raw, private, _MODEL_GROUPS * allowance))
-        by_value.append(_groups(fold, own, flat, flat, private, _VALUE_GROUPS * allowance))
+        w, base_rate = weights_of(fold.y, fold.weight), folds.others(fold).base_rate
+        for rows in _campaigns(fold, capacity):
+            scored, part = fold[rows], float(w[rows].sum() / w.sum()) / len(folds.folds)
+            room = 1.0 if capacity is None else round(capacity.room(scored) / capacity.share, _DIGITS)
+            flat = np.full(len(scored.y), base_rate)
+            for lists, seen in ((by_model, scored), (by_value, replace(scored, raw=flat, probability=flat))):
+                lists.append(_groups(seen, prices, blurred, part, room, round(most * part)))
     return WhatIf(has_lift, tuple(by_model), tuple(by_value))
 
 
-def _hidden(customers: Index | int, churners: Index | int) -> Mask:
-    return np.asarray((customers >= FEWEST_CUSTOMERS) & ((churners == 0) | (churners >= FEWEST_CHURNERS)))
+def _campaigns(fold: Scored, capacity: Capacity | None) -> list[Mask]:
+    """The rows that share a capacity: the fold, or each of its periods. Many short periods are run together."""
+    whole = [np.ones(len(fold.y), np.bool_)]
+    if capacity is None or capacity.period is None:
+        return whole
+    period = capacity.period[fold.position]
+    periods = np.unique(period)
+    runs = [np.isin(period, run) for run in np.array_split(periods, min(len(periods), _MOST_PERIODS_A_FOLD))]
+    return runs if min(rows.sum() for rows in runs) >= FEWEST else whole
 
 
-def _groups(
-    fold: Scored, prices: Prices, probability: Floats, tiebreak: Floats, private: Mask, most: float
-) -> Groups:
-    w = weights_of(fold.y, fold.weight)
-    w = w / w.sum()
-    expected = probability * prices.value
-    places = _places(expected, prices.offer, tiebreak, w)
-    # A customer wrongly contacted or passed over costs in proportion to what is at stake with them.
-    stake = w * (1 + expected / (w @ expected or 1))
-    cells = sorted(_Cutter(places, stake, private).cells(most), key=lambda rows: -places[0, rows].mean())
-    rows, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells[:-1])])
-    share = np.add.reduceat(w[rows], starts)
-    amounts = {
-        "expected": expected,
-        "offer": prices.offer,
-        "churned": fold.y,
-        "lost": fold.y * prices.value,
-    }
-    means = {name: np.add.reduceat((w * each)[rows], starts) / share for name, each in amounts.items()}
-    return Groups(_rounded(share), **{name: _rounded(each) for name, each in means.items()})
+def _blurred(amount: Floats, rows: Index, w: Floats) -> Floats:
+    """Each of these rows' amounts replaced by the mean of the few nearest to it, which keeps their total.
 
-
-def _places(expected: Floats, offer: Floats, tiebreak: Floats, w: Floats) -> Floats:
-    """Two coordinates for each customer, such that near neighbours are contacted together under any costs.
-
-    Any costs contact those whose `expected` exceeds k x (offer + c), for some k and some c of 0 or more. On log
-    scales that border has a slope from 0 to 1, so the first coordinate runs across a slope of a half and the second
-    along it. With one offer for all, the second is constant and the groups are the steps of one cumulative curve.
+    A group may hold a single churner, whose value its losses would otherwise give away.
     """
-    along = np.log(offer + 0.01) / 2
-    across = np.log(expected / (w @ expected or 1) + 0.001) - along
+    order = np.argsort(-amount[rows], kind="stable")
+    rows, w = rows[order], w[order]
+    band = np.minimum(np.arange(len(rows)) // FEWEST, len(rows) // FEWEST - 1)
+    blurred = amount.copy()
+    blurred[rows] = (np.bincount(band, w * amount[rows]) / np.bincount(band, w))[band]
+    return blurred
+
+
+def _groups(scored: Scored, prices: Prices, blurred: Prices, part: float, room: float, most: int) -> Groups:
+    """`part` is these rows' share of all the customers."""
+    w = weights_of(scored.y, scored.weight)
+    w = w / w.sum()
+    amounts = _amounts(scored, prices, blurred)
+    own = prices[scored.position]
+    outlay = own.outlay(scored.probability) + own.save_rate * amounts.get("incentive_expected", 0.0)
+    expected, lost, outlay = (
+        each / (w @ each or 1) for each in (amounts["expected"], amounts["lost"], outlay)
+    )
+    places = _places(expected, outlay, scored.raw, w)
+    # A customer wrongly contacted or passed over costs in proportion to what is at stake with them.
+    group = _cut(places, w * (1 + expected + lost), most)
+    share = np.bincount(group, w)
+    order = np.argsort(-np.bincount(group, w * places[0]) / share, kind="stable")
+    means = {name: _rounded((np.bincount(group, w * each) / share)[order]) for name, each in amounts.items()}
+    return Groups(room=room, share=_rounded(part * share[order]), **means)
+
+
+def _amounts(scored: Scored, prices: Prices, blurred: Prices) -> dict[str, Floats]:
+    """Each customer's part in each of the means of `Groups`."""
+    own, hidden = prices[scored.position], blurred[scored.position]
+    mean_offer = prices.offer.mean()
+    amounts = {
+        "expected": scored.probability * own.value,
+        "offer": own.offer / mean_offer if mean_offer else np.ones(len(scored.y)),
+        "churned": scored.y.astype(np.float64),
+        "lost": scored.y * hidden.value,
+    }
+    if own.incentive is not None and hidden.incentive is not None:
+        amounts |= {
+            "incentive": hidden.incentive,
+            "incentive_expected": scored.probability * own.incentive,
+            "incentive_churned": scored.y * hidden.incentive,
+        }
+    return amounts
+
+
+def _places(expected: Floats, outlay: Floats, tiebreak: Floats, w: Floats) -> Floats:
+    """Coordinates for each customer, such that near neighbours are contacted together under any costs.
+
+    Any costs contact those whose `expected` exceeds k x (outlay + c), where c is 0 unless the capacity is full. On
+    log scales that border has a slope from 0 to 1, so the first coordinate runs across a slope of a half, and the
+    second along it. With one outlay for all there is no second: the groups are the steps of one cumulative curve.
+    """
+    along = np.log(outlay + 0.01) / 2
+    across = np.log(expected + 0.001) - along
     # Adding the place in the list parts the ties that the rule parts, and most finely where a capacity would fall.
     order = np.lexsort((-tiebreak, -across))
     tie = np.cumsum(np.append(False, (np.diff(across[order]) != 0) | (np.diff(tiebreak[order]) != 0)))
-    above = np.cumsum(np.bincount(tie, weights=w[order]))[tie]
+    above = np.cumsum(np.bincount(tie, w[order]))[tie]
     across[order] -= np.log(above + _SMALLEST_CAPACITY) / 2
     return np.array([across, along] if np.ptp(along) else [across])
 
 
-@dataclass(frozen=True)
-class _Cutter:
-    """Cuts customers in two again and again, always where that most lowers the spread of their `places`."""
+def _cut(places: Floats, stake: Floats, most: int) -> Index:
+    """Each customer's group. In each round, the groups that gain most by it are cut in two."""
+    group, groups = np.zeros(len(stake), np.intp), 1
+    while groups < most:
+        merit, beyond = _best_cuts(places, stake, group)
+        chosen = np.flatnonzero(merit > merit.max() / 8)
+        chosen = chosen[np.argsort(-merit[chosen], kind="stable")][: most - groups]
+        if not len(chosen):
+            break
+        renamed = np.arange(groups)
+        renamed[chosen] = groups + np.arange(len(chosen))
+        group, groups = np.where(beyond, renamed[group], group), groups + len(chosen)
+    return group
 
-    places: Floats
-    stake: Floats
-    private: Mask
 
-    def cells(self, most: float) -> list[Index]:
-        heap = [self._best_cut(np.arange(len(self.stake)))]
-        while len(heap) < most and heap[0][0] < 0:
-            *_, at, rows = heapq.heappop(heap)
-            for part in (rows[:at], rows[at:]):
-                heapq.heappush(heap, self._best_cut(part))
-        return [rows for *_, rows in heap]
+def _best_cuts(places: Floats, stake: Floats, group: Index) -> tuple[Floats, Mask]:
+    """How much its best cut would lower each group's spread (0 if none is allowed), and who lies beyond that cut.
 
-    def _best_cut(self, rows: Index) -> tuple[float, int, int, Index]:
-        """Minus the cut's merit (0 if none is allowed), a row to settle ties, where it falls, and the rows in order."""
-        best = (0.0, int(rows[0]), 0, rows)
-        if len(rows) < 2 * FEWEST_CUSTOMERS:
-            return best
-        before = np.arange(1, len(rows))
-        for coordinate in self.places:
-            ordered = rows[np.argsort(coordinate[rows], kind="stable")]
-            place, stake = coordinate[ordered], self.stake[ordered]
-            churners, mass = np.cumsum(self.private[ordered]), np.cumsum(stake)
-            allowed = (
-                (place[1:] > place[:-1])
-                & _hidden(before, churners[:-1])
-                & _hidden(len(rows) - before, churners[-1] - churners[:-1])
-            )
-            offset = np.cumsum(stake * (place - stake @ place / mass[-1]))[:-1]
-            merit = allowed * offset**2 * mass[-1] / (mass[:-1] * (mass[-1] - mass[:-1]))
-            at = int(merit.argmax())
-            if -merit[at] < best[0]:
-                best = (-float(merit[at]), int(rows[0]), at + 1, ordered)
-        return best
+    A cut falls at the mean of a coordinate: weighted by stake, or, should that leave too few on one side, plain.
+    """
+    total = partial(np.bincount, group)
+    size, mass = total(), total(stake)
+    best, beyond_best = np.zeros(len(size)), np.zeros(len(group), np.bool_)
+    for place, weighted in product(places, (True, False)):
+        offset = place - (total(stake * place) / mass)[group]
+        beyond = offset > 0 if weighted else place > (total(place) / size)[group]
+        moved, share = total(beyond), total(stake * beyond) / mass
+        allowed = np.minimum(moved, size - moved) >= FEWEST
+        merit = np.zeros(len(size))
+        np.divide(total(stake * beyond * offset) ** 2, mass * share * (1 - share), out=merit, where=allowed)
+        beyond_best = np.where((merit > best)[group], beyond, beyond_best)
+        best = np.maximum(best, merit)
+    return best, beyond_best
 
 
 def _rounded(values: Floats) -> tuple[float, ...]:
