@@ -117,8 +117,7 @@ def load_ipython_extension(shell: Any) -> None:
         if name and not name.isidentifier():
             raise InputError(f"`%%trueup` takes at most a variable's name, not `{name}`.")
         with trace() as traced:
-            result = shell.run_cell(f"# %%trueup\n{cell}")  # The comment keeps the cell's line numbers.
-            traced._block.error = result.error_before_exec or result.error_in_exec
+            traced._block.run_cell(shell, cell)
         if name:
             shell.user_ns[name] = traced.report
         traced.report.show()

@@ -115,6 +115,13 @@ def metric_name(metric: str) -> str:
 
 
 def headline(scores: Sequence[Score]) -> Score:
-    """The score that stands for several: the highest of the usual ones, with an honest figure if any has."""
+    """The score that stands for several: a usual one that is high and falls far."""
     usual = ("accuracy", "f1", "roc_auc")
-    return max(scores, key=lambda each: (each.honest is not None, each.metric in usual, each.reported))
+    return max(
+        scores,
+        key=lambda each: (
+            each.honest is not None,
+            each.metric in usual,
+            2 * each.reported - (each.honest or 0),
+        ),
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -48,6 +48,29 @@ class Fill:
 
     def apply(self, learnt: Any, columns: list[Array]) -> Array:
         return np.where(columns[0] == 0 if self.zeros else blank(columns[0]), learnt, columns[0])
+
+
+@dataclass(frozen=True)
+class GroupFill:
+    """Blanks in the first column take its statistic within the group that the other columns make."""
+
+    fill: Fill
+
+    @property
+    def name(self) -> str:
+        return f"filling with each group's {self.fill.statistic}"
+
+    def learn(self, columns: list[Array]) -> Any:
+        values, members = columns[0].astype(float), defaultdict(list)
+        present = ~blank(values) & ((values != 0) | (not self.fill.zeros))
+        for key, value in zip(_keys([each[present] for each in columns[1:]]), values[present]):
+            members[key].append(value)
+        learnt = {key: self.fill.learn([np.array(group)]) for key, group in members.items()}
+        return learnt, self.fill.learn([values[present]])
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        by_group, overall = learnt
+        return self.fill.apply(np.array([by_group.get(key, overall) for key in _keys(columns[1:])]), columns)
 
 
 _FIGURES: dict[str, Any] = {

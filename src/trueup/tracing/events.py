@@ -19,7 +19,7 @@ Role = Literal["model", "sampler", "select", "target-encode", "preprocess", "har
 
 @dataclass(frozen=True)
 class Place:
-    """A line of the user's code and, inside a function, the outermost line that led to it."""
+    """A line of the user's code and, inside a function, the line that called it."""
 
     file: str
     cell: int | None = None
@@ -53,7 +53,7 @@ class Stored:
 class Form:
     """How columns were packed when a library got them."""
 
-    kind: Literal["frame", "polars", "series", "vector", "array", "sparse"]
+    kind: Literal["frame", "polars", "records", "series", "vector", "array", "sparse"]
     names: tuple[Any, ...] | None
     dtypes: tuple[str, ...]
 

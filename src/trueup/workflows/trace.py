@@ -21,7 +21,7 @@ from trueup.results.common import Run
 from trueup.results.trace import Redirect, TraceOptions, TraceReport
 from trueup.tracing import log, runner
 from trueup.tracing.events import Place, Unseen
-from trueup.tracing.judge.reuse import judge
+from trueup.tracing.judge.cases import judge
 from trueup.tracing.lineage.history import History
 from trueup.tracing.record.program import STOPPED_HERE
 from trueup.tracing.replay.outcomes import replay

@@ -17,6 +17,7 @@ from trueup.results.trace import TraceOptions, TraceReport
 from trueup.tracing import log
 from trueup.tracing.events import Place
 from trueup.tracing.lineage.history import History
+from trueup.tracing.record.places import MAGIC_LINE
 from trueup.tracing.record.program import tell_of_failure
 from trueup.tracing.record.watch import recording
 from trueup.tracing.replay.plan import Job
@@ -26,13 +27,11 @@ from trueup.workflows.trace import check_options, report_on
 
 
 class Block:
-    """`error` is for a failure that did not leave the block as an exception, as in a notebook's cell."""
-
     def __init__(self, options: TraceOptions) -> None:
         check_options(options)
         self._options = options
         self._open: ExitStack | None = None
-        self.error: BaseException | None = None
+        self._error: BaseException | None = None
 
     def start(self) -> None:
         if self._open is not None:
@@ -45,8 +44,14 @@ class Block:
         )
         self._place = self._recorder.places.of(sys._getframe()) or Place("<block>")
 
+    def run_cell(self, shell: Any, cell: str) -> None:
+        """Run a magic's cell in IPython, which shows a failure itself and does not raise it."""
+        self._recorder.places.enter_magic(sys._getframe())
+        result = shell.run_cell(MAGIC_LINE + cell)
+        self._error = result.error_before_exec or result.error_in_exec
+
     def finish(self, error: BaseException | None) -> TraceReport:
-        error = error or self.error
+        error = error or self._error
         with self._open or ExitStack():
             self._open = None
             if error is not None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trueup.checks.trace.facts import where_of
 from trueup.results.common import Finding
-from trueup.tracing.judge.causes import Case
+from trueup.tracing.judge.causes import Case, fills_by_label
 from trueup.tracing.lineage.graph import RowBook, Variable, learnt_behind, upstream
 from trueup.tracing.lineage.history import Model
 
@@ -30,7 +30,9 @@ class ColumnLeak:
 def leaking_columns(cases: Sequence[Case], book: RowBook, seed: int) -> list[ColumnLeak] | None:
     """None if no table could be searched. One whose columns were all searched before is passed over."""
     fed = [
-        (case, case.evaluation.model, _fed(case.evaluation.model)) for case in cases if case.evaluation.model
+        (case, case.evaluation.model, _fed(case, case.evaluation.model))
+        for case in cases
+        if case.evaluation.model
     ]
     searched: list[set[Variable]] = []
     leaks: dict[str, ColumnLeak] = {}
@@ -43,18 +45,21 @@ def leaking_columns(cases: Sequence[Case], book: RowBook, seed: int) -> list[Col
         for finding in findings or ():
             guilty = columns[finding.columns[0]]
             users = [case for case, _, others in fed if guilty in upstream(others.values())]
-            leaks.setdefault(finding.columns[0], ColumnLeak(_for_a_program(finding, model), users))
+            leaks.setdefault(finding.columns[0], ColumnLeak(_for_a_program(finding, model, guilty), users))
     return list(leaks.values()) if searched else None
 
 
-def _fed(model: Model) -> dict[str, Variable]:
+def _fed(case: Case, model: Model) -> dict[str, Variable]:
     """The model's columns by name. Those that an encoder made from the label are other checks' business."""
     columns: dict[str, Variable] = {}
     encoded: dict[int, bool] = {}
     for place, variable in enumerate(model.x.variables[:_MOST_COLUMNS]):
         behind = id(variable.made_by or variable)
         if behind not in encoded:
-            encoded[behind] = any(step.role == "target-encode" for step in learnt_behind([variable]))
+            encoded[behind] = any(
+                step.role == "target-encode" or fills_by_label(step, case.label)
+                for step in learnt_behind([variable])
+            )
         if not encoded[behind] and model.x.columns[place].block is None:
             name = next(
                 (each for each in (model.x.name(place), variable.name) if isinstance(each, str)), None
@@ -88,7 +93,13 @@ def _typed(values: NDArray[Any]) -> Any:
     return values if values.dtype.kind == "M" else values.astype(float)
 
 
-def _for_a_program(finding: Finding, model: Model) -> Finding:
-    """The audit's flags mean nothing here, and nothing was left out of any score."""
-    message = finding.message.replace(" It is left out of the score.", "")
-    return msgspec.structs.replace(finding, where=where_of(model.fitted.place), message=message, fix=_FIX)
+def _for_a_program(finding: Finding, model: Model, variable: Variable) -> Finding:
+    """The audit's flags mean nothing here. Nor can anyone answer its question about a column with no name."""
+    nameless = not isinstance(variable.name, str)
+    return msgspec.structs.replace(
+        finding,
+        severity="note" if nameless and finding.severity == "warning" else finding.severity,
+        where=where_of(model.fitted.place),
+        message=finding.message.replace(" It is left out of the score.", ""),
+        fix=_FIX,
+    )

@@ -43,7 +43,9 @@ def scores_and_paths(
         for reading in case.evaluation.readings:
             causes = [cause for cause in case.causes if cause.touches(reading)]
             touching = [by_cause[cause.check, where_of(cause.place)] for cause in causes]
-            touching += [leak.finding for leak in leaks if case in leak.cases]
+            touching += [
+                leak.finding for leak in leaks if case in leak.cases and leak.finding.severity != "note"
+            ]
             for metric in reading.values:
                 score = _score(outcome, reading, metric, causes, touching)
                 number = list(paths).index(key) if path else None

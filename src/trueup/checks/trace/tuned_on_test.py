@@ -9,7 +9,9 @@ _MESSAGES = {
     "early-stopping": "`{name}` stopped training early by the rows that it is scored on here ({at}).",
     "curve": "The threshold came from a curve of these very rows ({at}), and is scored on them again.",
     "search": "The settings of `{name}` were chosen by a search that saw these rows ({at}).",
-    "sweep": "`{name}` was scored on the same rows at {tries} settings, seeds or thresholds, and on no others "
+    "sweep": "`{name}` was tried on the same rows at {tries} settings, seeds or thresholds, and on no others "
+    "afterwards. The best of them is partly luck.",
+    "blend": "Five or more blends of the models' outputs were scored on the same rows, and on no others "
     "afterwards. The best of them is partly luck.",
     "best-of-search": "This is the best of {tries} settings on the folds that chose it, and no other rows are "
     "scored afterwards. It is partly luck.",

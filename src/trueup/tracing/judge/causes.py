@@ -135,7 +135,7 @@ class Examiner:
             values, known = label.values(step.y.origins)
             pairs = set(zip(values[known].tolist(), step.y.columns[0].values[known].tolist()))
             return ENCODED if len(pairs) <= 2 else PREPROCESSED
-        return _CHECK_OF_ROLE.get(step.role)
+        return ENCODED if fills_by_label(step, label) else _CHECK_OF_ROLE.get(step.role)
 
     def _held_out(self, trial: Trial) -> Array:
         """The scored rows that have no copy among the training rows."""
@@ -204,6 +204,15 @@ class Examiner:
 
 
 _LOST = "The rows given here could not be traced to an earlier table, so the steps before were not checked."
+
+
+def fills_by_label(step: Learnt, label: Variable | None) -> bool:
+    """Whether a step by hand is given the label for every row, which no new row would have."""
+    return (
+        step.role == "preprocess"
+        and step.fitted is None
+        and any(label and v.root is label.root for v in step.inputs[1:])
+    )
 
 
 def _split_after(step: Resampling, evaluation: Evaluation) -> bool:

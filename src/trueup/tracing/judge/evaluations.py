@@ -82,7 +82,7 @@ class Evaluation:
 
     @cached_property
     def scored(self) -> Array:
-        return np.unique(np.concatenate([trial.test for trial in self.trials]))
+        return np.unique(np.concatenate([trial.test for trial in self.trials])).astype(np.intp)
 
     @property
     def side(self) -> Side | None:

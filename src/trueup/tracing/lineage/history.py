@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import singledispatchmethod
@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trueup.tracing import events
-from trueup.tracing.by_hand import Lookup
+from trueup.tracing import events, log
 from trueup.tracing.events import Fitted, Place, Unseen
 from trueup.tracing.lineage import align
 from trueup.tracing.lineage.column import Column, row_hashes
-from trueup.tracing.lineage.graph import Application, Draw, Learnt, Node, Resampling, Side, Variable
+from trueup.tracing.lineage.graph import Draw, Learnt, Node, Resampling, Side
 from trueup.tracing.lineage.tables import Tables
+from trueup.tracing.lineage.transforms import Transforms
 from trueup.tracing.sources import Sources
 
 if TYPE_CHECKING:
     from trueup.tracing.events import Array
 
-_COLUMN_BY_COLUMN = re.compile("Scaler|SimpleImputer|Encoder|(Power|Quantile)Transformer|Discretizer")
+_RECENT_PREDICTIONS = 12
 
 
 @dataclass(eq=False)
@@ -83,7 +83,7 @@ class History:
     libraries: dict[str, str] = field(default_factory=dict)
     last: Place | None = None
     _learnt: dict[int, Learnt] = field(default_factory=dict)
-    _applied: dict[tuple[int, tuple[Variable, ...]], Application] = field(default_factory=dict)
+    _transforms: Transforms = field(default_factory=Transforms)
     _latest: int = -1
 
     @classmethod
@@ -149,6 +149,8 @@ class History:
 
     @_add.register
     def _summarised(self, event: events.Summarised) -> None:
+        if event.name == "mean" and event.table.form.dtypes == ("bool",) and self._scored_by_hand(event):
+            return
         table = self.tables.link(event.table, event.place)
         self.tables.variables.summarised(event.place, table, event.name, event.quantiles)
 
@@ -188,14 +190,9 @@ class History:
             kept = [variable for variable, chosen in zip(x.variables, ranking.support) if chosen]
             self.tables.add(result, event.place, x.ids, [x], kept)
             return
-        key = event.fit, tuple(x.variables)
-        if key not in self._applied or not _repeats(self._applied[key], x, result):
-            self._applied[key] = _application(event.place, learnt, x, result)
-        application = self._applied[key]
-        application.tables.append(x)
-        if isinstance(application.rule, Lookup):
-            application.rule.pairs.update(Lookup.between(x.columns[0].values, result.columns[0].values).pairs)
-        self.tables.add(result, event.place, x.ids, [x], application.outputs)
+        self.tables.add(
+            result, event.place, x.ids, [x], self._transforms.outputs(event.place, learnt, x, result)
+        )
 
     @_add.register
     def _resampled(self, event: events.Resampled) -> None:
@@ -238,6 +235,24 @@ class History:
         known = [self.tables.find(table) for table in event.arguments]
         self.scores.append(Metric(event, arguments, known, len(self.predictions)))
 
+    def _scored_by_hand(self, event: events.Summarised) -> bool:
+        """`(y == predicted).mean()` is an accuracy, and with `!=` an error rate."""
+        flags = self.tables.open(event.table).columns[0]
+        for made in self.predictions[::-1][:_RECENT_PREDICTIONS] if flags.telling else ():
+            if made.model and made.model.y and made.method == "predict" and len(made.x) == event.table.length:
+                truth, known = made.model.y.variables[0].values(made.x.origins)
+                right = known.all() and bool(made.columns) and truth == made.columns[0].values
+                for function, wanted in (("accuracy_score", flags.raw), ("zero_one_loss", ~flags.raw)):
+                    if np.array_equal(right, wanted):
+                        values = {function.replace("_score", ""): float(flags.raw.mean())}
+                        measure = events.Measure(function, pickle.dumps({}, log.PROTOCOL))
+                        scored = events.Scored(
+                            event.place, -1, measure, values, [event.table], [None], made.id
+                        )
+                        self.scores.append(Metric(scored, [[Column(truth)]], [None], len(self.predictions)))
+                        return True
+        return False
+
     def _pair(self, x: events.Table, y: events.Table | None, place: Place) -> tuple[Node, Node | None]:
         node = self.tables.link(x, place, y)
         return node, self.tables.beside(y, node, place) if y else None
@@ -259,26 +274,3 @@ class History:
 def _selects(learnt: Learnt) -> bool:
     support = learnt.fitted.support if learnt.fitted else None
     return support is not None and len(support) == len(learnt.inputs)
-
-
-def _application(place: Place, learnt: Learnt, x: Node, result: align.Arrival) -> Application:
-    """A transformer's outputs. A column that it let through unchanged stays the variable that it was."""
-    inputs = tuple(x.variables)
-    application = Application(place, inputs, learnt)
-    if len(inputs) == 1 == len(result.columns) and learnt.name in ("LabelEncoder", "OrdinalEncoder"):
-        application.rule = Lookup({})
-    in_step = len(inputs) == len(result.columns) and _COLUMN_BY_COLUMN.search(learnt.name)
-    unchanged = {column.key: variable for column, variable in zip(x.columns, inputs) if column.telling}
-    for position, column in enumerate(result.columns):
-        name = inputs[position].name if in_step else result.form.names and result.form.names[position]
-        made = Variable(place, name, (inputs[position],) if in_step else inputs, application)
-        application.outputs.append(made if learnt.role == "select" else unchanged.get(column.key, made))
-    return application
-
-
-def _repeats(application: Application, x: Node, result: align.Arrival) -> bool:
-    """Whether a further call gives the same variables. It may meet blanks in a column that had none."""
-    keys = {column.key for column in x.columns}
-    pairs = zip(application.outputs, result.columns)
-    same_width = len(application.outputs) == len(result.columns)
-    return same_width and all(made.made_by is application or column.key in keys for made, column in pairs)

@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trueup.tracing.by_hand import Cap, Elementwise, Fill, FillWith, GroupMean, Line, Lookup, Rule, Scale
+from trueup.tracing.by_hand import (
+    Cap,
+    Elementwise,
+    Fill,
+    FillWith,
+    GroupFill,
+    GroupMean,
+    Line,
+    Lookup,
+    Rule,
+    Scale,
+)
 from trueup.tracing.events import Place
 from trueup.tracing.lineage.column import Column, close, depends_on, row_hashes
 from trueup.tracing.lineage.graph import Node, Variable
@@ -104,6 +115,24 @@ class Grouping:
                     rule = _group_mean(event, values[first], means, sizes, float(hits.mean()))
                     if rule is not None:
                         return rule, position
+        return None
+
+    def fills(self, column: Column, source: Variable, origins: Array) -> Rule | None:
+        """The rule by which a column's blanks were filled within these groups. Typed figures may be rounded."""
+        values, known = source.values(self.table.origins)
+        positions = self.table.locate(origins)
+        if values.dtype == object or not known.all() or np.mean(positions >= 0) < 0.5:
+            return None
+        inputs = [values, *(key.values for key in self.table.columns[: self.keys])]
+        before, after = [each[positions[positions >= 0]] for each in inputs], column.raw[positions >= 0]
+        changed = ~np.isclose(before[0], after, equal_nan=True)
+        filled = np.isnan(before[0][changed].astype(float)) | (before[0][changed] == 0)
+        if len(np.unique(after[changed])) < 2 or not filled.all():
+            return None
+        zeros = bool(np.any(before[0][changed] == 0))
+        for rule in (GroupFill(Fill(statistic, zeros)) for statistic in ("median", "mean")):
+            if np.allclose(rule.apply(rule.learn(inputs), before), after, rtol=2e-3, equal_nan=True):
+                return rule
         return None
 
 

@@ -67,6 +67,8 @@ class Variables:
         ):
             return made
         earlier = _earlier_version(node, position, covering)
+        if explain and earlier and (made := self._filled_by_group(node, column, earlier, name)):
+            return made
         if explain:
             for variable, source, strict in _sources(earlier, covering):
                 rule = recognise.lookup(column, source) if strict else recognise.formula(column, source)
@@ -106,6 +108,22 @@ class Variables:
                         Application(grouping.place, inputs, learnt, rule), name
                     )
                 return self._made[grouping, rule]
+        return None
+
+    def _filled_by_group(
+        self, node: Node, column: Column, earlier: tuple[Variable, Column], name: Any
+    ) -> Variable | None:
+        source, before = earlier
+        if not column.numeric or not before.numeric or np.mean(column.prints == before.prints) < 0.2:
+            return None
+        for grouping in list(self._groupings.values())[::-1][:_MOST_GROUPINGS]:
+            rule = grouping.fills(column, source, node.origins)
+            if rule is not None:
+                inputs, place = (source, *grouping.table.variables[: grouping.keys]), grouping.place
+                learnt = Learnt(place, rule.name, "preprocess", grouping.table, None, inputs=inputs)
+                made = _made(Application(place, inputs, learnt, rule), name)
+                made.parents = (source,)
+                return made
         return None
 
 

@@ -63,6 +63,15 @@ def settings(estimator: Any) -> dict[str, str]:
     }
 
 
+def holds_a_fit(described: dict[str, str]) -> bool:
+    """Whether a copy would carry over what the estimator, or one inside it, learnt before."""
+    return any(
+        value in ("prefit", "FrozenEstimator")
+        or (value == "True" and name.endswith(("prefit", "warm_start")))
+        for name, value in described.items()
+    )
+
+
 def setting(value: Any) -> str:
     if hasattr(value, "get_params") or callable(value):
         return getattr(value, "__name__", type(value).__name__)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 import os
+import sys
 import sysconfig
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ from types import FrameType, TracebackType
 
 from trueup.tracing.events import Place, Source
 
+# Stands in for the first line of a cell that `%%trueup` runs, so that its line numbers hold.
+MAGIC_LINE = "# %%trueup\n"
 _TRUEUP = Path(__file__).resolve().parents[2]
 _OURS = str(Path(__file__).parent)
 _STANDARD = Path(sysconfig.get_paths()["stdlib"]).resolve()
@@ -22,12 +25,20 @@ class Places:
     def __init__(self, keep: Callable[[Source], object]) -> None:
         self._keep = keep
         self._start = Path.cwd()
+        self._magic_cell: int | None = None
         self._known: dict[str, tuple[str, int | None, int] | None] = {}
 
     def register(self, code_name: str, source: Source, offset: int = 0) -> None:
         """Say that code compiled under a name is this source, less its first `offset` lines."""
         self._known[code_name] = (source.file, source.cell, offset)
         self._keep(source)
+
+    def enter_magic(self, frame: FrameType) -> None:
+        """A cell magic runs its cell's text as a cell of its own. Let that stand for the one on the stack."""
+        outer = next(self.frames(frame), None)
+        if outer is not None:
+            self._magic_cell = _live_cell(outer.f_code.co_filename)
+            self._known[outer.f_code.co_filename] = None
 
     def caller(self, frame: FrameType | None, through: tuple[str, ...]) -> FrameType | None:
         """The user's frame behind a call, if only modules named in `through` stand between them."""
@@ -62,15 +73,22 @@ class Places:
         places = [Place(file, cell, line + offset) for (file, cell, offset), line in found]
         if not places:
             return None
-        inner, outer = places[0], places[-1]
+        inner = places[0]
+        outer = next(
+            (place for place in places if place.line != inner.line or place.cell != inner.cell), inner
+        )
         return Place(inner.file, inner.cell, inner.line, outer if outer != inner else None)
 
     def _lookup(self, code_name: str) -> tuple[str, int | None, int] | None:
         if code_name not in self._known:
             self._known[code_name] = None
-            if _is_users(code_name):
+            cell = _live_cell(code_name)
+            if cell is not None or _is_users(code_name):
+                linecache.checkcache(code_name)
                 text = "".join(linecache.getlines(code_name))
-                self.register(code_name, Source(self._shown(code_name), None, text))
+                if cell and text.startswith(MAGIC_LINE):
+                    cell = self._magic_cell or cell
+                self.register(code_name, Source("notebook" if cell else self._shown(code_name), cell, text))
         return self._known[code_name]
 
     def _shown(self, code_name: str) -> str:
@@ -78,6 +96,13 @@ class Places:
             return code_name
         path = Path(code_name).resolve()
         return os.path.relpath(path, self._start) if self._start in path.parents else str(path)
+
+
+def _live_cell(code_name: str) -> int | None:
+    """The number in `In [n]`, if this code is a cell of the IPython session that the trace runs in."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    number: int | None = getattr(getattr(shell, "compile", None), "_filename_map", {}).get(code_name)
+    return number
 
 
 def _is_users(code_name: str) -> bool:

@@ -25,6 +25,10 @@ def snapshot(value: Any) -> tuple[Table, list[Stored]]:
     elif hasattr(value, "get_columns"):
         form = Form("polars", tuple(value.columns), tuple(str(dtype) for dtype in value.dtypes))
         columns = [_store(series.to_numpy()) for series in value.get_columns()]
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        names = tuple(dict.fromkeys(name for record in value for name in record))
+        form = Form("records", names, ())
+        columns = [_store(np.array([record.get(name) for record in value], dtype=object)) for name in names]
     elif hasattr(value, "tocsr"):
         form, columns = _from_sparse(value.tocsr())
     else:

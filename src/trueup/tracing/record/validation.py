@@ -136,7 +136,7 @@ def fitted_event(
     event = Fitted(place, next(recorder.ids), name, role, x, y, blob, describe.settings(estimator), state)
     if blob is None:
         event.obstacle = f"`{name}` cannot be copied"
-    if event.settings.get("warm_start") == "True":
+    if describe.holds_a_fit(event.settings):
         event.obstacle = f"`{name}` goes on from an earlier fit"
     return event
 

@@ -51,22 +51,24 @@ class _Writer:
 
     def _step(self, steps: list[Replayed]) -> list[str]:
         """One line of the program, which may have treated several columns one by one."""
-        first = steps[0]
+        first = steps[0].behind_split()
         if isinstance(first, ByHand) and isinstance(first.rule, Fixed):
             return []
         calls = self._calls(first)
         if not calls:
             return [f"# Also {first.name} (line {first.place.line}): learn it from the training rows alone."]
         columns = self._columns(steps)
+        by_hand = isinstance(first, (ByHand, Redraw))
+        note = [f"# The nearest library step to line {first.place.line}:"] if by_hand else []
         if columns is None:
-            return [f"{call}," for call in calls]
+            return [*note, *(f"{call}," for call in calls)]
         compose = self._name("sklearn.compose", "make_column_transformer")
         call = (
             calls[0] if len(calls) == 1 else f"{self._name('sklearn.pipeline', 'Pipeline')}({_named(calls)})"
         )
         keep_names = '.set_output(transform="pandas")' if isinstance(columns[0], str) else ""
         rest = 'remainder="passthrough", verbose_feature_names_out=False,'
-        return [f"{compose}(\n    ({call}, {columns!r}),\n    {rest}\n){keep_names},"]
+        return [*note, f"{compose}(\n    ({call}, {columns!r}),\n    {rest}\n){keep_names},"]
 
     def _calls(self, step: Replayed) -> list[str]:
         if isinstance(step, Redraw):
@@ -119,7 +121,8 @@ class _Writer:
                 table = [*table[: places[0]], *step.inputs.operands, *rest]
         if all(each.slot in slots for each in table):
             return None
-        names = [name for step in steps for name in step.inputs.form.names or [None]]
+        taken = 1 if isinstance(steps[0], ByHand) and steps[0].without_label else None
+        names = [name for step in steps for name in (step.inputs.form.names or [None])[:taken]]
         if all(isinstance(name, str) for name in names):
             return list(dict.fromkeys(names))
         places = [place for place, each in enumerate(table) if each.slot in slots]

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trueup.tracing.events import Fitted, Place
+from trueup.tracing.events import Fitted
 from trueup.tracing.judge import causes as checks
 from trueup.tracing.judge.causes import Case, Cause
 from trueup.tracing.judge.evaluations import Reading, Trial
-from trueup.tracing.lineage.column import row_hashes
 from trueup.tracing.lineage.graph import Resampling, RowBook, Variable, learnt_behind
 from trueup.tracing.lineage.history import Model
-from trueup.tracing.replay import honest_split
+from trueup.tracing.replay import honest_split, real_rows
 from trueup.tracing.replay.lower import Obstacle, Path, refuse_if_stuck
 from trueup.tracing.replay.plan import Ask, Given, Plan
 from trueup.tracing.replay.steps import Learner, Redraw, Replayed, Sampler
@@ -22,8 +21,6 @@ from trueup.tracing.replay.steps import Learner, Redraw, Replayed, Sampler
 if TYPE_CHECKING:
     from trueup.tracing.events import Array
 
-# Rows whose recorded columns are incomplete are left out of an honest run, up to this share of a class.
-_MOST_UNKNOWN = 0.3
 _SHARE_FOR_A_SEARCH = 1 / 8
 _BY_EFFECT = (checks.SELECTED, checks.ENCODED, checks.PREPROCESSED)
 
@@ -43,23 +40,21 @@ def design(id: int, case: Case, model: Model, book: RowBook, seconds: float, see
     refuse_if_stuck(fitted)
     if case.label is None or model.y is None or len(model.y.columns) > 1:
         raise Obstacle(fitted.place, "the model was not fitted on one column of labels")
-    base = _real_rows(case, book)
-    path = Path(book, base, case.selections)
+    base = real_rows.behind(case, book)
+    path = Path(book, base, case.label, case.selections)
     for step in case.resamplings:
-        path.resample(
-            step, case.label, [*model.x.variables, *(v for s in case.selections for v in s.candidates)]
-        )
+        path.resample(step, [*model.x.variables, *(v for s in case.selections for v in s.candidates)])
     inputs, label = path.packed(model.x.variables, model.x.form), path.table(model.y)
     weights = path.operand(model.weights.variables[0]) if model.weights else None
     corrected = _corrected(case, path)
 
     seen = [step.seen for step in path.steps if step.seen is not None]
     rows = book.real(np.concatenate([base, *seen, *(side for t in trials for side in (t.train, t.test))]))
-    columns, complete = _columns(path, case, model, rows, base, book)
-    strata = _strata(case.label, rows)
-    base = _balanced(base, rows, complete, strata, seed, fitted.place)
+    columns, complete = real_rows.leaf_values(path, case, model, rows, base, book)
+    strata = real_rows.strata_of(case.label, rows)
+    base = real_rows.balanced(base, rows, complete, strata, seed, fitted.place)
     if case.has(checks.DUPLICATES):
-        base = _without_copies(base, model, trials[0], case.label)
+        base = real_rows.without_copies(base, model, trials[0], case.label)
     shared = _shared(case, path)
     # Rows that a sampler made for the test side alone are not rebuilt, so verification leaves them out.
     test_side_only = set(case.test_resamplings) - set(case.resamplings)
@@ -90,21 +85,13 @@ def design(id: int, case: Case, model: Model, book: RowBook, seconds: float, see
     )
     plan.one_cause = len(case.causes) == len(measured) == 1 and isinstance(plan.split, Given)
     grave = any(cause.check != checks.PREPROCESSED for cause in corrected)
+    plan.minor = not grave
     if fitted.search and grave and fitted.seconds <= seconds * _SHARE_FOR_A_SEARCH:
         if case.evaluation.searched:
             plan.candidates = fitted.search.settings
         else:
             plan.search = fitted.blob
     return Design(plan, corrected, measured)
-
-
-def _real_rows(case: Case, book: RowBook) -> Array:
-    pools = [step.pool for step in (*case.resamplings, *case.test_resamplings)]
-    first = case.evaluation.trials[0]
-    whole = [first.table.ids] if case.evaluation.validation else []
-    parts = [*whole, *(side for trial in case.evaluation.trials for side in (trial.train, trial.test))]
-    rows = book.real(np.concatenate([*pools, *parts]))
-    return np.sort(rows) if case.has(checks.DUPLICATES) and not whole else rows
 
 
 def _corrected(case: Case, path: Path) -> list[Cause]:
@@ -118,91 +105,6 @@ def _corrected(case: Case, path: Path) -> list[Cause]:
     if not corrected:
         raise Obstacle(next(iter(path.frozen.values())), "the early steps' results were then changed by hand")
     return corrected
-
-
-def _columns(
-    path: Path, case: Case, model: Model, rows: Array, base: Array, book: RowBook
-) -> tuple[dict[Any, Any], Array]:
-    """The leaves' values, and the rows that have them all. The test rows may have had columns of their own."""
-    trial = case.evaluation.trials[0]
-    twins = _twins(model.x.variables, trial.table.variables)
-    tested = np.isin(rows, book.origin[trial.test])
-    columns: dict[Any, Any] = {}
-    complete = np.ones(len(rows), dtype=bool)
-    for operand, variable in path.leaves.items():
-        if variable.seen and variable.seen[0][1].block is not None:
-            columns[operand], known = _sparse([variable, *twins.get(variable, [])], rows)
-        else:
-            values, known = variable.values(rows)
-            for twin in twins.get(variable, []):
-                theirs, has = twin.values(rows)
-                values, known = np.where(has & (tested | ~known), theirs, values), known | has
-            columns[operand] = values
-        if np.mean(~known[np.isin(rows, base)] if not known.all() else 0) > _MOST_UNKNOWN:
-            what = "a column" if variable.name is None else f"`{variable.name}`"
-            raise Obstacle(variable.place, f"{what} was made by hand for only some of the real rows")
-        complete &= known
-    return columns, complete
-
-
-def _sparse(versions: list[Variable], rows: Array) -> tuple[tuple[Any, ...], Array]:
-    from scipy.sparse import vstack
-
-    seen = [each for variable in versions for each in variable.seen]
-    positions, start = np.full(len(rows), -1), 0
-    for node, _ in seen:
-        found = node.locate(rows)
-        positions = np.where((positions < 0) & (found >= 0), start + found, positions)
-        start += len(node)
-    matrix = vstack([column.block for _, column in seen], format="csr")[np.maximum(positions, 0)]
-    return (matrix.data, matrix.indices, matrix.indptr, matrix.shape), positions >= 0
-
-
-def _twins(train: list[Variable], test: list[Variable]) -> dict[Variable, list[Variable]]:
-    """For each training variable, those that stood in its place for the test rows."""
-    twins: dict[Variable, list[Variable]] = {}
-    pending, compared = list(zip(train, test)), set()
-    while pending:
-        ours, theirs = pending.pop()
-        if ours is not theirs and theirs not in twins.setdefault(ours, []):
-            twins[ours].append(theirs)
-            steps = ours.made_by, theirs.made_by
-            if (
-                steps[0]
-                and steps[1]
-                and steps not in compared
-                and len(steps[0].inputs) == len(steps[1].inputs)
-            ):
-                compared.add(steps)
-                pending += zip(steps[0].inputs, steps[1].inputs)
-    return twins
-
-
-def _strata(label: Variable, rows: Array) -> Array:
-    values = label.values(rows)[0]
-    classes, codes = np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)
-    return (codes if len(classes) <= 100 else np.zeros(len(rows))).astype(np.int8)
-
-
-def _balanced(base: Array, rows: Array, complete: Array, strata: Array, seed: int, place: Place) -> Array:
-    """The complete real rows, thinned so that their classes keep the real balance."""
-    inside = np.isin(rows, base)
-    if complete[inside].all():
-        return base
-    kept = {code: complete[inside & (strata == code)].mean() for code in np.unique(strata[inside])}
-    if min(kept.values()) < 1 - _MOST_UNKNOWN:
-        raise Obstacle(place, "too many of the real rows never reached the model's table")
-    chance = np.array([min(kept.values()) / kept.get(code, 1) for code in strata.tolist()])
-    return base[np.isin(base, rows[complete & (np.random.default_rng(seed).random(len(rows)) < chance)])]
-
-
-def _without_copies(base: Array, model: Model, trial: Trial, label: Variable) -> Array:
-    hashes = np.zeros(len(base), dtype=np.uint64)
-    for table in (model.x, trial.table):
-        found = table.locate(base)
-        hashes[found >= 0] = row_hashes(table.columns)[found[found >= 0]]
-    hashes = np.where(hashes == 0, base.astype(np.uint64), hashes) + _strata(label, base).astype(np.uint64)
-    return base[np.sort(np.unique(hashes, return_index=True)[1])]
 
 
 def _shared(case: Case, path: Path) -> int:

@@ -136,7 +136,8 @@ class Replay:
         self, before: Sequence[Replayed], after: Sequence[Replayed], rows: Rows, folds: Sequence[Fold]
     ) -> Iterator[Prepared]:
         """Each fold, ready for its model. The steps before the split run once for all of them."""
-        early, late = (tuple(_Blamed(step, step.name) for step in steps) for steps in (before, after))
+        early = tuple(_Blamed(step, step.name) for step in before)
+        late = tuple(_Blamed(step.behind_split(), step.name) for step in after)
         shared = prepare(Recipe(self.plan.model, before=early), rows, _everything, self._seed)
         for train, test in folds:
             split = Split(locate(shared.train, train), locate(shared.train, test))

@@ -30,7 +30,7 @@ def choose(case: Case, base: Array, book: RowBook, seed: int) -> Given | Holdout
         if len(unseen := np.setdiff1d(book.real(trials[0].test), train)) >= _FEWEST_TEST_ROWS:
             return Given([(base[~np.isin(base, unseen)], unseen)], _options(case, base))
         return Folds(_FOLDS_WITHOUT_A_SPLIT)
-    if _split_came_after(case) is None and not case.has(checks.DUPLICATES):
+    if split_came_after(case) is None and not case.has(checks.DUPLICATES):
         return Given([_own(case, t, base, book) for t in trials], _options(case, base), blob)
     if len(trials) == 1:
         return Holdout(_options(case, base))
@@ -42,7 +42,7 @@ def choose(case: Case, base: Array, book: RowBook, seed: int) -> Given | Holdout
 
 def real_test_rows(case: Case, base: Array, book: RowBook, seed: int) -> list[Array] | None:
     """For each recorded fold, its real test rows and as large a share of those that a sampler removed."""
-    step = _split_came_after(case)
+    step = split_came_after(case)
     if step is None or case.has(checks.ON_TRAIN):
         return None
     random, trials = np.random.default_rng(seed), case.evaluation.trials
@@ -59,7 +59,7 @@ def real_test_rows(case: Case, base: Array, book: RowBook, seed: int) -> list[Ar
     ]
 
 
-def _split_came_after(case: Case) -> Resampling | None:
+def split_came_after(case: Case) -> Resampling | None:
     return next((step for step in case.resamplings if step in case.test_resamplings), None)
 
 
@@ -79,7 +79,7 @@ def _own(case: Case, trial: Trial, base: Array, book: RowBook) -> Fold:
 def _options(case: Case, base: Array) -> dict[str, Any]:
     """Arguments for `train_test_split` that give the shares that the program's split gave."""
     side, trial = case.evaluation.side, case.evaluation.trials[0]
-    step = _split_came_after(case)
+    step = split_came_after(case)
     total = len(step.result) if step else max(len(base), len(trial.test) + 1)
     if case.has(checks.DUPLICATES):
         total = len(trial.train) + len(trial.test)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trueup.tracing.by_hand import Lookup
+from trueup.tracing.by_hand import GroupFill, Lookup
 from trueup.tracing.events import Fitted, Form, Place
 from trueup.tracing.judge.balance import class_counts
+from trueup.tracing.judge.causes import fills_by_label
 from trueup.tracing.judge.selection import Selection
 from trueup.tracing.lineage.graph import (
     Application,
@@ -44,8 +45,9 @@ class Path:
     which could not be run again because a change by hand stands between them and the model.
     """
 
-    def __init__(self, book: RowBook, base: Array, selections: Sequence[Selection]) -> None:
+    def __init__(self, book: RowBook, base: Array, label: Variable, selections: Sequence[Selection]) -> None:
         self._book, self._base, self._selections = book, base, list(selections)
+        self._label = label
         self._operands: dict[Variable, Operand] = {}
         self._slots: dict[object, str] = {}
         self._synthesiser: Resampling | None = None
@@ -93,7 +95,7 @@ class Path:
                 self._operands[variable] = self._leaf(variable)
         return self._operands[variable]
 
-    def resample(self, step: Resampling, label: Variable, used: Sequence[Variable]) -> None:
+    def resample(self, step: Resampling, used: Sequence[Variable]) -> None:
         """Add a resampling, after the steps that the program ran before it."""
         sampler = step.sampler
         if sampler is None or sampler.fitted is None:
@@ -101,7 +103,7 @@ class Path:
             for variable in step.result.variables:
                 if variable in needed and learnt_behind([variable]):
                     self.operand(variable)
-            self._add(self._redraw(step, label), step)
+            self._add(self._redraw(step, self._label), step)
             return
         synthesises = bool(
             self._book.synthetic[step.result.ids].sum() > self._book.synthetic[sampler.x.ids].sum()
@@ -142,7 +144,10 @@ class Path:
             if learnt is None or learnt.role == "harmless":
                 self._add(ByHand(step.rule.name, step.place, self._slot(step), inputs, rule=step.rule), None)
             else:
-                self._add(ByHand(**self._common(learnt, inputs, self._slot(step)), rule=step.rule), learnt)
+                reads_label = fills_by_label(learnt, self._label)
+                plain = step.rule.fill if reads_label and isinstance(step.rule, GroupFill) else None
+                common = self._common(learnt, inputs, self._slot(step))
+                self._add(ByHand(**common, rule=step.rule, without_label=plain), learnt)
         elif learnt is not None and learnt.fitted is not None:
             common = self._common(learnt, self.packed(step.inputs, step.tables[0].form), self._slot(step))
             one_call = learnt.fitted.in_one_call and learnt.role == "target-encode"

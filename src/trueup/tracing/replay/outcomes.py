@@ -143,6 +143,7 @@ def replay(
         if any(cause.check != checks.TUNED for cause in outcome.case.causes):
             _design(id, outcome, book, seconds, seed)
     designs = sorted((each.design for each in outcomes if each.design), key=_urgency)
+    _share_columns(designs)
     rescores = {each.id: (each, o) for o in outcomes for each in _rescores(o.case, book) if seconds > 0}
     if not designs and not rescores:
         return outcomes
@@ -176,6 +177,15 @@ def _design(id: int, outcome: Outcome, book: RowBook, seconds: float, seed: int)
             outcome.stopped = Declined(obstacle.place, str(obstacle))
         except (ValueError, LookupError, TypeError, StopIteration, RecursionError) as fault:
             outcome.stopped = Declined(model.fitted.place, f"its steps could not be rebuilt ({fault!r})")
+
+
+def _share_columns(designs: Sequence[Design]) -> None:
+    """Let equal columns be one array, so that a sweep over many models sends its table once."""
+    arrays: dict[tuple[str, bytes], Any] = {}
+    for columns in (each.plan.columns for each in designs):
+        for operand, values in columns.items():
+            if isinstance(values, np.ndarray):
+                columns[operand] = arrays.setdefault((values.dtype.str, values.tobytes()), values)
 
 
 def _urgency(each: Design) -> tuple[int, float]:

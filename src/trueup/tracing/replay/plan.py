@@ -102,7 +102,8 @@ class Plan:
     The first `shared` steps ran before the recorded folds. `real_test` holds, for each of those folds, test
     rows as the real table would have given them. Each of `variants` lists the steps to leave before the
     split so as to measure one cause. `search` is the whole search, if there is time for it.
-    With `one_cause`, the recorded order is itself the one variant on the first split.
+    With `one_cause`, the recorded order is itself the one variant on the first split. A `minor`
+    plan measures only an early scaler or the like, and gets less time.
     """
 
     id: int
@@ -122,6 +123,7 @@ class Plan:
     real_test: list[Array] | None = None
     variants: list[list[int]] = field(default_factory=list)
     one_cause: bool = False
+    minor: bool = False
     search: Blob | None = None
     candidates: Blob | None = None
 

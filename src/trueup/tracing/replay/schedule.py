@@ -19,7 +19,7 @@ from trueup.tracing.replay.plan import Job, Measured, Rescored, Stopped, Verifie
 
 SPLITS = 5
 _FEWEST_SPLITS = 3
-# Beyond the fewest splits, no more are begun once this share of the time is gone.
+# Minor plans, and splits beyond the fewest, are not begun once this share of the time is gone.
 _SHARE_FOR_MORE = 0.25
 _WORTH_REPEATING = 0.004
 
@@ -40,7 +40,8 @@ def answers(job: Job) -> Iterator[Verified | Measured | Stopped | Rescored]:
         yield from _rescore(job)
         going: list[tuple[Replay, list[bool]]] = []
         for plan in job.plans:
-            if time.monotonic() - start + plan.seconds * (2 + len(plan.variants)) > job.seconds:
+            limit = job.seconds * (_SHARE_FOR_MORE if plan.minor and plan is not job.plans[0] else 1)
+            if time.monotonic() - start + plan.seconds * (3 - plan.one_cause) > limit:
                 yield Stopped(plan.id, plan.model.step.place, out_of_time(job.seconds))
                 continue
             try:
@@ -61,7 +62,8 @@ def answers(job: Job) -> Iterator[Verified | Measured | Stopped | Rescored]:
                 )
         for round_ in range(1, SPLITS):
             for replay, variants in going:
-                limit = job.seconds * (1 if round_ < _FEWEST_SPLITS else _SHARE_FOR_MORE)
+                needed = round_ < _FEWEST_SPLITS and not replay.plan.minor
+                limit = job.seconds * (1 if needed else _SHARE_FOR_MORE)
                 if time.monotonic() - start + replay.plan.seconds * (1 + sum(variants)) < limit:
                     with suppress(Exception):  # A split too small for a step adds nothing to the spread.
                         yield replay.measure(round_, variants)

@@ -69,6 +69,9 @@ class Replayed:
         fitted = _Writes(self.slot, self._learn(self._source(rows)))
         return fitted, replace(rows, x=fitted.transform(rows.x))
 
+    def behind_split(self) -> Replayed:
+        return self
+
     def estimator(self) -> Any:
         """A fresh copy, with NumPy's random stream where it stood when the program fitted it."""
         estimator = pickle.loads(self.blob or b"")
@@ -119,7 +122,13 @@ class Transformer(Replayed):
 
 @dataclass(frozen=True, eq=False)
 class ByHand(Replayed):
+    """`without_label` takes the rule's place behind the split, where the rule reads each row's own label."""
+
     rule: Rule = field(default_factory=lambda: Lookup({}))
+    without_label: Rule | None = None
+
+    def behind_split(self) -> Replayed:
+        return replace(self, rule=self.without_label or self.rule)
 
     def _learn(self, source: Workspace) -> Callable[[Workspace], Any]:
         operands = self.inputs.operands + (self.label.operands if self.label else ())

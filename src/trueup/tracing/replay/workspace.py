@@ -56,6 +56,10 @@ class Packed:
             parts = [b if hasattr(b, "tocsr") else b.reshape(len(b), -1).astype(float) for b in blocks]
             return sparse.hstack([sparse.csr_matrix(part) for part in parts], format="csr")
         columns = [column for block in map(_dense, blocks) for column in block.reshape(len(block), -1).T]
+        if kind == "records":
+            return [
+                dict(zip(self.form.names or (), row)) for row in zip(*(each.tolist() for each in columns))
+            ]
         if kind in ("frame", "series", "polars"):
             return self._frame(columns)
         table = columns[0] if kind == "vector" else np.column_stack(columns)

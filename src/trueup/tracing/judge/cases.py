@@ -1,0 +1,66 @@
+"""Judging a whole run, with the causes that show only across its evaluations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trueup.tracing.judge.causes import ON_TRAIN, RESAMPLED, Case, Cause, Examiner
+from trueup.tracing.judge.evaluations import evaluations
+from trueup.tracing.judge.tuning import add_tuning
+from trueup.tracing.lineage.history import History, Model
+
+
+def judge(history: History, finished: bool, seed: int) -> list[Case]:
+    """Every evaluation of a run with its causes. `finished` is False if the program failed or was stopped."""
+    examiner = Examiner(history, seed)
+    with np.errstate(all="ignore"):
+        cases = [examiner.examine(evaluation) for evaluation in evaluations(history)]
+        modelled = [(case, case.evaluation.model) for case in cases if case.evaluation.model]
+        held_out = [(case, model) for case, model in modelled if not case.on_training_rows]
+        classifies = any(not _regression(case) for case in cases)
+        for case, model in modelled:
+            # A baseline, a clustering, or a regression that serves a classifier, is described by its own rows.
+            aside = (
+                model.fitted.name.startswith("Dummy") or model.y is None or (classifies and _regression(case))
+            )
+            if case.on_training_rows and not aside:
+                case.causes += _scored_on_train(case, model, held_out, examiner, finished)
+        add_tuning(cases, history)
+    if not history.sources.mentions("best_score_", "cv_results_"):
+        for case in cases:  # A search's own score that the program never reads misleads only the search.
+            for cause in case.causes if case.evaluation.searched else ():
+                cause.certain = False
+    return cases
+
+
+def _regression(case: Case) -> bool:
+    metrics = (metric for reading in case.evaluation.readings for metric in reading.values)
+    return all(metric == "r2" or metric.endswith("_error") for metric in metrics)
+
+
+def _scored_on_train(
+    case: Case, model: Model, held_out: Sequence[tuple[Case, Model]], examiner: Examiner, finished: bool
+) -> list[Cause]:
+    fitted, readings = model.fitted, [each for each in case.evaluation.readings if not each.own]
+    same_kind = [other for _, other in held_out if other.fitted.name == fitted.name]
+    same_fit = any(other is model and each.evaluation.validation is None for each, other in held_out)
+    alike = any(_same_settings(other, model) for other in same_kind)
+    if not readings or ((same_fit or alike) and not case.meant_as_test):
+        return []
+    certain = not same_fit if case.meant_as_test else finished and not same_kind
+    facts = {"trained_on_share": case.overlap, "meant_as_test": case.meant_as_test, "finished": finished}
+    causes = [Cause(ON_TRAIN, readings[0].place, fitted.name, certain=certain, facts=facts)]
+    if case.evaluation.side is None:  # There was no split, so every resampling came before it.
+        for step in case.resamplings:
+            if step in case.test_resamplings:
+                facts = examiner.shares(step, case.evaluation) | {"copied_test_share": 0.0}
+                facts.pop("parent_in_test_share", None)
+                causes.append(Cause(RESAMPLED, step.place, step.name, [step], certain=certain, facts=facts))
+    return causes
+
+
+def _same_settings(first: Model, second: Model) -> bool:
+    ours, theirs = ({k.rpartition("__")[2]: v for k, v in m.fitted.settings.items()} for m in (first, second))
+    return all(theirs.get(name, value) == value for name, value in ours.items() if name != "random_state")

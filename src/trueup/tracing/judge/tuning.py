@@ -1,0 +1,221 @@
+"""Choices that were made by the rows which give the final score, as far as they can be seen."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.tracing.events import Place
+from trueup.tracing.judge.causes import LEAST_SHARE, TUNED, Case, Cause
+from trueup.tracing.judge.evaluations import Evaluation, Reading
+from trueup.tracing.lineage.history import History, Model
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_FEWEST_TRIES = 5
+
+
+def add_tuning(cases: Sequence[Case], history: History) -> None:
+    final = _final([case for case in cases if not case.on_training_rows], history)
+    modelled = [(case, case.evaluation.model) for case in final if case.evaluation.model]
+    curves = [
+        (each, case.evaluation)
+        for case in cases
+        for each in case.evaluation.readings
+        if each.curve is not None
+    ]
+    for case, model in modelled:
+        case.causes += [
+            *_stopped_early(case, model),
+            *_searched(case, model, history),
+            *_cut_by_curve(case, curves),
+        ]
+    _sweeps(modelled, history)
+    _blends([case for case in final if case.evaluation.model is None], history)
+
+
+def _final(held_out: Sequence[Case], history: History) -> list[Case]:
+    """Leave out validation rows: those after which the same kind of model, or the last, is scored on others."""
+    origin = history.tables.book.origin
+    rows = {case: case.evaluation.scored.tobytes() for case in held_out}
+    latest: dict[tuple[str | None, bytes, bool], int] = {}
+    for case in held_out:
+        key = _kind(case.evaluation), rows[case], case.evaluation.validation is None
+        latest[key] = max(latest.get(key, 0), *(each.order for each in case.evaluation.readings))
+    last = max(latest.values(), default=0)
+
+    @lru_cache(maxsize=None)
+    def apart(first: bytes, second: bytes) -> bool:
+        ours, theirs = (origin[np.frombuffer(each, dtype=np.intp)] for each in (first, second))
+        return _share(ours, theirs) < LEAST_SHARE
+
+    def followed(case: Case) -> bool:
+        evaluation = case.evaluation
+        return any(
+            order > evaluation.readings[0].order
+            and (kind == _kind(evaluation) or order == last)
+            and (holdout or evaluation.validation is not None)
+            and apart(others, rows[case])
+            for (kind, others, holdout), order in latest.items()
+        )
+
+    return [case for case in held_out if not followed(case)]
+
+
+def _kind(evaluation: Evaluation) -> str | None:
+    return evaluation.model.fitted.name if evaluation.model else None
+
+
+def _share(rows: Array, among: Array) -> float:
+    return float(np.isin(rows, among).mean())
+
+
+def _stopped_early(case: Case, model: Model) -> list[Cause]:
+    test = case.evaluation.trials[0].test
+    if not any(_share(test, table.ids) >= 0.5 for table in model.stopped_by):
+        return []
+    facts = {"how": "early-stopping", "chosen_at": model.fitted.place}
+    return [Cause(TUNED, case.evaluation.readings[0].place, model.fitted.name, facts=facts)]
+
+
+def _searched(case: Case, model: Model, history: History) -> list[Cause]:
+    """A search that saw the scored rows, and whose settings this model has."""
+    evaluation = case.evaluation
+    if evaluation.searched:
+        search = model.fitted.search
+        if search is None or search.candidates < _FEWEST_TRIES or not history.sources.mentions("best_score_"):
+            return []
+        facts = {"how": "best-of-search", "tries": search.candidates}
+        return [Cause(TUNED, evaluation.readings[0].place, model.fitted.name, certain=False, facts=facts)]
+    ours = {name.rpartition("__")[2]: value for name, value in model.fitted.settings.items()}
+    for other in history.models.values():
+        search = other.fitted.search
+        if search is None or other.fitted.id >= model.fitted.id or other.fitted.name != model.fitted.name:
+            continue
+        took = all(ours.get(name.rpartition("__")[2]) == value for name, value in search.chosen.items())
+        if (
+            took
+            and search.candidates > 1
+            and not model.fitted.search
+            and _share(evaluation.scored, other.x.ids) > 0.5
+        ):
+            facts = {"how": "search", "tries": search.candidates, "chosen_at": other.fitted.place}
+            certain = evaluation.kind == "holdout"
+            return [
+                Cause(TUNED, evaluation.readings[0].place, model.fitted.name, certain=certain, facts=facts)
+            ]
+    return []
+
+
+def _cut_by_curve(case: Case, drawn: Sequence[tuple[Reading, Evaluation]]) -> list[Cause]:
+    """Labels cut at a threshold that came from a curve of the very rows that they are scored on."""
+    if not any(reading.span for reading in case.evaluation.readings):
+        return []
+    curves = {each.curve or 0: (each, _share(case.evaluation.scored, of.scored) > 0.5) for each, of in drawn}
+    causes: dict[int, Cause] = {}
+    for reading in case.evaluation.readings:
+        source = _curve_behind(reading, curves)
+        if source is not None and case.evaluation.model:
+            facts = {"how": "curve", "chosen_at": source.place}
+            fresh = Cause(TUNED, reading.place, case.evaluation.model.fitted.name, readings=[], facts=facts)
+            cause = causes.setdefault(source.order, fresh)
+            cause.readings = [*(cause.readings or ()), reading]
+    return list(causes.values())
+
+
+def _curve_behind(reading: Reading, curves: dict[int, tuple[Reading, bool]]) -> Reading | None:
+    if reading.span is None or reading.output is None:
+        return None
+    low, high = reading.span
+    for value, ids in reading.cutoffs.items():
+        sources = [curves[id] for id in ids if id in curves]
+        if low <= value <= high and sources and all(same_rows for _, same_rows in sources):
+            return sources[-1][0]
+    threshold = reading.output.threshold
+    if threshold is None or threshold == round(threshold, 2):
+        return None
+    earlier = [curve for curve, same_rows in curves.values() if same_rows and curve.order < reading.order]
+    elsewhere = any(not same_rows for _, same_rows in curves.values())
+    return next((c for c in earlier[::-1] if not elsewhere and _is_optimum(c, high)), None)
+
+
+def _is_optimum(curve: Reading, threshold: float) -> bool:
+    """Whether a threshold is the best of a curve by one of the usual criteria."""
+    if curve.truth is None or curve.guess is None or not curve.guess.numeric:
+        return False
+    order = np.argsort(-curve.guess.raw.astype(float), kind="stable")
+    scores, events = curve.guess.raw[order], curve.truth.values[order] == max(curve.truth.values)
+    ends = np.append(np.flatnonzero(np.diff(scores)), len(scores) - 1)
+    hits, alarms = np.cumsum(events)[ends], np.cumsum(~events)[ends]
+    recall, rate = hits / hits[-1], alarms / alarms[-1]
+    criteria = (recall - rate, recall * (1 - rate), -np.hypot(1 - recall, rate), hits / (ends + 1 + hits[-1]))
+    return any(scores[ends[np.argmax(criterion)]] == threshold for criterion in criteria)
+
+
+def _sweeps(final: Sequence[tuple[Case, Model]], history: History) -> None:
+    """One kind of model tried on the same rows at many settings, seeds or thresholds."""
+    groups: dict[tuple[str, bool, bytes], list[tuple[Case, Model]]] = {}
+    for case, model in final:
+        if not case.evaluation.searched:
+            key = model.fitted.name, case.evaluation.kind == "holdout", case.evaluation.scored.tobytes()
+            groups.setdefault(key, []).append((case, model))
+    for (name, holdout, _), members in groups.items():
+        tries: dict[Place, set[object]] = {}
+        for case, model in members:
+            for reading in case.evaluation.readings:
+                threshold = reading.output.threshold if reading.output else None
+                tries.setdefault(reading.place, set()).add(_attempt(model, threshold))
+        attempts = set().union(*tries.values(), _predicted(members[-1][0].evaluation, history))
+        if len(attempts) < _FEWEST_TRIES:
+            continue
+        readings = [reading for case, _ in members for reading in case.evaluation.readings]
+        busiest = max(readings, key=lambda reading: len(tries[reading.place]))
+        first = busiest if len(tries[busiest.place]) > 1 else members[-1][0].evaluation.readings[0]
+        for case, _ in members:
+            touched = [each for each in case.evaluation.readings if each.order >= first.order]
+            facts = {"how": "sweep", "tries": len(attempts)}
+            case.causes += [Cause(TUNED, first.place, name, [], touched, holdout, facts)] if touched else []
+
+
+def _predicted(evaluation: Evaluation, history: History) -> set[object]:
+    """Earlier settings that predicted these rows. Their errors are often counted by hand, out of sight."""
+    own = evaluation.model
+    return {
+        _attempt(each.model, None)
+        for each in history.predictions
+        if own
+        and each.model
+        and each.model.fitted.name == own.fitted.name
+        and each.model.fitted.id <= own.fitted.id
+        if each.validation is None and np.array_equal(each.x.ids, evaluation.trials[0].test)
+    }
+
+
+def _attempt(model: Model, threshold: float | None) -> object:
+    """What tells one try from another. The same model in a pipeline, or on other columns, is no new try."""
+    settings = model.fitted.settings
+    last = settings.get("steps", "").rstrip("]").rpartition("[")[2].partition(",")[0]
+    own = {k.rpartition("__")[2]: v for k, v in settings.items() if not last or k.startswith(f"{last}__")}
+    return tuple(sorted(own.items())), None if threshold in (0.5, 0.0) else threshold
+
+
+def _blends(unlinked: Sequence[Case], history: History) -> None:
+    """Many mixtures of known models' outputs, scored by one line on the same rows."""
+    groups: dict[tuple[Place, bytes], list[Case]] = {}
+    for case in unlinked:
+        groups.setdefault((case.evaluation.readings[0].place, case.evaluation.scored.tobytes()), []).append(
+            case
+        )
+    for (place, _), members in groups.items():
+        guesses = {each.guess.key for case in members for each in case.evaluation.readings if each.guess}
+        rows = members[0].evaluation.trials[0].test
+        known = {
+            each.model for each in history.predictions if each.model and np.array_equal(each.x.ids, rows)
+        }
+        if len(guesses) >= _FEWEST_TRIES and len(known) > 1:
+            for case in members:
+                case.causes.append(Cause(TUNED, place, "a blend", facts={"how": "blend"}))

@@ -1,0 +1,52 @@
+"""The variables that a library's transformer gives."""
+
+from __future__ import annotations
+
+import re
+
+from trueup.tracing.by_hand import Lookup
+from trueup.tracing.events import Place
+from trueup.tracing.lineage import align
+from trueup.tracing.lineage.graph import Application, Learnt, Node, Variable
+
+_COLUMN_BY_COLUMN = re.compile("Scaler|SimpleImputer|Encoder|(Power|Quantile)Transformer|Discretizer")
+
+
+class Transforms:
+    """One step on the same variables gives the same variables, whichever rows it is called on."""
+
+    def __init__(self) -> None:
+        self._applied: dict[tuple[Learnt, tuple[Variable, ...]], Application] = {}
+
+    def outputs(self, place: Place, learnt: Learnt, x: Node, result: align.Arrival) -> list[Variable]:
+        key = learnt, tuple(x.variables)
+        if key not in self._applied or not _repeats(self._applied[key], x, result):
+            self._applied[key] = _application(place, learnt, x, result)
+        application = self._applied[key]
+        application.tables.append(x)
+        if isinstance(application.rule, Lookup):
+            application.rule.pairs.update(Lookup.between(x.columns[0].values, result.columns[0].values).pairs)
+        return application.outputs
+
+
+def _application(place: Place, learnt: Learnt, x: Node, result: align.Arrival) -> Application:
+    """A transformer's outputs. A column that it let through unchanged stays the variable that it was."""
+    inputs = tuple(x.variables)
+    application = Application(place, inputs, learnt)
+    if len(inputs) == 1 == len(result.columns) and learnt.name in ("LabelEncoder", "OrdinalEncoder"):
+        application.rule = Lookup({})
+    in_step = len(inputs) == len(result.columns) and _COLUMN_BY_COLUMN.search(learnt.name)
+    unchanged = {column.key: variable for column, variable in zip(x.columns, inputs) if column.telling}
+    for position, column in enumerate(result.columns):
+        name = inputs[position].name if in_step else result.form.names and result.form.names[position]
+        made = Variable(place, name, (inputs[position],) if in_step else inputs, application)
+        application.outputs.append(made if learnt.role == "select" else unchanged.get(column.key, made))
+    return application
+
+
+def _repeats(application: Application, x: Node, result: align.Arrival) -> bool:
+    """Whether a further call gives the same variables. It may meet blanks in a column that had none."""
+    keys = {column.key for column in x.columns}
+    pairs = zip(application.outputs, result.columns)
+    same_width = len(application.outputs) == len(result.columns)
+    return same_width and all(made.made_by is application or column.key in keys for made, column in pairs)

@@ -1,0 +1,133 @@
+"""The real rows behind an evaluation, and the values of the columns that a replay starts from."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trueup.tracing.by_hand import blank
+from trueup.tracing.events import Place
+from trueup.tracing.judge.causes import DUPLICATES, Case
+from trueup.tracing.judge.evaluations import Trial
+from trueup.tracing.lineage.column import row_hashes
+from trueup.tracing.lineage.graph import RowBook, Side, Variable
+from trueup.tracing.lineage.history import Model
+from trueup.tracing.replay import honest_split
+from trueup.tracing.replay.lower import Obstacle, Path
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+# Rows whose recorded columns are incomplete are left out of an honest run, up to this share of a class.
+_MOST_UNKNOWN = 0.3
+
+
+def behind(case: Case, book: RowBook) -> Array:
+    pools = [step.pool for step in (*case.resamplings, *case.test_resamplings)]
+    first = case.evaluation.trials[0]
+    whole = [first.table.ids] if case.evaluation.validation else []
+    parts = [*whole, *(side for trial in case.evaluation.trials for side in (trial.train, trial.test))]
+    rows = book.real(np.concatenate([*pools, *parts]))
+    step = honest_split.split_came_after(case)
+    split = [
+        node
+        for node in first.table.ancestry
+        if step and step.result in node.ancestry and node.how is not step
+    ]
+    entering = next(
+        (node.parents[0] for node in split if isinstance(node.how, Side)), first.table if whole else None
+    )
+    if (
+        step and entering and entering.how is not step
+    ):  # A filter between the two holds for the real rows too.
+        rows = rows[(entering.locate(rows) >= 0) | (case.resamplings[-1].result.locate(rows) < 0)]
+    return np.sort(rows) if case.has(DUPLICATES) and not whole else rows
+
+
+def leaf_values(
+    path: Path, case: Case, model: Model, rows: Array, base: Array, book: RowBook
+) -> tuple[dict[Any, Any], Array]:
+    """The leaves' values, and the rows that have them all. The test rows may have had columns of their own."""
+    trial = case.evaluation.trials[0]
+    twins = _twins(model.x.variables, trial.table.variables)
+    tested = np.isin(rows, book.origin[trial.test])
+    columns: dict[Any, Any] = {}
+    complete = np.ones(len(rows), dtype=bool)
+    for operand, variable in path.leaves.items():
+        if variable.seen and variable.seen[0][1].block is not None:
+            columns[operand], known = _sparse([variable, *twins.get(variable, [])], rows)
+        else:
+            values, known = variable.values(rows)
+            for twin in twins.get(variable, []):
+                theirs, has = twin.values(rows)
+                values, known = np.where(has & (tested | ~known), theirs, values), known | has
+            met = (model.x.locate(rows) >= 0) | tested
+            if not blank(values[met]).any():  # Then the program dropped or filled its blanks, out of sight.
+                known &= ~blank(values) | ~np.isin(rows, base)
+            columns[operand] = values
+        if np.mean(~known[np.isin(rows, base)] if not known.all() else 0) > _MOST_UNKNOWN:
+            what = "a column" if variable.name is None else f"`{variable.name}`"
+            raise Obstacle(variable.place, f"{what} was made by hand for only some of the real rows")
+        complete &= known
+    return columns, complete
+
+
+def _sparse(versions: list[Variable], rows: Array) -> tuple[tuple[Any, ...], Array]:
+    from scipy.sparse import vstack
+
+    seen = [each for variable in versions for each in variable.seen]
+    positions, start = np.full(len(rows), -1), 0
+    for node, _ in seen:
+        found = node.locate(rows)
+        positions = np.where((positions < 0) & (found >= 0), start + found, positions)
+        start += len(node)
+    matrix = vstack([column.block for _, column in seen], format="csr")[np.maximum(positions, 0)]
+    return (matrix.data, matrix.indices, matrix.indptr, matrix.shape), positions >= 0
+
+
+def _twins(train: list[Variable], test: list[Variable]) -> dict[Variable, list[Variable]]:
+    """For each training variable, those that stood in its place for the test rows."""
+    twins: dict[Variable, list[Variable]] = {}
+    pending, compared = list(zip(train, test)), set()
+    while pending:
+        ours, theirs = pending.pop()
+        if ours is not theirs and theirs not in twins.setdefault(ours, []):
+            twins[ours].append(theirs)
+            steps = ours.made_by, theirs.made_by
+            if (
+                steps[0]
+                and steps[1]
+                and steps not in compared
+                and len(steps[0].inputs) == len(steps[1].inputs)
+            ):
+                compared.add(steps)
+                pending += zip(steps[0].inputs, steps[1].inputs)
+    return twins
+
+
+def strata_of(label: Variable, rows: Array) -> Array:
+    values = label.values(rows)[0]
+    classes, codes = np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)
+    return (codes if len(classes) <= 100 else np.zeros(len(rows))).astype(np.int8)
+
+
+def balanced(base: Array, rows: Array, complete: Array, strata: Array, seed: int, place: Place) -> Array:
+    """The complete real rows, thinned so that their classes keep the real balance."""
+    inside = np.isin(rows, base)
+    if complete[inside].all():
+        return base
+    kept = {code: complete[inside & (strata == code)].mean() for code in np.unique(strata[inside])}
+    if min(kept.values()) < 1 - _MOST_UNKNOWN:
+        raise Obstacle(place, "too many of the real rows never reached the model's table")
+    chance = np.array([min(kept.values()) / kept.get(code, 1) for code in strata.tolist()])
+    return base[np.isin(base, rows[complete & (np.random.default_rng(seed).random(len(rows)) < chance)])]
+
+
+def without_copies(base: Array, model: Model, trial: Trial, label: Variable) -> Array:
+    hashes = np.zeros(len(base), dtype=np.uint64)
+    for table in (model.x, trial.table):
+        found = table.locate(base)
+        hashes[found >= 0] = row_hashes(table.columns)[found[found >= 0]]
+    hashes = np.where(hashes == 0, base.astype(np.uint64), hashes) + strata_of(label, base).astype(np.uint64)
+    return base[np.sort(np.unique(hashes, return_index=True)[1])]

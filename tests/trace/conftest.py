@@ -1,0 +1,50 @@
+import contextlib
+import io
+import runpy
+import warnings
+from pathlib import Path
+
+import pytest
+
+import trueup
+from tests.trace.programs import PRELUDE, write_customers
+
+
+@pytest.fixture(scope="session")
+def customers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("customers")
+    write_customers(folder)
+    return folder
+
+
+class Runner:
+    """Runs programs in this process, since a child would spend most of its time importing."""
+
+    def __init__(self):
+        self.printed = ""
+
+    def alone(self, text):
+        """The program's variables. What it printed is kept in `printed`."""
+        Path("program.py").write_text(text, encoding="utf-8")
+        with contextlib.redirect_stdout(io.StringIO()) as printed, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            variables = runpy.run_path("program.py")
+        self.printed = printed.getvalue()
+        return variables
+
+    def traced(self, text, **options):
+        with trueup.trace(**options) as trace:
+            self.alone(text)
+        return trace.report
+
+    def body(self, text, **options):
+        """Trace some lines that follow the corpus's prelude."""
+        return self.traced(PRELUDE + text, **options)
+
+
+@pytest.fixture
+def run(customers, tmp_path, monkeypatch):
+    for table in customers.iterdir():
+        (tmp_path / table.name).write_bytes(table.read_bytes())
+    monkeypatch.chdir(tmp_path)
+    return Runner()

@@ -1,0 +1,184 @@
+"""`trueup trace` with real child processes. Each that loads scikit-learn costs seconds, so it tests much."""
+
+import json
+import subprocess
+import sys
+import venv
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+import trueup
+from trueup.cli.app import main
+
+SCORING = """\
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import train_test_split
+from sklearn.tree import DecisionTreeClassifier
+X_train, X_test, y_train, y_test = train_test_split(df[["fee", "usage"]], df["churn"], random_state=0)
+print(accuracy_score(y_test, DecisionTreeClassifier(random_state=0).fit(X_train, y_train).predict(X_test)))
+"""
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["trace", *map(str, arguments)])
+        return stop.value.code, *capfd.readouterr()
+
+    return run
+
+
+def write(name, text):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text(text, encoding="utf-8")
+    return name
+
+
+def notebook(name, *cells):
+    code = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
+    return write(
+        name, json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "#"}, *code]})
+    )
+
+
+def places(entries):
+    return [(each["where"]["cell"], each["where"]["line"]) for each in entries]
+
+
+def test_the_example_gets_its_line_an_honest_score_and_every_file(command):
+    text = (files("trueup.examples") / "leaky_churn.py").read_text(encoding="utf-8")
+    line = next(number for number, each in enumerate(text.splitlines(), 1) if "fit_resample" in each)
+    status, out, _ = command(write("leaky.py", text), "--json", "--out", "out")
+    report = json.loads(out)
+    assert status == 1
+    assert [(f["check"], f["where"]) for f in report["findings"]] == [
+        ("resample-before-split", {"file": "leaky.py", "cell": None, "line": line})
+    ]
+    accuracy = report["scores"][0]
+    assert accuracy["reported"] > 0.9 > 0.82 > accuracy["honest"]
+    assert Path("out/program.log").read_text().startswith(f"accuracy {accuracy['reported']}\n")
+    assert "Pipeline order: failed" in Path("out/checklist.md").read_text()
+    assert "SMOTEENN, then split, then the model" in report["checklist"][0]["statement"]
+    assert trueup.Report.load("out").to_dict() == report
+
+
+def test_a_notebook_from_another_machine_runs_past_shell_lines_and_failed_cells(command, customers):
+    name = notebook(
+        "work/churn.ipynb",
+        "!echo ran > shell.txt\n%pip install nothing\n%matplotlib inline",
+        "",
+        "from google.colab import drive\ndrive.mount('/content')\nimport pandas as pd",
+        "\n    df = pd.read_csv(r'C:\\Users\\me\\Telco.csv')\n    display(df.shape)",
+        "%%bash\necho ran > shell.txt",
+        "df.no_such_thing",
+        "%%time\n\ndf['fee'] = df['fee'] / df['fee'].max()\n" + SCORING,
+        "pd.read_csv('second.csv')",
+    )
+    before = Path(name).read_bytes()
+    status, out, _ = command(name, "--data", customers / "customers.csv", "--json", "--replay-seconds", 0)
+    report = json.loads(out)
+    assert (status, report["status"]) == (0, "failed")
+    assert places(report["findings"]) == [(7, 3)]
+    assert places(report["scores"]) == [(7, 8)]
+    assert places(report["blind_spots"]) == [(6, 1), (8, 1), (1, 1), (1, 2), (5, 1)]
+    assert [each["asked"] for each in report["redirects"]] == [r"C:\Users\me\Telco.csv"]
+    assert Path(name).read_bytes() == before
+    assert not list(Path().rglob("shell.txt"))
+
+
+def test_a_process_that_dies_still_gets_a_report_of_what_was_seen(command, customers):
+    text = "import os, pandas\ndf = pandas.read_csv('/gone/copies.csv')\n" + SCORING + "os._exit(7)\n"
+    data = [part for name in ("customers.csv", "copies.csv") for part in ("--data", customers / name)]
+    status, out, _ = command(write("a,b.py", text), *data, "--replay-seconds", 0, "--format", "github")
+    assert status == 0
+    assert "::warning file=a%2Cb.py,title=duplicates-across-split,line=6::" in out
+    assert "line=7::The program's process ended with status 7 after this." in out
+
+
+def test_a_script_runs_as_python_would_run_it(command):
+    write("src/helper.py", "NAME = 'beside'")
+    text = (
+        "import os, sys, helper\n"
+        "print(__name__, sys.argv, helper.NAME, os.getcwd(), os.path.basename(__file__), 'numpy' in sys.modules)"
+    )
+    script, arguments = str(Path(write("src/main.py", text))), ["--json", "two words"]
+    alone = subprocess.run([sys.executable, script, *arguments], capture_output=True, text=True, check=True)
+    status, out, err = command(script, "--show-output", "--", *arguments)
+    assert status == 0
+    assert alone.stdout in err
+    assert "__main__" not in out
+    assert "finished without any score" in out
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("x = 1\nraise ValueError('bad \\x1b[2J row')", "line 2: The program failed here with ValueError"),
+        ("x = 1\nx = (", "line 2: The program failed here with SyntaxError"),
+        ("import sys\nsys.exit(4)", "line 2: The program exited here with 4"),
+    ],
+)
+def test_a_failure_before_any_score_exits_with_3(command, text, said):
+    status, out, _ = command(write("broken.py", text))
+    assert status == 3
+    assert said in out
+    assert "\x1b" not in out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no process groups to end")
+def test_a_timeout_names_the_line_and_ends_the_programs_own_children(command):
+    text = (
+        "import pathlib, subprocess, sys, time\n"
+        "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])\n"
+        "pathlib.Path('child').write_text(str(child.pid))\n"
+        "time.sleep(600)"
+    )
+    status, out, _ = command(write("slow.py", text), "--timeout", 3)
+    assert status == 3
+    assert "line 4: The program was stopped here by `--timeout 3`" in out
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", Path("child").read_text()], capture_output=True, text=True
+    )
+    assert state.stdout.strip()[:1] in ("", "Z")
+
+
+def test_another_environment_needs_neither_trueup_nor_ipython_and_sees_none_of_our_packages(command):
+    venv.create("bare")
+    name = notebook("n.ipynb", "%matplotlib inline\n!ls\ndisplay('shown')", "import numpy")
+    status, out, _ = command(name, "--python", "bare", "--json", "--out", "out")
+    report = json.loads(out)
+    assert status == 3
+    assert places(report["blind_spots"]) == [(2, 1), (1, 2)]
+    assert "No module named 'numpy'" in report["blind_spots"][0]["reason"]
+    assert Path("out/program.log").read_text().startswith("shown")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["missing.py"], "no such file"),
+        (["."], "it is a folder"),
+        (["table.csv"], "A table goes to `--data`"),
+        (["text.ipynb"], "not a Jupyter notebook"),
+        (["r.ipynb"], "notebook in R"),
+        (["fine.py", "--data", "missing.csv"], "missing.csv"),
+        (["fine.py", "--python", "nowhere"], "not a Python interpreter"),
+        (["fine.py", "--timeout", "0"], "--timeout"),
+        (["fine.py", "--json", "--format", "github"], "both need standard output"),
+    ],
+)
+def test_bad_input_is_one_message_and_the_program_does_not_run(command, arguments, said):
+    write("fine.py", "open('ran', 'w')")
+    write("table.csv", "a,b")
+    write("text.ipynb", "[1]")
+    write("r.ipynb", json.dumps({"cells": [], "metadata": {"kernelspec": {"language": "R"}}}))
+    status, out, err = command(*arguments)
+    assert (status, out) == (2, "")
+    assert said in err
+    assert not Path("ran").exists()
