@@ -126,12 +126,14 @@ def _environment() -> "Environment":
     environment = Environment(
         loader=PackageLoader("trueup.render"),
         autoescape=True,
+        extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
         finalize=lambda value: wording.printable(value) if type(value) is str else value,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters.update(_FILTERS)
     environment.globals.update(command_line=command_line, CHECKLIST_TITLES=TITLES, CHECKLIST_CREDIT=CREDIT)
     return environment

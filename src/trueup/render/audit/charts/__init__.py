@@ -1,0 +1,29 @@
+"""An audit's figures. Each states its finding in its title, whichever way the finding falls."""
+
+from typing import TYPE_CHECKING
+
+from trueup.render.audit.charts.calibration import calibration_charts
+from trueup.render.audit.charts.columns import column_charts, period_charts
+from trueup.render.audit.charts.decision import decision_charts
+from trueup.render.audit.charts.score import score_charts
+from trueup.render.audit.headline import has_lift
+from trueup.render.plots import Chart
+from trueup.results.audit import AuditReport
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def audit_charts(report: AuditReport) -> dict[str, list[Chart]]:
+    """The charts that apply, by the page's section."""
+    return {
+        "decision": [] if report.decision is None else decision_charts(report.decision, has_lift(report)),
+        "score": score_charts(report),
+        "calibration": [] if report.calibration is None else calibration_charts(report.calibration),
+        "columns": column_charts(report),
+        "table": period_charts(report.data.periods),
+    }
+
+
+def audit_figures(report: AuditReport) -> dict[str, "Figure"]:
+    return {chart.name: chart.figure() for charts in audit_charts(report).values() for chart in charts}

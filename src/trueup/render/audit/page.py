@@ -1,0 +1,75 @@
+"""An audit as a page. The words and layout are in templates/audit.html."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from trueup.render.audit.charts import audit_charts
+from trueup.render.audit.charts.decision import top_of_list
+from trueup.render.audit.headline import has_lift, headline, in_doubt
+from trueup.render.audit.what_if import controls
+from trueup.render.page import command_line, render_page
+from trueup.results import phrases
+from trueup.results.audit import Attribution, AuditReport, Column
+from trueup.wording import left_out, listed, named
+
+_DEFAULT_MODELS = ("logistic", "lightgbm")
+
+
+def audit_page(report: AuditReport) -> str:
+    decision, data = report.decision, report.data
+    what_if = controls(decision)
+    command, remark = _rerun(report)
+    return render_page(
+        "audit.html",
+        report,
+        scripts=("pricing.js", "what_if.js") if what_if else (),
+        phrases=phrases,
+        title=headline(report),
+        doubtful=in_doubt(report) or not has_lift(report),
+        has_lift=has_lift(report),
+        severities=Counter(each.severity for each in report.findings),
+        top=None if decision is None else top_of_list(decision),
+        charts=audit_charts(report),
+        what_if=what_if,
+        raises_risk=_raises_risk,
+        left_out=left_out(data.rows_read, data.left_out),
+        columns=_by_interest(data.columns),
+        command=command,
+        remark=remark,
+    )
+
+
+def _raises_risk(credit: Attribution) -> str:
+    if credit.direction is not None:
+        return "high" if credit.direction == "up" else "low"
+    levels = sorted((each for each in credit.levels if each.direction == "up"), key=lambda each: -each.effect)
+    words = ("blank" if each.level is None else f"“{each.level}”" for each in levels)
+    return listed(words, 4, "or") or "(no one direction)"
+
+
+def _by_interest(columns: Sequence[Column]) -> list[Column]:
+    """Those that are not features come first, since a wide table's list is cut short."""
+    return sorted(columns, key=lambda column: column.role == "feature")
+
+
+def _rerun(report: AuditReport) -> tuple[str, str]:
+    """The command, and what its reader must supply. What only Python can be given is rerun from Python."""
+    run, options = report.run, dict(report.run.options)
+    asked = [name.strip().lower() for name in options.get("model", ())]
+    tried = [] if report.models is None else [each.name for each in report.models.candidates]
+    own = [name for name in tried if name not in (asked or _DEFAULT_MODELS)]
+    frame = run.input == "DataFrame"
+    if not own and not frame:
+        place = (
+            "Add any credentials to the address." if "://" in run.input else f"Run it beside `{run.input}`."
+        )
+        return command_line(
+            "audit", run.input, options
+        ), f"{place} Add `--out` and a folder to write this page."
+    arguments = {name: repr(value) for name, value in options.items()}
+    remarks = ["`table` is the frame that was audited."] if frame else []
+    if own:
+        arguments["model"] = "[" + ", ".join(["*models", *map(repr, asked)]) + "]"
+        remarks.append(f"`models` is the list of your own estimators: {named(own)}.")
+    words = ["table" if frame else repr(run.input), *(f"{name}={value}" for name, value in arguments.items())]
+    return f"trueup.audit({', '.join(words)})", " ".join(remarks)

@@ -1,0 +1,128 @@
+// The what-if controls. At the audit's own settings they show its own figures, and elsewhere those of pricing.js.
+
+const panel = document.getElementById("what-if-panel");
+const data = JSON.parse(document.getElementById("what-if-data").textContent);
+const settings = { ...data.own };
+
+const plain = (number, digits) => number.toLocaleString("en-US", { maximumSignificantDigits: digits });
+const roughly = (amount) => plain(amount, 3);
+const inPercent = (share) => `${plain(100 * share, share < 0.1 ? 2 : 3)}%`;
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+
+/** Round numbers from `low` to `high`, ten to each power of ten. */
+function ladder(low, high) {
+  const rungs = [];
+  for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power++) {
+    rungs.push(...[1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8].map((step) => Number(`${step}e${power}`)));
+  }
+  return rungs.filter((rung) => rung >= low && rung <= high);
+}
+
+const evenly = (from, to, step) => Array.from({ length: (to - from) / step + 1 }, (_, at) => from + at * step);
+const usualOffer = data.own.offer || data.meanValue / 50 || 1;
+// `rungs` are the slider's stops in the units that are typed, which are `scale` times the setting.
+const CONTROLS = {
+  offer: { scale: 1, rungs: [0, ...ladder(usualOffer / 10, usualOffer * 20)] },
+  value: { scale: 1, rungs: ladder(0.1, 10) },
+  saveRate: { scale: 100, rungs: evenly(0, 100, 1) },
+  capacity: { scale: 100, rungs: [0.25, 0.5, 0.75, 1, 1.5, ...evenly(2, 9, 1), ...evenly(10, 100, 5)] },
+};
+
+/** Tie a setting to its box and its slider, and return the function that puts it back. */
+function connect(name, { scale, rungs }) {
+  const box = document.getElementById(`set-${name}`);
+  const slider = document.getElementById(`slide-${name}`);
+  const own = Number((data.own[name] * scale).toPrecision(6));
+  const stops = [...new Set([...rungs, own])].sort((a, b) => a - b);
+  slider.max = stops.length - 1;
+
+  function set(typed) {
+    settings[name] = typed === own ? data.own[name] : typed / scale;
+    const distances = stops.map((stop) => Math.abs(stop - typed));
+    slider.value = distances.indexOf(Math.min(...distances));
+    slider.setAttribute("aria-valuetext", scale === 100 ? `${typed}%` : typed);
+  }
+  slider.addEventListener("input", () => {
+    box.value = stops[slider.value];
+    set(stops[slider.value]);
+  });
+  box.addEventListener("input", () => box.validity.valid && set(box.valueAsNumber));
+  return () => {
+    box.value = own;
+    set(own);
+  };
+}
+
+/** The figures for the present settings, and how to write them. */
+function outcome() {
+  if (Object.keys(settings).every((name) => settings[name] === data.own[name])) return { ...data.audited, own: true };
+  const result = price(data, settings);
+  for (const rule of Object.values(result.rules)) {
+    rule.text = { cost: roughly(rule.cost), contacted: inPercent(rule.contacted), caught: inPercent(rule.caught) };
+  }
+  return { ...result, own: false, text: { saving: roughly(result.saving), caveat: caveat(result) } };
+}
+
+/** As `save_rate_caveat` in results/phrases.py. */
+function caveat({ breakEven }) {
+  const assumed =
+    settings.saveRate === 1
+      ? "That is the upper bound case, in which every contacted churner stays."
+      : `That assumes that ${inPercent(settings.saveRate)} of contacted churners stay.`;
+  const others = data.otherSaveRates
+    .filter((saveRate) => saveRate !== settings.saveRate)
+    .map((saveRate) => `if ${inPercent(saveRate)} stay it is about ${roughly(price(data, { ...settings, saveRate }).saving)}`);
+  const even = breakEven === null ? "" : ` The campaign breaks even at a save rate of about ${inPercent(breakEven)}.`;
+  return `${assumed} ${capital(others.join("; "))}.${even}`;
+}
+
+function whom({ rules, chosen }) {
+  if (chosen === "nobody") return "Contact nobody: no rule brings back what it spends.";
+  if (chosen === "everyone") return "Contact everyone, which needs no model.";
+  const reach = `That reaches ${rules[chosen].text.caught} of the churners.`;
+  if (chosen === "value-only") return `Contact those most valuable for what they cost, which needs no model. ${reach}`;
+  if (chosen !== "expected-value") return `Contact those above ${data.names[chosen]}. ${reach}`;
+  if (rules[chosen].full) return `Fill the capacity with the largest expected gains. ${reach}`;
+  const bar = data.oneOffer && data.own.uptake === null
+    ? `× value is above ${plain(settings.offer / settings.saveRate, 4)}`
+    : "× save rate × value is above what contacting them costs";
+  return `Contact those whose chance of leaving ${bar}. ${reach}`;
+}
+
+function show() {
+  const result = outcome();
+  const { rules, chosen, baseline, own } = result;
+  const wrong = panel.querySelector("input:invalid");
+  const texts = {
+    contacted: rules[chosen].text.contacted,
+    cost: rules[chosen].text.cost,
+    saving: result.text.saving,
+    baseline: `over ${data.names[baseline]}`,
+    bound: settings.saveRate === 1 ? "(upper bound)" : "",
+    whom: whom(result),
+    caveat: result.text.caveat,
+    source: own ? "These are the audit's own settings and figures." : "These figures are close estimates, rounded.",
+    wrong: wrong ? `${wrong.dataset.needs} The figures are for its last good value.` : "",
+  };
+  for (const [name, text] of Object.entries(texts)) panel.querySelector(`[data-show="${name}"]`).textContent = text;
+  const dearest = Math.max(...Object.values(rules).map((rule) => (rule.feasible ? rule.cost : 0))) || 1;
+  for (const row of panel.querySelectorAll("[data-rule]")) {
+    const rule = rules[row.dataset.rule];
+    row.hidden = !rule;
+    if (!rule) continue;
+    row.classList.toggle("chosen", row.dataset.rule === chosen);
+    row.querySelector("i").style.width = `${rule.feasible ? (100 * rule.cost) / dearest : 0}%`;
+    row.querySelector("b").textContent = rule.feasible ? rule.text.cost : "over capacity";
+  }
+}
+
+const resets = Object.entries(CONTROLS).map(([name, control]) => connect(name, control));
+function reset() {
+  resets.forEach((putBack) => putBack());
+  show();
+}
+panel.addEventListener("input", show);
+document.getElementById("what-if-reset").addEventListener("click", reset);
+reset();
+panel.hidden = false;
+document.getElementById("what-if-idle").hidden = true;
