@@ -106,11 +106,14 @@ FIGURES: dict[str, tuple[str, str, Callable[..., float | Spread]]] = {
     "shap": ("Mean absolute SHAP value of `{}` at seed 42", ".4f", lambda b, name: shap(b, name).shap),
     "shap-rank": ("SHAP rank of `{}` at seed 42", ".0f", lambda b, name: shap(b, name).rank),
     "expected-in-top": (
-        "Expected risk factors in the top ten, in their direction",
+        "Expected risk factors in the top ten",
         ".0f",
-        lambda b: sum(
-            e.rank <= 10 and e.found == e.expected for e in b.runs["shap"].attribution.expectations
-        ),
+        lambda b: sum(each.rank <= 10 for each in b.runs["shap"].attribution.expectations),
+    ),
+    "expected-direction": (
+        "Of those, with the expected direction",
+        ".0f",
+        lambda b: sum(each.found == each.expected for each in b.runs["shap"].attribution.expectations),
     ),
     "best-cost-threshold": ("Best-cost threshold", ".3f", lambda b: best_cost(b).threshold.mean),
     "contacted": (

@@ -214,10 +214,24 @@ def test_a_scheduler_that_goes_away_gets_a_clear_message(distributed):
             list(arriving)
 
 
-def test_an_unreachable_scheduler_gets_a_clear_message(distributed, table, monkeypatch):
+@pytest.mark.parametrize("accepts", [False, True])
+def test_an_unreachable_or_silent_scheduler_gets_a_clear_message(accepts, distributed, table, monkeypatch):
     monkeypatch.setattr("trueup.crossfit.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
+        if accepts:
+            held.listen()
         address = f"tcp://127.0.0.1:{held.getsockname()[1]}"
         with pytest.raises(trueup.InputError, match=f"no Dask scheduler answered at {address}"):
             trueup.study(table, "churn", scheduler=address)
+
+
+def test_workers_with_other_versions_are_refused(distributed, monkeypatch):
+    monkeypatch.setattr(
+        distributed.Client, "run", lambda *_: {"there": cache.library_versions() | {"numpy": "1"}}
+    )
+    with (
+        local_cluster(distributed, 1, False) as cluster,
+        pytest.raises(trueup.InputError, match="has numpy 1,"),
+    ):
+        Executor(scheduler=cluster.scheduler_address).__enter__()

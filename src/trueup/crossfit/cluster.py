@@ -3,6 +3,7 @@
 # Most of Dask's client has no annotations.
 # mypy: allow-untyped-calls
 
+import asyncio
 import logging
 import pickle
 import queue
@@ -10,7 +11,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -57,17 +58,17 @@ class Cluster:
     def __init__(self, address: str) -> None:
         self._address = address
         self._sent: tuple[object, Any] | None = None
+        # On a thread of its own, since a notebook's already has an event loop.
+        with ThreadPoolExecutor(1) as thread:
+            if not thread.submit(asyncio.run, _answers(address)).result():
+                raise InputError(
+                    f"--scheduler: no Dask scheduler answered at {address}. Check that one is running there, "
+                    "and that the address looks like tcp://HOST:8786."
+                )
+        self._client = _Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         self._log = logging.getLogger("distributed")
         self._level = self._log.level
         self._log.setLevel(logging.CRITICAL)
-        try:
-            self._client = _Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError, AssertionError):
-            self._log.setLevel(self._level)
-            raise InputError(
-                f"--scheduler: no Dask scheduler answered at {address}. Check that one is running there, "
-                "and that the address looks like tcp://HOST:8786."
-            ) from None
         try:
             self.workers = self._await_workers()
             self._check_versions()
@@ -155,6 +156,20 @@ class Cluster:
                         f"--scheduler: the worker at {worker} has {name} {versions.get(name, 'missing')}, "
                         f"and this machine has {ours}. {advice}"
                     )
+
+
+async def _answers(address: str) -> bool:
+    """Dask's client would wait for ever on a port that accepts the connection and then says nothing."""
+    try:
+        security = distributed.Security().get_connection_args("client")
+        async with (
+            asyncio.timeout(CONNECT_SECONDS),
+            distributed.rpc(address, connection_args=security) as server,
+        ):
+            return bool((await server.identity())["type"] == "Scheduler")
+    except Exception:
+        # What else may be listening there can say anything, so any error means the same.
+        return False
 
 
 def _call(work: Callable[[Any, Any], Any], place: int, task: object, shared: object) -> tuple[int, Any]:

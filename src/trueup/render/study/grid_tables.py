@@ -16,7 +16,7 @@ METRIC_NAMES = {
 }
 EXPERIMENTS = {"scaler": "Scaler", "planted": "Post-outcome column", "noise": "Selection on noise"}
 _MODEL, _PIPELINE = Column("model", "Model"), Column("pipeline", "Pipeline")
-_SAMPLER, _FAILED = Column("sampler", "Sampler"), Column("failed", "Failed", whole)
+_SAMPLER, _FAILED = Column("sampler", "Sampler"), Column("failed", "Fails", whole)
 
 
 def leakage_tables(part: Leakage) -> Iterator[Table]:
@@ -39,7 +39,6 @@ def leakage_tables(part: Leakage) -> Iterator[Table]:
             for each in part.pooled
             if each not in both
         ],
-        detail=True,
     )
     yield Table(
         "changes",
@@ -132,15 +131,15 @@ def mechanism_tables(part: Mechanism) -> Iterator[Table]:
         detail=True,
     )
     scores = {
-        "leak_accuracy": "Leaky accuracy",
-        "clean_accuracy": "Clean accuracy",
-        "leak_f1": "Leaky F1",
+        "leak_accuracy": "Leak acc",
+        "clean_accuracy": "Clean acc",
+        "leak_f1": "Leak F1",
         "clean_f1": "Clean F1",
     }
     yield Table(
         "samplers",
         "The same leak with each sampler",
-        "Means over seeds, with the sampler before the split and after it.",
+        "Mean accuracy and F1 over seeds, with the sampler before the split and after it.",
         [_SAMPLER, _MODEL, *(Column(key, header, score) for key, header in scores.items()), _FAILED],
         [
             (each.sampler, each.model, *(getattr(each, key) for key in scores), each.failed)

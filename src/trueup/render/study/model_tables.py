@@ -14,6 +14,10 @@ METHOD_NAMES = {
     "platt-log-odds": "Platt, log-odds",
     "shift": "Shift",
 }
+_ON_THE_BOUND = (
+    " The first save rate is an upper bound, which no campaign reaches. A lower one makes contacting everyone dearer, "
+    "and so can leave the model more to save."
+)
 _COLUMN, _MODEL = Column("column", "Column"), Column("model", "Model")
 
 
@@ -75,15 +79,17 @@ def redundancy_tables(part: Redundancy) -> Iterator[Table]:
 
 
 def calibration_tables(part: Calibration) -> Iterator[Table]:
-    methods = [Column(name, header, score) for name, header in METHOD_NAMES.items()]
-    floor = Column("noise_floor", "Noise floor", score)
+    short = METHOD_NAMES | {"temperature": "Temp.", "platt-log-odds": "Log-odds"}
+    methods = [Column(name, header, score) for name, header in short.items()]
+    floor = Column("noise_floor", "Floor", score)
     others = " and ".join(each.model for each in part.models if not each.top_five)
     yield Table(
         "ece",
         "Expected calibration error",
         f"Means over seeds, in 15 bins on {part.test_rows:,} test rows, for the most accurate models with class "
         f"weights{f' and, for comparison, {others}' if others else ''}. Platt is fitted on probabilities, as "
-        "published. A perfect model stays under the noise floor 95 times in 100.",
+        "published, and then on log-odds. Shift is an intercept alone. A perfect model stays under the noise floor "
+        "95 times in 100.",
         [_MODEL, *methods, floor],
         [
             (each.model, *(each.methods[name].ece.mean for name in METHOD_NAMES), each.noise_floor)
@@ -112,7 +118,7 @@ def calibration_tables(part: Calibration) -> Iterator[Table]:
 def assumptions(part: Cost) -> str:
     assumed = part.assumptions
     rate = (
-        "Every contacted churner is taken to stay, so every saving is an upper bound."
+        "Every contacted churner is taken to stay, so what contacting saves is an upper bound."
         if part.upper_bound
         else f"The save rate is {assumed.save_rate:g}."
     )
@@ -146,7 +152,7 @@ def cost_tables(part: Cost) -> Iterator[Table]:
         "savings",
         "What the model saves",
         "Per 1,000 customers: the expected-value rule against the best rule that needs no model."
-        + (" No campaign saves everyone, so the first row is an upper bound." if part.upper_bound else ""),
+        + (_ON_THE_BOUND if part.upper_bound else ""),
         [
             Column("baseline", "Against"),
             Column("save_rate", "Save rate", share),

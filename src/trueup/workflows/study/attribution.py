@@ -17,7 +17,7 @@ from trueup.results.study import Agreement, Attribution, Importance
 from trueup.stats.arrays import Floats, Index
 from trueup.stats.paired import spread
 from trueup.stats.ranking import roc_auc
-from trueup.wording import count
+from trueup.wording import count, named
 from trueup.workflows.study.design import Design, Encoded
 from trueup.workflows.study.fitting import Failure, Fitter, Trial
 from trueup.workflows.study.pipelines import WEIGHTS, Pipelines
@@ -157,8 +157,10 @@ def _on_redundant(columns: Sequence[Importance]) -> Iterator[str]:
 def _on_expectations(agreements: Sequence[Agreement]) -> Iterator[str]:
     if agreements:
         agree = sum(each.found == each.expected for each in agreements)
+        unclear = [Encoded(each.column, each.level).name for each in agreements if each.found is None]
         in_top = sum(each.rank is not None and each.rank <= _TOP for each in agreements)
         yield (
             f"Of {count(len(agreements), 'expected direction')}, the model agrees with {agree}, and has "
             f"{in_top} in its top ten."
+            + (f" It shows no clear direction for {named(unclear)}." if unclear else "")
         )

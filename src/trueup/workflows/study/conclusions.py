@@ -63,7 +63,8 @@ def data_findings(report: StudyReport, redundancy: Redundancy) -> Iterator[Findi
             severity="note",
             columns=(relation.column, *relation.sources),
             message=f"`{relation.column}` follows from {named(relation.sources)} (R² {relation.r2:.4f}).",
-            fix="Name it with `--probe` to measure what dropping it costs, and read its importance with care.",
+            fix="Read its importance with care."
+            + ("" if relation.column == report.grid.probe else " `--probe` measures what dropping it costs."),
             evidence={"r2": relation.r2, "formula": relation.text, "sources": list(relation.sources)},
         )
     for each in report.attribution.expectations if report.attribution else ():

@@ -172,7 +172,7 @@ def _remarks(cost: Cost) -> Iterator[str]:
     yield (
         f"Contacting everyone costs {paid['everyone', None]} and needs no model. Against the best such rule "
         f"(`{saving.baseline}`), the expected-value rule saves {money(saving.per_1000.mean or 0)}"
-        + (" at most." if cost.upper_bound else ".")
+        + (", if every contacted churner stays." if cost.upper_bound else ".")
     )
     top = next(each for each in cost.top_k if each.share == cost.capacity)
     by_gain, by_probability, by_value = (

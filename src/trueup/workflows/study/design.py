@@ -34,15 +34,15 @@ class Design:
 
     @classmethod
     def of(cls, features: Features, y: Labels) -> "Design":
-        encoded = {Encoded(column.name): column.values for column in features.numbers}
-        for column in features.categories:
-            for code in _kept_levels(column):
-                level = column.level(code)
-                name = Encoded(column.name, "(blank)" if level is None else level)
-                encoded[name] = (column.codes == code).astype(np.float64)
-        # Adding zero turns -0.0 into 0.0, so that equal tables have equal digests.
-        values = np.column_stack(list(encoded.values())) + 0.0
-        return cls(Rows.of(Matrix(values, tuple(name.column for name in encoded)), y), tuple(encoded))
+        encoded = [(Encoded(column.name), column.values) for column in features.numbers]
+        encoded += [
+            (Encoded(column.name, column.level(code) or "(blank)"), (column.codes == code).astype(np.float64))
+            for column in features.categories
+            for code in _kept_levels(column)
+        ]
+        columns, values = zip(*encoded, strict=True)
+        matrix = Matrix(np.column_stack(values), tuple(each.column for each in columns))
+        return cls(Rows.of(matrix, y), columns)
 
     @cached_property
     def digest(self) -> str:
