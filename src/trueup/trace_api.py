@@ -1,20 +1,25 @@
-"""`trueup.trace`, for a program or a block, and the `%%trueup` cell magic."""
+"""`trueup.trace`, for a program or a block, and the `%%trueup` cell magic.
+
+The numeric libraries are imported late, so that a traced program need not wait for them.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from trueup.arguments import as_options, check_jobs
 from trueup.errors import InputError
 from trueup.files import prepare_folder
 from trueup.progress import Progress, silent
-from trueup.render.trace import github
-from trueup.report import Report
 from trueup.results.trace import TraceOptions, TraceReport
 from trueup.workflows.trace import trace_program
-from trueup.workflows.trace_block import Block
+
+if TYPE_CHECKING:
+    from trueup.report import Report
 
 File = str | PathLike[str]
 
@@ -23,6 +28,8 @@ class Trace:
     """Watches a `with` block. Once that ends, `report` is its Report, whose attributes this has too."""
 
     def __init__(self, options: TraceOptions, out: File | None) -> None:
+        from trueup.workflows.trace_block import Block
+
         self._block, self._out = Block(options), out
         self._report: Report | None = None
 
@@ -32,6 +39,8 @@ class Trace:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        from trueup.report import Report
+
         self._report = Report(self._block.finish(error))
         if self._out is not None:
             self._report.save(self._out)
@@ -96,7 +105,9 @@ def trace(
                 "`args`, `data`, `timeout` and `python` are for a program, not for a `with` block."
             )
         return Trace(options, out)
-    traced = trace_program(Path(program), options, progress, check_jobs(jobs), show_output)
+    traced = trace_program(Path(program), options, progress, check_jobs(jobs), show_output, ["trueup.report"])
+    from trueup.report import Report
+
     report = Report(traced.report, {} if show_output else {"program.log": traced.output})
     if out is not None:
         report.save(out)
@@ -104,6 +115,8 @@ def trace(
 
 
 def annotations(report: Report) -> str:
+    from trueup.render.trace import github
+
     return github.annotations(
         TraceReport(**{name: getattr(report, name) for name in TraceReport.__struct_fields__})
     )

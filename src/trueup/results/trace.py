@@ -5,6 +5,7 @@ from typing import Literal
 
 from trueup.results.common import BaseReport, Record, Where
 
+Status = Literal["finished", "failed", "stopped"]
 Verdict = Literal["leaked", "suspect", "minor", "no-leak-seen", "training", "unchecked"]
 
 
@@ -88,7 +89,7 @@ class Redirect(Record, frozen=True):
 class TraceReport(BaseReport, frozen=True, kw_only=True, tag="trace"):
     """A notebook has `failed` if any of its cells did."""
 
-    status: Literal["finished", "failed", "stopped"]
+    status: Status
     scores: tuple[Score, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()
     paths: tuple[StepOrder, ...] = ()

@@ -195,6 +195,14 @@ class Fitted(Event):
 
 
 @dataclass(eq=False)
+class Fed(Event):
+    """The table of a model whose fit is about to start, so that it can be examined during the fit."""
+
+    x: Table
+    y: Table
+
+
+@dataclass(eq=False)
 class Transformed(Event):
     fit: int
     x: Table

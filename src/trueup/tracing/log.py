@@ -4,33 +4,41 @@ from __future__ import annotations
 
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
 PROTOCOL = 4
+_SIZE_BYTES = 8
 
 
 def append(file: IO[bytes], record: object) -> int:
-    """Write one record whole, and return its size."""
+    """Write one record after its size, and return that."""
     buffer = BytesIO()
     _Portable(buffer, PROTOCOL).dump(record)
-    size = file.write(buffer.getbuffer())
+    file.write(buffer.tell().to_bytes(_SIZE_BYTES, "big"))
+    file.write(buffer.getbuffer())
     file.flush()
-    return size
+    return buffer.tell()
 
 
-def records(path: Path) -> Iterator[Any]:
-    """The records of a file, up to the one that a killed writer left unfinished."""
-    if not path.exists():
-        return
+def records(path: Path, wait: Callable[[], bool] = lambda: False) -> Iterator[Any]:
+    """The records of a file, up to one that a killed writer left unfinished.
+
+    To follow a file that is still being written, `wait` pauses and says whether more may have come.
+    """
+
+    def read(size: int) -> bytes | None:
+        content = file.read(size)
+        while len(content) < size and wait():
+            content += file.read(size - len(content))
+        return content if len(content) == size else None
+
+    path.touch()
     with path.open("rb") as file:
-        while True:
-            try:
-                yield pickle.load(file)
-            except (EOFError, pickle.UnpicklingError):
-                return
+        while (size := read(_SIZE_BYTES)) and (content := read(int.from_bytes(size, "big"))):
+            yield pickle.loads(content)
 
 
 class _Portable(pickle.Pickler):

@@ -13,17 +13,17 @@ import numpy as np
 
 from trueup.errors import InputError
 from trueup.progress import silent
-from trueup.results.trace import TraceOptions, TraceReport
+from trueup.results.trace import Status, TraceOptions, TraceReport
 from trueup.tracing import log
 from trueup.tracing.events import Place
-from trueup.tracing.lineage.history import History
 from trueup.tracing.record.places import MAGIC_LINE
 from trueup.tracing.record.program import tell_of_failure
 from trueup.tracing.record.watch import recording
 from trueup.tracing.replay.plan import Job
 from trueup.tracing.replay.schedule import answers
 from trueup.workflows.provenance import run_record
-from trueup.workflows.trace import check_options, report_on
+from trueup.workflows.trace import check_options
+from trueup.workflows.trace_analysis import Analysis
 
 
 class Block:
@@ -61,9 +61,10 @@ class Block:
         run = run_record(self._place.file, None, options.seed, msgspec.to_builtins(self._options))
         stream = np.random.get_state()  # noqa: NPY002
         try:
-            history = History.of(log.records(self._events))
-            status: Any = "stopped" if stopped else "failed" if error else "finished"
-            return report_on(history, status, run, options, _replay_here, silent)
+            analysis = Analysis(options)
+            analysis.history.extend(log.records(self._events))
+            status: Status = "stopped" if stopped else "failed" if error else "finished"
+            return analysis.report(status, run, _replay_here, silent)
         finally:
             np.random.set_state(stream)  # noqa: NPY002
             self._scratch.cleanup()

@@ -6,13 +6,16 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from trueup.checks.trace.facts import where_of
+from trueup.errors import InputError
 from trueup.results.common import Finding
 from trueup.tracing.judge.causes import Case, fills_by_label
-from trueup.tracing.lineage.graph import RowBook, Variable, learnt_behind, upstream
+from trueup.tracing.lineage.graph import Node, RowBook, Variable, learnt_behind, upstream
 from trueup.tracing.lineage.history import Model
+from trueup.workflows.leak_probe import probe_table
 
 _MOST_TABLES = 3
 _MOST_COLUMNS = 300
@@ -27,64 +30,82 @@ class ColumnLeak:
     cases: list[Case] = field(default_factory=list)
 
 
-def leaking_columns(cases: Sequence[Case], book: RowBook, seed: int) -> list[ColumnLeak] | None:
-    """None if no table could be searched. One whose columns were all searched before is passed over."""
-    fed = [
-        (case, case.evaluation.model, _fed(case, case.evaluation.model))
-        for case in cases
-        if case.evaluation.model
-    ]
-    searched: list[set[Variable]] = []
-    leaks: dict[str, ColumnLeak] = {}
-    for _, model, columns in sorted(fed, key=lambda each: -len(each[2])):
-        roots = {variable.root for variable in columns.values()}
-        if len(searched) == _MOST_TABLES or any(roots <= earlier for earlier in searched):
-            continue
-        findings = _search(model, columns, book, seed)
-        searched += [] if findings is None else [roots]
-        for finding in findings or ():
-            guilty = columns[finding.columns[0]]
-            users = [case for case, _, others in fed if guilty in upstream(others.values())]
-            leaks.setdefault(finding.columns[0], ColumnLeak(_for_a_program(finding, model, guilty), users))
-    return list(leaks.values()) if searched else None
+class LeakSearch:
+    """Searches the widest few tables. One whose columns were all searched before is passed over."""
+
+    def __init__(self, book: RowBook, seed: int) -> None:
+        self._book, self._seed = book, seed
+        self._found: dict[tuple[Node, Node], tuple[Finding, ...] | None] = {}
+        self._looked_at = 0
+
+    def look_ahead(self, fed: Sequence[tuple[Node, Node]]) -> bool:
+        """Search the next table that is likely to be asked for. False if there is none."""
+        if self._looked_at == len(fed) or len(self._found) == _MOST_TABLES:
+            return False
+        x, y = fed[self._looked_at]
+        self._looked_at += 1
+        if not any(_roots(x) <= _roots(earlier) for earlier, _ in self._found):
+            self._search(x, y)
+        return True
+
+    def behind(self, cases: Sequence[Case]) -> list[ColumnLeak] | None:
+        """None if no table could be searched."""
+        models = [(case, case.evaluation.model) for case in cases if case.evaluation.model]
+        searched: list[set[Variable]] = []
+        leaks: dict[str, ColumnLeak] = {}
+        for _, model in sorted(models, key=lambda each: -len(each[1].x.columns)):
+            roots = _roots(model.x)
+            if model.y is None or len(searched) == _MOST_TABLES or any(roots <= each for each in searched):
+                continue
+            findings = self._search(model.x, model.y)
+            searched += [] if findings is None else [roots]
+            for finding in findings or ():
+                guilty = _columns(model.x, model.y)[finding.columns[0]]
+                users = [case for case, other in models if guilty.root in upstream(other.x.variables)]
+                leaks.setdefault(
+                    finding.columns[0], ColumnLeak(_for_a_program(finding, model, guilty), users)
+                )
+        return list(leaks.values()) if searched else None
+
+    def _search(self, x: Node, y: Node) -> tuple[Finding, ...] | None:
+        if (x, y) not in self._found:
+            rows = np.sort(np.random.default_rng(self._seed).permutation(self._book.real(x.ids))[:_MOST_ROWS])
+            self._found[x, y] = _probe(_columns(x, y), rows, y.columns[0].prints[y.locate(rows)], self._seed)
+        return self._found[x, y]
 
 
-def _fed(case: Case, model: Model) -> dict[str, Variable]:
-    """The model's columns by name. Those that an encoder made from the label are other checks' business."""
+def _roots(x: Node) -> set[Variable]:
+    return {variable.root for variable in x.variables}
+
+
+def _columns(x: Node, y: Node) -> dict[str, Variable]:
+    """A model's columns by name. Those that a step made from the label are other checks' business."""
     columns: dict[str, Variable] = {}
     encoded: dict[int, bool] = {}
-    for place, variable in enumerate(model.x.variables[:_MOST_COLUMNS]):
+    for place, variable in enumerate(x.variables[:_MOST_COLUMNS]):
         behind = id(variable.made_by or variable)
         if behind not in encoded:
+            steps = learnt_behind([variable])
             encoded[behind] = any(
-                step.role == "target-encode" or fills_by_label(step, case.label)
-                for step in learnt_behind([variable])
+                s.role == "target-encode" or fills_by_label(s, y.variables[0]) for s in steps
             )
-        if not encoded[behind] and model.x.columns[place].block is None:
-            name = next(
-                (each for each in (model.x.name(place), variable.name) if isinstance(each, str)), None
-            )
+        if not encoded[behind] and x.columns[place].block is None:
+            name = next((each for each in (x.name(place), variable.name) if isinstance(each, str)), None)
             columns[name if name and name not in columns else f"column {place}"] = variable
     return columns
 
 
-def _search(
-    model: Model, columns: dict[str, Variable], book: RowBook, seed: int
+def _probe(
+    columns: dict[str, Variable], rows: NDArray[Any], labels: NDArray[Any], seed: int
 ) -> tuple[Finding, ...] | None:
-    rows = book.real(model.x.ids)
-    rows = np.sort(np.random.default_rng(seed).permutation(rows)[:_MOST_ROWS])
-    if model.y is None or not columns or not len(rows):
-        return None
-    labels = model.y.columns[0].prints[model.y.locate(rows)]
     classes, sizes = np.unique(labels, return_counts=True)
-    if len(classes) != 2 or sizes.min() < _FEWEST_OF_A_CLASS:
+    if not columns or len(classes) != 2 or sizes.min() < _FEWEST_OF_A_CLASS:
         return None
-    import polars as pl
-
-    from trueup.workflows.leak_probe import probe_table
-
     frame = pl.DataFrame({name: _typed(variable.values(rows)[0]) for name, variable in columns.items()})
-    return probe_table(frame, (labels == classes[sizes.argmin()]).astype(np.int8), seed)
+    try:
+        return probe_table(frame, labels == classes[sizes.argmin()], seed)
+    except InputError:  # The audit refuses some tables that a model accepts.
+        return None
 
 
 def _typed(values: NDArray[Any]) -> Any:

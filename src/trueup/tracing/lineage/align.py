@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from trueup.tracing.events import Folded, Form
-from trueup.tracing.lineage.column import Column, row_hashes
+from trueup.tracing.lineage.column import Column, depends_on, row_hashes
 from trueup.tracing.lineage.graph import Node, Side
 
 if TYPE_CHECKING:
@@ -60,8 +60,8 @@ def by_fold(table: Arrival, folds: Sequence[Folded], known: Sequence[Node]) -> M
                     for node in known
                     if len(node) == fold.length
                 ]
-                best = max(matches, key=lambda match: _equal_columns(table, match), default=None)
-                if best is not None and _equal_columns(table, best):
+                best = max(matches, key=lambda match: equal_columns(table, match), default=None)
+                if best is not None and equal_columns(table, best):
                     return best
     return None
 
@@ -73,16 +73,25 @@ def by_order(table: Arrival, known: Sequence[Node]) -> Match | None:
 
 
 def by_rows(table: Arrival, known: Sequence[Node]) -> Match | None:
-    """The smallest known table that holds all these rows, and as often as they are here if any does."""
-    repeating = None
+    """A known table that holds all these rows: without repeating any, with most columns equal, and smallest."""
+    most = sum(column.telling and not column.counts_up for column in table.columns[:_MOST_PAIRS])
+    best, merit = None, (False, -1)
     for node in sorted(known, key=len):
-        if repeating is not None and len(node) < len(table):
+        if best is not None and len(node) < len(table) and merit[1] >= most:
             continue
         match = _by_labels(table, node) or _by_content(table, node)
-        if match is not None and len(np.unique(match.positions)) == len(table):
-            return match
-        repeating = repeating or match
-    return repeating
+        if match is not None:
+            found = len(np.unique(match.positions)) == len(table), equal_columns(table, match)
+            best, merit = (match, found) if found > merit else (best, merit)
+            if merit >= (True, most):
+                break
+    return best
+
+
+def all_equal(table: Arrival, match: Match) -> bool:
+    """Two months of the same customers share some columns, and are not the same rows."""
+    pairs = [ours for ours, _ in _alike(table, match.parent) if ours.telling and not ours.counts_up]
+    return equal_columns(table, match) >= len(pairs)
 
 
 def by_block(table: Arrival, known: Sequence[Node]) -> tuple[Node, bool] | None:
@@ -124,7 +133,7 @@ def _by_labels(table: Arrival, node: Node) -> Match | None:
     match = Match(node, positions, guessed=unique < 1)
     if (positions < 0).any():
         return None
-    return match if _equal_columns(table, match) or _ordered_alike(table, match) else None
+    return match if equal_columns(table, match) or _ordered_alike(table, match) else None
 
 
 def _by_content(table: Arrival, node: Node) -> Match | None:
@@ -199,7 +208,7 @@ def _by_values(table: Arrival, node: Node) -> list[tuple[Column, Column]]:
     return found
 
 
-def _equal_columns(table: Arrival, match: Match) -> int:
+def equal_columns(table: Arrival, match: Match) -> int:
     """How many telling columns are equal to the known table's at these positions."""
     probe = match.positions[:32]
     starts = {column.prints[probe].tobytes(): column for column in match.parent.columns}
@@ -215,9 +224,19 @@ def _equal_columns(table: Arrival, match: Match) -> int:
 
 
 def _ordered_alike(table: Arrival, match: Match) -> bool:
+    """Whether a column is a known one recoded value for value, parsed from text, or rescaled."""
+    rows = match.positions[:500]
     for ours, theirs in _alike(table, match.parent)[:10]:
-        if ours.numeric and theirs.numeric and len(ours.distinct) >= _MANY_VALUES:
-            mine, source = ours.raw[:500].astype(float), theirs.raw[match.positions[:500]].astype(float)
+        if len(ours.distinct) < _MANY_VALUES:
+            mine, source = ours.prints[:500], theirs.prints[rows]
+            if (
+                np.count_nonzero(mine[1:] != mine[:-1]) >= 40
+                and depends_on(mine, source)
+                and depends_on(source, mine)
+            ):
+                return True
+        elif ours.numeric and theirs.block is None:
+            mine, source = ours.numbers[:500], theirs.numbers[rows]
             present = ~np.isnan(mine + source)
             mine, source = mine[present], source[present]
             shuffled = np.count_nonzero(np.diff(mine) < 0) >= 5

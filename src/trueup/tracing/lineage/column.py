@@ -67,9 +67,23 @@ class Column:
         """Whether this is a row counter, which says nothing about which rows it counts."""
         return self.numeric and bool(np.all(np.diff(self.raw.astype(float)) == 1))
 
+    @cached_property
+    def numbers(self) -> Array:
+        """The values as floats. Text that is not a number is a blank."""
+        if self.levels is None:
+            return self.raw.astype(float)
+        return np.array([*map(_number, self.levels), np.nan])[self.raw]
+
     def holds(self, prints: Array) -> bool:
         at = np.minimum(np.searchsorted(self.distinct, prints), len(self.distinct) - 1)
         return bool(np.all(self.distinct[at] == prints))
+
+
+def _number(level: Any) -> float:
+    try:
+        return float(str(level).replace(",", "."))
+    except ValueError:
+        return np.nan
 
 
 def row_hashes(columns: Sequence[Column]) -> Array:

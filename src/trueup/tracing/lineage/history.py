@@ -74,6 +74,7 @@ class Metric:
 class History:
     tables: Tables = field(default_factory=Tables)
     sources: Sources = field(default_factory=Sources)
+    fed: list[tuple[Node, Node]] = field(default_factory=list)
     models: dict[int, Model] = field(default_factory=dict)
     predictions: list[Prediction] = field(default_factory=list)
     scores: list[Metric | events.Validated] = field(default_factory=list)
@@ -86,20 +87,17 @@ class History:
     _transforms: Transforms = field(default_factory=Transforms)
     _latest: int = -1
 
-    @classmethod
-    def of(cls, records: Iterable[Any]) -> History:
-        history = cls()
+    def extend(self, records: Iterable[Any]) -> None:
         for record in records:
             try:
                 with np.errstate(all="ignore"):
-                    history._add(record)
+                    self._add(record)
             except Exception as fault:  # One call that cannot be followed must not cost the whole report.
                 if not isinstance(record, events.Event):
                     raise
-                history.unseen.append(Unseen(record.place, f"The rows were lost here ({fault!r})."))
+                self.unseen.append(Unseen(record.place, f"The rows were lost here ({fault!r})."))
             if isinstance(record, events.Event) and not isinstance(record, Unseen):
-                history.last = record.place
-        return history
+                self.last = record.place
 
     @singledispatchmethod
     def _add(self, columns: list[events.Stored]) -> None:
@@ -163,6 +161,11 @@ class History:
         x, y = self._pair(event.x, event.y, event.place)
         learnt = Learnt(event.place, event.name, "select", x, y, inputs=tuple(x.variables))
         self.rankings.append(Ranking(learnt, self._latest, scores=event.scores, ranker=event.ranker))
+
+    @_add.register
+    def _fed(self, event: events.Fed) -> None:
+        x = self.tables.link(event.x, event.place, event.y)
+        self.fed.append((x, self.tables.beside(event.y, x, event.place)))
 
     @_add.register
     def _fitted(self, event: Fitted) -> None:

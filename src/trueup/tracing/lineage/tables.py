@@ -63,7 +63,7 @@ class Tables:
         match = self._in_order(arrival) or align.by_rows(
             arrival, [n for n in self._known() if len(n) >= len(arrival)]
         )
-        if match is None or len(np.unique(match.positions)) < len(arrival):
+        if not match or len(np.unique(match.positions)) < len(arrival) or not align.all_equal(arrival, match):
             return self.add(arrival, place, self.book.new(len(arrival)), [])
         return self._matched(arrival, place, match)
 
@@ -110,8 +110,13 @@ class Tables:
                 return same
             return self.add(table, place, same.ids, [same], same.variables)
         known = self._known()
+        in_order = self._in_order(table)
+        if in_order and not align.all_equal(table, in_order):
+            rival = align.by_rows(table, [node for node in known if len(node) > len(table)])
+            if rival and align.equal_columns(table, rival) > align.equal_columns(table, in_order):
+                in_order = None
         match = (
-            self._in_order(table)
+            in_order
             or align.by_fold(table, self.folds[::-1][:_RECENT_FOLDS], known)
             or align.by_rows(table, known)
             or align.by_order(table, known)

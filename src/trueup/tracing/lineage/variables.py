@@ -10,7 +10,7 @@ import numpy as np
 from trueup.tracing.by_hand import Rule
 from trueup.tracing.events import Form, Place
 from trueup.tracing.lineage import recognise
-from trueup.tracing.lineage.column import Column
+from trueup.tracing.lineage.column import Column, depends_on
 from trueup.tracing.lineage.graph import Application, Learnt, Node, Variable
 from trueup.tracing.lineage.recognise import Grouping, Summary
 
@@ -70,7 +70,7 @@ class Variables:
         if explain and earlier and (made := self._filled_by_group(node, column, earlier, name)):
             return made
         if explain:
-            for variable, source, strict in _sources(earlier, covering):
+            for variable, source, strict in _sources(column, earlier, covering):
                 rule = recognise.lookup(column, source) if strict else recognise.formula(column, source)
                 if rule is not None and (column.telling or not strict):
                     return _made(Application(node.place, (variable,), None, rule), name)
@@ -178,7 +178,7 @@ def _earlier_version(
 
 
 def _sources(
-    earlier: tuple[Variable, Column] | None, covering: list[tuple[Node, Array]]
+    new: Column, earlier: tuple[Variable, Column] | None, covering: list[tuple[Node, Array]]
 ) -> Iterator[tuple[Variable, Column, bool]]:
     """Columns that a new one may be a formula of: its earlier version, then any with few values."""
     if earlier is not None:
@@ -189,5 +189,5 @@ def _sources(
         for variable, column in zip(other.variables, other.columns):
             if variable not in met and len(met) < 80:
                 met.add(variable)
-                if len(column.distinct) <= 100:
+                if len(column.distinct) <= 100 and depends_on(new.prints[:200], column.prints[rows[:200]]):
                     yield variable, column.take(rows), True

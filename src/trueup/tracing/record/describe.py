@@ -43,9 +43,21 @@ def kind(estimator: Any) -> str:
     """The class that does the work: the model at the end of a pipeline or inside a search."""
     if is_search(estimator):
         return kind(estimator.estimator)
-    if hasattr(estimator, "steps") and hasattr(estimator, "predict"):
+    if hasattr(estimator, "steps") and predicts(estimator):
         return kind(estimator.steps[-1][1])
     return type(estimator).__name__
+
+
+def predicts(estimator: Any) -> bool:
+    """A stack of models has no `predict` until it is fitted."""
+    if hasattr(estimator, "steps"):
+        return predicts(estimator.steps[-1][1])
+    mixins = {each.__name__ for each in type(estimator).__mro__} & {"ClassifierMixin", "RegressorMixin"}
+    return (
+        hasattr(estimator, "predict")
+        or bool(mixins)
+        or (is_search(estimator) and predicts(estimator.estimator))
+    )
 
 
 def is_search(estimator: Any) -> bool:

@@ -24,7 +24,7 @@ def fit(recorder: Recorder, call: Call) -> Steps:
     """`fit` and `fit_transform`."""
     estimator = call.args[0]
     transforms = call.name == "fit_transform"
-    is_model = hasattr(estimator, "predict") and not transforms and not hasattr(estimator, "get_support")
+    is_model = describe.predicts(estimator) and not transforms and not hasattr(estimator, "get_support")
     recorder.fits.put(estimator, None)
     event = _begin(recorder, call, "model" if is_model else describe.role(estimator))
     event.in_one_call = transforms

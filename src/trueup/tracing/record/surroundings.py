@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from trueup.tracing.record.patching import Hook, Patches
     from trueup.tracing.record.recorder import Recorder
 
+_SHOWING = {"plotly.io._renderers": "show", "matplotlib": "use"}
 _PATH_NAMES = ("filepath_or_buffer", "io", "path", "path_or_buf", "source", "fname", "file")
 
 
@@ -68,14 +69,14 @@ class DataFiles:
 
 
 def keep_plots_off_screen(patches: Patches) -> None:
-    """Matplotlib is told through its environment variable. Plotly would open a browser, and wait for it."""
+    """Matplotlib keeps the backend that its environment variable names. Plotly would wait for a browser."""
     nothing: Hook = lambda original, args, kwargs: None  # noqa: E731
 
     def loaded(module: ModuleType) -> None:
-        if module.__name__ == "plotly.io._renderers":
-            patches.function(module, "show", nothing)
+        if module.__name__ in _SHOWING:
+            patches.function(module, _SHOWING[module.__name__], nothing)
 
-    patches.on_import(("plotly",), loaded)
+    patches.on_import(("plotly", "matplotlib"), loaded)
 
 
 def stand_in_for_colab() -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from trueup.tracing import measures
 from trueup.tracing.events import (
     Drawn,
+    Fed,
     Fitted,
     Folded,
     Measure,
@@ -131,6 +132,8 @@ def fitted_event(
     name = describe.kind(estimator)
     if role == "harmless":
         return Fitted(place, next(recorder.ids), name, role, x, y, None, {}, None)
+    if role == "model" and y is not None:
+        recorder.write(Fed(place, x, y))
     state = np.random.get_state()  # noqa: NPY002
     blob = describe.blob(describe.unfitted(estimator))
     event = Fitted(place, next(recorder.ids), name, role, x, y, blob, describe.settings(estimator), state)

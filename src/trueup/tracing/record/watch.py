@@ -20,6 +20,7 @@ _ESTIMATORS = (
     "catboost",
     "category_encoders",
     "feature_engine",
+    "skopt",
 )
 _UNKNOWN = (
     "keras",

@@ -148,6 +148,9 @@ class Job:
     seconds: float
     path: str | None = None
 
+    def stopped(self, reason: str) -> list[Stopped]:
+        return [Stopped(plan.id, None, reason) for plan in self.plans]
+
 
 @dataclass(frozen=True)
 class Verified:
