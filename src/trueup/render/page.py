@@ -72,8 +72,12 @@ def _prose(text: str) -> "Markup":
     from markupsafe import Markup
 
     pieces = re.split("`([^`]+)`", wording.printable(text))
-    code = Markup("<code>{}</code>")
-    return Markup().join(code.format(piece) if place % 2 else piece for place, piece in enumerate(pieces))
+    code, flag = Markup("<code>{}</code>"), Markup('<code class="short">{}</code>')
+    return Markup().join(
+        # A browser would break a line after a flag's dashes.
+        (flag if re.fullmatch("--[ -~]{1,26}", piece) else code).format(piece) if place % 2 else piece
+        for place, piece in enumerate(pieces)
+    )
 
 
 def _evidence(evidence: Mapping[str, Any]) -> list[tuple[str, str]]:

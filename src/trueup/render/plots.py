@@ -42,7 +42,6 @@ _RIGHT, _LINE, _TITLE_LINE = 0.2, 0.21, 0.23
 _LEGEND_LETTERS, _TITLE_LETTERS = 50, 46
 
 _STYLE: dict[Any, Any] = {
-    "font.family": "DejaVu Sans",
     "font.size": 10.5,
     "text.color": INK,
     "text.parse_math": False,
@@ -74,6 +73,11 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "trueup",
 }
+# Common fonts for the scripts that matplotlib's own lacks. A page needs none of them, as its text is left as text.
+_OTHER_SCRIPTS = (
+    "Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "Arial Unicode MS", "Hiragino Sans",
+    "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI",
+)  # fmt: skip
 _DRAWING = threading.RLock()
 
 
@@ -104,7 +108,10 @@ class Chart:
         """The chart as a matplotlib figure, under its title."""
         import textwrap
 
-        with _house_style():
+        from matplotlib.font_manager import get_font_names
+
+        installed = [name for name in _OTHER_SCRIPTS if name in get_font_names()]
+        with _house_style(*installed):
             return self._drawn(textwrap.wrap(printable(self.title).replace("`", ""), _TITLE_LETTERS))
 
     def svg(self) -> str:
@@ -208,7 +215,7 @@ def _legend(figure: "Figure", axes: "Axes") -> float:
 
 
 @contextmanager
-def _house_style() -> Iterator[None]:
+def _house_style(*fallback_fonts: str) -> Iterator[None]:
     """matplotlib's defaults and ours for the length of the block, whatever the user's own settings are."""
     import matplotlib
 
@@ -216,7 +223,8 @@ def _house_style() -> Iterator[None]:
     defaults: dict[Any, Any] = {
         key: value for key, value in matplotlib.rcParamsDefault.items() if key not in kept
     }
-    with _DRAWING, matplotlib.rc_context(defaults | _STYLE):
+    fonts: dict[Any, Any] = {"font.family": ["DejaVu Sans", *fallback_fonts]}
+    with _DRAWING, matplotlib.rc_context(defaults | _STYLE | fonts):
         yield
 
 

@@ -54,7 +54,7 @@ def _by_interest(columns: Sequence[Column]) -> list[Column]:
 
 def _rerun(report: AuditReport) -> tuple[str, str]:
     """The command, and what its reader must supply. What only Python can be given is rerun from Python."""
-    run, options = report.run, dict(report.run.options)
+    run, options = report.run, {"target": report.data.target, **report.run.options}
     asked = [name.strip().lower() for name in options.get("model", ())]
     tried = [] if report.models is None else [each.name for each in report.models.candidates]
     own = [name for name in tried if name not in (asked or _DEFAULT_MODELS)]

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from trueup.render.audit.charts.calibration import calibration_charts
-from trueup.render.audit.charts.columns import column_charts, period_charts
+from trueup.render.audit.charts.columns import credit_charts, formula_charts, period_charts
 from trueup.render.audit.charts.decision import decision_charts
 from trueup.render.audit.charts.score import score_charts
 from trueup.render.audit.headline import has_lift
@@ -20,7 +20,8 @@ def audit_charts(report: AuditReport) -> dict[str, list[Chart]]:
         "decision": [] if report.decision is None else decision_charts(report.decision, has_lift(report)),
         "score": score_charts(report),
         "calibration": [] if report.calibration is None else calibration_charts(report.calibration),
-        "columns": column_charts(report),
+        "credit": credit_charts(report),
+        "formulas": formula_charts(report.findings),
         "table": period_charts(report.data.periods),
     }
 

@@ -42,23 +42,18 @@ def _series(calibration: Calibration) -> tuple[_Series, _Series | None]:
 
 
 def _reliability(calibration: Calibration, used: _Series, other: _Series | None) -> Chart:
-    def telling(series: _Series) -> list[ReliabilityPoint]:
-        return [each for each in series.points if each.high - each.low < _WIDEST_INTERVAL] or list(
-            series.points
-        )
-
     def draw(axes: "Axes") -> None:
         top = 0.0
         for series, style, colour, layer in ((used, "o-", BLUE, 3), (other, "s--", RED, 2)):
             if series is not None:
-                x, y = zip(*((each.predicted, each.observed) for each in telling(series)), strict=True)
+                x, y = zip(*((each.predicted, each.observed) for each in _telling(series)), strict=True)
                 axes.plot(
                     x, y, style, color=colour, lw=1.4, ms=4, zorder=layer, clip_on=False, label=series.label
                 )
                 top = max(top, *x, *y)
         axes.plot([0, 1], [0, 1], color=MUTED, lw=0.8, zorder=1, label="Perfect")
         x, low, high = zip(
-            *((each.predicted, each.band_low, each.band_high) for each in telling(used)), strict=True
+            *((each.predicted, each.band_low, each.band_high) for each in _telling(used)), strict=True
         )
         axes.fill_between(x, low, high, color=GREY, alpha=0.3, lw=0, label="Noise band")
         top = min(1.1 * max(top, *high), 1.0) or 1.0
@@ -84,9 +79,17 @@ def _reliability(calibration: Calibration, used: _Series, other: _Series | None)
                 f"{share(each.band_low)} to {share(each.band_high)}",
             )
             for series in filter(None, (used, other))
-            for each in telling(series)
+            for each in _telling(series)
         ],
     )
+
+
+def _telling(series: _Series) -> list[ReliabilityPoint]:
+    return [
+        each
+        for each in series.points
+        if max(each.high - each.low, each.band_high - each.band_low) < _WIDEST_INTERVAL
+    ] or list(series.points)
 
 
 def _finding(calibration: Calibration) -> str:

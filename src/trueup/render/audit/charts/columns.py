@@ -16,14 +16,14 @@ _MOST_BARS, _MOST_ROWS, _MOST_FORMULAS, _MOST_PERIOD_ROWS = 12, 40, 3, 60
 _NAME_IN_TITLE, _NAME_ON_AXIS = 36, 40
 
 
-def column_charts(report: AuditReport) -> list[Chart]:
-    derived = [
-        each for each in report.findings if each.check == "redundant-column" and each.evidence.get("points")
-    ]
-    charts = [_formula(f"formula_{number}", each) for number, each in enumerate(derived[:_MOST_FORMULAS], 1)]
-    if report.attribution and report.attribution_method is not None:
-        charts.insert(0, _credit(report.attribution, report.attribution_method))
-    return charts
+def credit_charts(report: AuditReport) -> list[Chart]:
+    method = report.attribution_method
+    return [_credit(report.attribution, method)] if report.attribution and method is not None else []
+
+
+def formula_charts(findings: Sequence[Finding]) -> list[Chart]:
+    derived = [each for each in findings if each.check == "redundant-column" and each.evidence.get("points")]
+    return [_formula(f"formula_{number}", each) for number, each in enumerate(derived[:_MOST_FORMULAS], 1)]
 
 
 def _credit(attribution: Sequence[Attribution], method: AttributionMethod) -> Chart:
@@ -51,7 +51,7 @@ def _credit(attribution: Sequence[Attribution], method: AttributionMethod) -> Ch
             )
         axes.set_yticks(range(len(shown)), [shorten(each.column, 20) for each in shown], color=INK, size=10)
         axes.set(xlim=(0, 1.2 * longest), ylim=(len(shown) - 0.5, -0.5))
-        axes.locator_params(axis="x", nbins=3)
+        axes.locator_params(axis="x", nbins=4)
 
     name = f"`{shorten(first.column, _NAME_IN_TITLE)}`{', a derived column,' if first.redundant else ''}"
     rest = len(attribution) - len(shown)

@@ -1,5 +1,6 @@
 """What acting on the model does: cost against threshold and capacity, gains, and the decision curve."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -26,10 +27,12 @@ def decision_charts(decision: Decision, has_lift: bool) -> list[Chart]:
 
 
 def top_of_list(decision: Decision) -> tuple[float, float, float]:
-    """A share of the customers (about the capacity, or a tenth), the share of churners in it, and its lift."""
-    gains = decision.gains
-    place = _nearest(gains.contacted, _capacity(decision) or 0.1)
-    return gains.contacted[place], gains.caught[place], gains.lift[place]
+    """A share of the customers (the capacity, or a tenth), the share of churners in it, and its lift."""
+    x, y = (0.0, *decision.gains.contacted), (0.0, *decision.gains.caught)
+    contacted = _capacity(decision) or 0.1
+    at = bisect_left(x, contacted)
+    caught = y[at - 1] + (y[at] - y[at - 1]) * (contacted - x[at - 1]) / (x[at] - x[at - 1])
+    return contacted, caught, caught / contacted
 
 
 def _by_threshold(decision: Decision) -> Chart:
@@ -48,7 +51,6 @@ def _by_threshold(decision: Decision) -> Chart:
             _cost(decision, baseline), color=INK, ls="--", lw=1.2, label=f"No model: {_brief(baseline)}"
         )
         axes.set_xlim(0, right)
-        axes.set_ylim(0, None)
         ticks(axes.yaxis, as_amount)
 
     capped = " The curve ignores the capacity." if _capacity(decision) else ""
@@ -113,7 +115,7 @@ def _by_capacity(decision: Decision) -> Chart:
         draw,
         x="Customers contacted, from the top of the list",
         y=_cost_label(decision),
-        note="Three ways to order the list. Lower is better. The cost axis need not start at 0.",
+        note="Three ways to order the list. Lower is better.",
         header=("Contacted", *(label for label, *_ in orders)),
         rows=[
             (as_share(gains.contacted[at]), *(amount(costs[at]) for _, costs, *_ in orders))
@@ -131,8 +133,9 @@ def _cheapest(decision: Decision, costs: Sequence[float]) -> str:
     cost, contacted = min((nobody, 0.0), *zip(costs, decision.gains.contacted, strict=True))
     if cost == nobody:
         return "Only the very top of the list is worth contacting"
-    beyond = f", beyond the capacity of {share(capacity)}" if capacity and contacted > capacity else ""
-    return f"The cost is lowest with about {share(contacted)} contacted{beyond}"
+    if capacity and contacted > 1.2 * capacity:
+        return f"A capacity above {share(capacity)} would cut the cost further"
+    return f"The cost is lowest with about {as_share(contacted)} contacted"
 
 
 def _gains(decision: Decision) -> Chart:
@@ -150,7 +153,7 @@ def _gains(decision: Decision) -> Chart:
 
     return Chart(
         "gains",
-        f"The riskiest {as_share(contacted)} of customers hold {share(caught)} of the churners",
+        f"The riskiest {share(contacted)} of customers hold {share(caught)} of the churners",
         draw,
         x="Customers contacted, from the top of the list",
         y="Churners reached",

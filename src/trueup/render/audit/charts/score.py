@@ -32,8 +32,8 @@ def _folds(name: str, label: str, metric: Metric, x: str, scale: str) -> Chart:
     baseline = metric.baseline or 0.0
     above = sum(score > baseline for score in scores.values())
     where = f"all {above}" if above == len(scores) else f"{above} of {len(scores)}"
-    numbers = range(1, len(metric.folds) + 1)
-    sealed = len(numbers) * 1.15 + 0.6
+    last = len(metric.folds)
+    sealed = last * 1.15 + 0.6
 
     def draw(axes: "Axes") -> None:
         axes.plot(list(scores), list(scores.values()), "o", color=BLUE, clip_on=False, label="One fold")
@@ -44,8 +44,9 @@ def _folds(name: str, label: str, metric: Metric, x: str, scale: str) -> Chart:
                 metric.low, metric.high, color=BLUE, alpha=0.15, lw=0, label="95% interval of the mean"
             )
         axes.axhline(baseline, color=INK, ls="--", lw=1.2, label=f"No model: {figure(baseline)}")
-        axes.set_xticks([*numbers, sealed], [*map(str, numbers), "sealed"])
+        axes.set_xticks([1, last, sealed], ["1", str(last), "sealed"])
         axes.set_xlim(0.4, sealed + 0.6)
+        axes.locator_params(axis="y", nbins=6)
         shown = [baseline, *scores.values(), *filter(None, (metric.holdout, metric.low, metric.high))]
         margin = (max(shown) - min(shown)) / 5 + 0.01
         axes.set_ylim(max(min(shown) - margin, 0), min(max(shown) + margin, 1))
@@ -60,7 +61,7 @@ def _folds(name: str, label: str, metric: Metric, x: str, scale: str) -> Chart:
         draw,
         x=x,
         y=label,
-        note=f"Each fold is a set of rows that the model had not seen. {scale}",
+        note=f"Each fold is a part of the rows, scored on its own. {scale}",
         header=("Fold", label),
         rows=rows,
         height=1.8,
