@@ -114,7 +114,7 @@ def trace(
     return report
 
 
-def annotations(report: Report) -> str:
+def github_annotations(report: Report) -> str:
     from trueup.render.trace import github
 
     return github.annotations(

@@ -36,7 +36,7 @@ from sklearn.utils import resample, shuffle
 df = pd.read_csv("customers.csv")
 NUMBERS = ["months", "fee", "calls", "usage"]
 X, y = df[NUMBERS], df["churn"]
-forest = RandomForestClassifier(12, random_state=0)
+forest = RandomForestClassifier(7, random_state=0)
 """
 _MARK = re.compile(r"# leak: (\S+) (\S+)( declined)?")
 

@@ -1,5 +1,6 @@
 """`trueup trace` with real child processes. Each that loads scikit-learn costs seconds, so it tests much."""
 
+import ast
 import json
 import subprocess
 import sys
@@ -182,3 +183,19 @@ def test_bad_input_is_one_message_and_the_program_does_not_run(command, argument
     assert (status, out) == (2, "")
     assert said in err
     assert not Path("ran").exists()
+
+
+def test_what_runs_in_the_programs_environment_needs_only_numpy_and_python_3_8():
+    probe = (
+        "import json, sys, trueup.tracing.record.program\n"
+        "assert 'numpy' not in sys.modules\n"
+        "before = set(sys.modules)\n"
+        "import trueup.tracing.record.hooks, trueup.tracing.replay.schedule\n"
+        "loaded = {name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names\n"
+        "files = [each.__file__ for name, each in sys.modules.items() if name.startswith('trueup.')]\n"
+        "print(json.dumps([[name for name in loaded if name[0] != '_'], files]))"
+    )
+    libraries, modules = json.loads(subprocess.check_output([sys.executable, "-c", probe]))
+    assert set(libraries) == {"numpy", "trueup"}
+    for module in modules:
+        ast.parse(Path(module).read_text(encoding="utf-8"), feature_version=(3, 8))

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.trace.programs import PRELUDE
-from trueup.trace_api import annotations
+from trueup.trace_api import github_annotations
 
 LINE = PRELUDE.count("\n") + 1
 HOSTILE = "X, y = SMOTE(random_state=0).fit_resample(X, y)  # <script>alert(1)</script> [bold]\x1b[2J"
@@ -39,7 +39,7 @@ def test_every_view_shows_the_line_and_both_scores_and_keeps_the_users_text_as_t
     assert recorded == [("step", "error"), ("split", ""), ("model", ""), ("score", "")]
     assert corrected == [("split", ""), ("step", ""), ("model", ""), ("score", "")]
 
-    first, last = annotations(report).splitlines()
+    first, last = github_annotations(report).splitlines()
     assert first.startswith(
         f"::error file=program.py,title=resample-before-split,line={LINE}::`SMOTE` turned"
     )

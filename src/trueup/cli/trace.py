@@ -81,7 +81,7 @@ def trace(
             progress=progress,
         )
     if format is Format.github:
-        print(trace_api.annotations(report))
+        print(trace_api.github_annotations(report))
     shared.deliver(report, out=out, json=json, fail_on=fail_on, verbose=verbose)
     if report.status != "finished" and not report.scores:
         raise typer.Exit(_FAILED_BEFORE_A_SCORE)

@@ -11,7 +11,7 @@ from trueup.tracing.events import Place
 from trueup.tracing.judge.causes import Cause
 from trueup.tracing.replay.outcomes import Effect
 from trueup.tracing.replay.outcomes import Outcome as Replayed
-from trueup.wording import count, listed
+from trueup.wording import count
 
 # An effect counts from this size, and is grave from twice this size, if it also stands clear of its error.
 PRACTICAL = 0.01
@@ -129,7 +129,7 @@ def effect_sentence(fault: Fault) -> str:
     if effect is None:
         return "Its effect alone could not be measured."
     metric, size = metric_name(effect.metric), abs(effect.size)
-    models = f" (the most among {listed(fault.models, 3)})" if len(fault.models) > 1 else ""
+    models = f" at most, over {len(fault.models)} kinds of model" if len(fault.models) > 1 else ""
     if is_clear(effect) and size >= PRACTICAL:
         return f"That flatters {metric} by {size:.3f}{models}."
     noise = f", against {effect.noise:.3f} from one split to the next" if effect.noise else ""

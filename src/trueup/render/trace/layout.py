@@ -16,6 +16,7 @@ VERDICTS = {
 
 
 _EDGES = {
+    "resample-before-split": "test rows, or rows made from them, flow on to both sides",
     "test-resampled": "the scored rows leave this step changed",
     "duplicates-across-split": "copies of one row go to both sides",
     "scored-on-train": "these rows were trained on",

@@ -80,12 +80,20 @@ def by_rows(table: Arrival, known: Sequence[Node]) -> Match | None:
         if best is not None and len(node) < len(table) and merit[1] >= most:
             continue
         match = _by_labels(table, node) or _by_content(table, node)
-        if match is not None:
+        if match is not None and _repeats_are_copies(table, match):
             found = len(np.unique(match.positions)) == len(table), equal_columns(table, match)
             best, merit = (match, found) if found > merit else (best, merit)
             if merit >= (True, most):
                 break
     return best
+
+
+def _repeats_are_copies(table: Arrival, match: Match) -> bool:
+    """A join gives one customer several rows that differ, and those are rows of their own."""
+    if len(np.unique(match.positions)) == len(table):
+        return True
+    columns = [column for column in table.columns if not column.counts_up]
+    return bool(columns) and depends_on(row_hashes(columns), match.positions)
 
 
 def all_equal(table: Arrival, match: Match) -> bool:

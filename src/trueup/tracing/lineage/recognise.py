@@ -65,17 +65,21 @@ class Summary:
         self.places.update({rule: place for rule in rules if self.column.numeric or rule == Fill("mode")})
 
     def explains(self, column: Column, origins: Array) -> Rule | None:
-        source, known = self.variable.values(origins)
-        if known.mean() < 0.5 or (source.dtype == object) != (column.levels is not None):
-            return None
-        source, result = source[known], column.values[known]
-        for rule in self.places:
-            if rule not in self._learnt:
-                self._learnt[rule] = rule.learn([self.column.values])
-            tries = (slice(32), slice(None))
-            if all(close(rule.apply(self._learnt[rule], [source[rows]]), result[rows]) for rows in tries):
-                return rule
-        return None
+        rules = list(self.places)
+        for rows in (slice(32), slice(None)):
+            if not rules:
+                return None
+            source, known = self.variable.values(origins[rows])
+            if known.mean() < 0.5 or (source.dtype == object) != (column.levels is not None):
+                return None
+            result = column.values[rows][known]
+            rules = [rule for rule in rules if close(rule.apply(self._learn(rule), [source[known]]), result)]
+        return rules[0] if rules else None
+
+    def _learn(self, rule: Rule) -> Any:
+        if rule not in self._learnt:
+            self._learnt[rule] = rule.learn([self.column.values])
+        return self._learnt[rule]
 
     def _caps(self) -> list[Rule]:
         lows = [0.0, *(share for share in self.quantiles if share < 0.5)][:4]

@@ -83,7 +83,7 @@ def tell_of_failure(recorder: Recorder, error: BaseException, fallback: Place, s
     elif isinstance(error, SystemExit):
         reason = f"{subject} exited here with {error.code!r}."
     else:
-        message = textwrap.shorten(str(error), 200, placeholder=" ...")
+        message = textwrap.shorten(str(error).strip().partition("\n")[0], 160, placeholder=" ...")
         reason = f"{subject} failed here with {type(error).__name__}: {message}".rstrip(".: ") + "."
         if isinstance(error, FileNotFoundError):
             reason += " Name the file with `--data`."

@@ -56,7 +56,10 @@ class _Writer:
             return []
         calls = self._calls(first)
         if not calls:
-            return [f"# Also {first.name} (line {first.place.line}): learn it from the training rows alone."]
+            return [
+                f"# Also {first.name} (line {first.place.line}),",
+                "# learnt from the training rows alone.",
+            ]
         columns = self._columns(steps)
         by_hand = isinstance(first, (ByHand, Redraw))
         note = [f"# The nearest library step to line {first.place.line}:"] if by_hand else []
@@ -136,7 +139,9 @@ class _Writer:
                 plan.split if isinstance(plan.split, Folds) else Folds(len(plan.split.folds), plan.split.blob)
             )
             call = f"{self._name(module, 'cross_val_score')}(pipeline, X, y, cv=folds, scoring={self._metric()!r})"
-            return [f"folds = {self._value(folds.splitter(self._seed))}", f"print({call}.mean())"]
+            own = isinstance(plan.split, Given) and plan.split.blob is None
+            made = f"folds = {self._value(folds.splitter(self._seed))}"
+            return ["# folds are the program's own." if own else made, f"print({call}.mean())"]
         options = plan.split.options
         given = [f"{k}={v!r}" for k, v in {"random_state": self._seed, **options}.items() if k != "stratify"]
         arguments = ", ".join(["X", "y", *given, *(["stratify=y"] if options.get("stratify") else [])])

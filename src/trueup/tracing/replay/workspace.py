@@ -92,15 +92,25 @@ class Packed:
             )
         import pandas
 
-        series = [pandas.Series(column).infer_objects() for column in columns]
-        for position, dtype in enumerate(self.form.dtypes if recorded else ()):
-            with suppress(TypeError, ValueError):
-                series[position] = series[position].astype(dtype)
+        dtypes = self.form.dtypes if recorded and self.form.dtypes else [None] * len(columns)
+        typed = [_typed(column, dtype) for column, dtype in zip(columns, dtypes)]
         if self.form.kind == "series":
-            return series[0].rename(names[0])
-        frame = pandas.DataFrame(dict(enumerate(series)))
+            return pandas.Series(typed[0], name=names[0])
+        frame = pandas.DataFrame(dict(enumerate(typed)))
         frame.columns = list(names)
         return frame
+
+
+def _typed(column: Array, dtype: str | None) -> Any:
+    """A column with the pandas type that it had in the program, where it can take that type."""
+    if column.dtype != object and dtype in (None, column.dtype.name):
+        return column
+    import pandas
+
+    series = pandas.Series(column).infer_objects()
+    with suppress(TypeError, ValueError):
+        return series.astype(dtype) if dtype else series
+    return series
 
 
 def plain(value: Any) -> Any:
