@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint replicate
+.PHONY: demo test lint docs bench replicate
 
 demo: $(VENV)/.core
 	$(BIN)/trueup demo
@@ -15,6 +15,13 @@ lint: $(VENV)/.all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.core
+	$(BIN)/python -m trueup.checks.manual docs/checks.md
+	$(BIN)/python -m trueup.schema docs/schema
+
+bench: $(VENV)/.all
+	$(BIN)/python benchmarks/speed.py $(if $(DATA),--telco "$(DATA)/telco.csv") $(FLAGS)
 
 replicate: $(VENV)/.all
 	$(BIN)/python studies/replicate.py "$(or $(DATA),$(error Name the folder with the three tables: make replicate DATA=...))" $(FLAGS)

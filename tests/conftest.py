@@ -11,3 +11,18 @@ def shared():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public benchmark tables are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def run_cli(capsys, monkeypatch):
+    """Run the command line in this process, at 80 columns. Gives the exit status, standard output and error."""
+    from trueup.cli.app import main
+
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return (stopped.value.code or 0, *capsys.readouterr())
+
+    return run

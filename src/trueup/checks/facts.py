@@ -9,7 +9,7 @@ from trueup.data.roles import LeftOut
 from trueup.results.audit import Attribution, Calibration, Expectation, Metrics, Models, Period
 from trueup.results.decision import Decision
 from trueup.results.policy import Policy
-from trueup.search.copies import Agreement, Repeats
+from trueup.search.copies import Copies
 from trueup.search.leaks import Leaks
 from trueup.search.order import Ordering
 from trueup.search.relations import Redundancy
@@ -52,10 +52,7 @@ class TableFacts:
     left_out: Mapping[str, LeftOut]
     unreadable: Mapping[str, int]
     trained: bool
-    repeats: Repeats | None
-    agreement: Agreement | None
-    are_copies: bool | None
-    copies_together: bool
+    copies: Copies
     leaks: Leaks
     redundancy: Redundancy
     drops: Mapping[str | None, OutOfFold]

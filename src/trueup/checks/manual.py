@@ -1,9 +1,12 @@
 """The checks' pages as Markdown, for `trueup explain` and for docs/checks.md."""
 
+import sys
+from pathlib import Path
 from typing import Any
 
 from trueup.checks.base import Check
 from trueup.checks.catalogue import SECTIONS
+from trueup.files import write_files
 
 
 def page(check: Check[Any], depth: int = 1) -> str:
@@ -24,3 +27,8 @@ def manual() -> str:
     for title, checks in SECTIONS.items():
         parts += [f"## {title}\n", *(page(check, 3) for check in checks)]
     return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    destination = Path(sys.argv[1])
+    write_files(destination.parent, {destination.name: manual()})

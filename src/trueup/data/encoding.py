@@ -1,7 +1,8 @@
 """Turning columns into a model's matrix, with fills, scales and levels learnt from training rows alone."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from trueup.results.policy import CategoryCoding, Encoding, Formula, NumberCodin
 from trueup.stats.arrays import Floats, Index
 
 Layout = Literal["dense", "codes"]
+Item = TypeVar("Item")
 
+_CELLS_A_BLOCK = 250_000
 MOST_LEVELS: dict[Layout, int] = {"dense": 50, "codes": 250}
 # How far from the training mean, in standard deviations, a value may pull a scale-sensitive model.
 _FARTHEST = 30.0
@@ -40,24 +43,35 @@ def fewest_rows(rows: int) -> int:
 def learn_encoding(features: Features, layout: Layout, fills: tuple[Formula, ...] = ()) -> Encoding:
     """Learn how to encode these columns. A formula fills its column's blanks first, where its sources are here."""
     fills = tuple(fill for fill in fills if {fill.column, *fill.sources} <= features.columns.keys())
-    columns = tuple(
-        _learn_number(column) if isinstance(column, Number) else _learn_category(column, MOST_LEVELS[layout])
-        for column in fill_blanks(features, fills)
-    )
-    return Encoding(layout, columns, fills)
+    features = fill_blanks(features, fills)
+    codings: dict[str, NumberCoding | CategoryCoding] = {
+        coding.column: coding
+        for block in _blocks(features.numbers, len(features))
+        for coding in _learn_numbers(block)
+    }
+    codings |= {column.name: _learn_category(column, MOST_LEVELS[layout]) for column in features.categories}
+    return Encoding(layout, tuple(codings[name] for name in features.names), fills)
 
 
-def _learn_number(column: Number) -> NumberCoding:
-    blank = column.blank
-    known = column.values[~blank]
-    if not len(known):
-        return NumberCoding(column.name, 0.0, False, 0.0, 1.0)
-    fill = float(np.median(known))
+def _blocks(items: Sequence[Item], rows: int) -> Iterator[Sequence[Item]]:
+    """Columns in blocks: many at a time for a wide table's speed, few for a long table's memory."""
+    size = max(_CELLS_A_BLOCK // max(rows, 1), 1)
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _learn_numbers(columns: Sequence[Number]) -> Iterator[NumberCoding]:
+    values = np.array([column.values for column in columns])
+    blank = np.isnan(values)
+    fill = np.median(values, axis=1)
+    for place in np.flatnonzero(blank.any(axis=1)):
+        known = values[place, ~blank[place]]
+        values[place, blank[place]] = fill[place] = np.median(known) if len(known) else 0.0
     # Scaled by the largest value first, so that squaring cannot overflow.
-    size = float(np.abs(known).max()) or 1.0
-    filled = np.where(blank, fill, column.values) / size
-    scale = float(filled.std()) * size if np.ptp(filled) else 1.0
-    return NumberCoding(column.name, fill, bool(blank.any()), float(filled.mean()) * size, scale)
+    size = np.maximum(np.abs(values).max(axis=1), 1e-300)
+    values /= size[:, None]
+    scale = np.where(np.ptp(values, axis=1) > 0, values.std(axis=1) * size, 1.0)
+    figures = (fill, blank.any(axis=1) & ~blank.all(axis=1), values.mean(axis=1) * size, scale)
+    return map(NumberCoding, (column.name for column in columns), *(each.tolist() for each in figures))
 
 
 def _learn_category(column: Category, most: int) -> CategoryCoding:
@@ -82,27 +96,37 @@ def encode(encoding: Encoding, features: Features) -> Matrix:
     dense = encoding.layout == "dense"
     source = matrix_sources(encoding)
     values = np.zeros((len(features), len(source)), order="F")
-    coded: list[int] = []
-    at = 0
-    for coding in encoding.columns:
-        if isinstance(coding, NumberCoding):
-            column = features.number(coding.column)
-            filled = np.where(column.blank, coding.fill, column.values)
-            values[:, at] = (
-                np.clip((filled - coding.mean) / coding.scale, -_FARTHEST, _FARTHEST) if dense else filled
-            )
-            if coding.flag_blank:
-                values[:, at + 1] = column.blank
-        elif dense:
+    starts = np.cumsum([0, *(_width(coding, dense) for coding in encoding.columns)]).tolist()
+    placed = list(zip(starts, encoding.columns, strict=False))
+    for block in _blocks(
+        [(at, coding) for at, coding in placed if isinstance(coding, NumberCoding)], len(features)
+    ):
+        _encode_numbers(block, features, values, dense)
+    coded = []
+    for at, coding in placed:
+        if isinstance(coding, CategoryCoding):
             places = level_places(coding, features.category(coding.column))
-            for place in range(len(coding.levels)):
-                values[:, at + place] = places == place
-        else:
-            values[:, at] = level_places(coding, features.category(coding.column))
-            # Two levels need no search over subsets, so they are left to be split as a number.
-            coded += [at] * (len(coding.levels) > 2)
-        at += _width(coding, dense)
+            if dense:
+                values[:, at : at + len(coding.levels)] = (np.arange(len(coding.levels))[:, None] == places).T
+            else:
+                values[:, at] = places
+                # Two levels need no search over subsets, so they are left to be split as a number.
+                coded += [at] * (len(coding.levels) > 2)
     return Matrix(values, source, tuple(coded))
+
+
+def _encode_numbers(
+    block: Sequence[tuple[int, NumberCoding]], features: Features, into: Floats, scaled: bool
+) -> None:
+    at = np.array([start for start, _ in block])
+    fill, mean, scale, flagged = np.array([(c.fill, c.mean, c.scale, c.flag_blank) for _, c in block]).T[
+        :, :, None
+    ]
+    values = np.array([features.number(coding.column).values for _, coding in block])
+    blank = np.isnan(values)
+    values = np.where(blank, fill, values)
+    into.T[at] = np.clip((values - mean) / scale, -_FARTHEST, _FARTHEST) if scaled else values
+    into.T[at[flagged[:, 0] > 0] + 1] = blank[flagged[:, 0] > 0]
 
 
 def matrix_sources(encoding: Encoding) -> tuple[str, ...]:

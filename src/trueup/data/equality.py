@@ -1,8 +1,11 @@
 """Which rows are equal. Hashes only narrow the search; equality itself is exact."""
 
-import numpy as np
+from collections.abc import Iterator
 
-from trueup.data.features import Features, Number
+import numpy as np
+from numpy.typing import NDArray
+
+from trueup.data.features import Feature, Features, Number
 from trueup.stats.arrays import Index
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -29,16 +32,36 @@ def distinct_rows(features: Features) -> Index:
     return np.flatnonzero(first_equal(features) == np.arange(len(features)))
 
 
-def _sharing_a_hash(features: Features) -> Index:
+def first_equal_but_one(features: Features) -> Iterator[Index]:
+    """`first_equal` without each column in turn. It goes by hashes alone, which is sure enough for a proposal."""
+    whole = _row_hashes(features)
+    for place, column in enumerate(features):
+        _, first, which = np.unique(whole - _hashes(column, place), return_index=True, return_inverse=True)
+        yield first[which]
+
+
+def _hashes(column: Feature, place: int) -> NDArray[np.uint64]:
+    if isinstance(column, Number):
+        # Adding 0 makes -0.0 and 0.0 one value; blanks become one value too.
+        bits = np.where(column.blank, np.inf, column.values + 0.0).view(np.uint64)
+    else:
+        bits = column.codes.astype(np.uint64)
+    bits += np.uint64((place + 1) * int(_MIX) % 2**64)
+    for _ in range(2):
+        bits ^= bits >> np.uint64(31)
+        bits *= _MIX
+    return bits
+
+
+def _row_hashes(features: Features) -> NDArray[np.uint64]:
     hashes = np.zeros(len(features), dtype=np.uint64)
-    for column in features:
-        if isinstance(column, Number):
-            # Adding 0 makes -0.0 and 0.0 one value; blanks become one value too.
-            hashes ^= np.where(column.blank, np.inf, column.values + 0.0).view(np.uint64)
-        else:
-            hashes ^= column.codes.astype(np.uint64)
-        hashes *= _MIX
-        hashes ^= hashes >> np.uint64(29)
+    for place, column in enumerate(features):
+        hashes += _hashes(column, place)
+    return hashes
+
+
+def _sharing_a_hash(features: Features) -> Index:
+    hashes = _row_hashes(features)
     ordered = np.sort(hashes)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     if not len(repeated):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,7 +32,7 @@ class Number:
         return np.isnan(self.values)
 
     def take(self, index: Index) -> "Number":
-        return replace(self, values=self.values[index])
+        return Number(self.name, self.values[index], self.is_date)
 
     def distinct(self) -> tuple[Index, int]:
         """A code for each row's value, in rising order of value with blanks last, and how many codes there are."""
@@ -53,7 +53,7 @@ class Category:
         return np.asarray(self.codes == len(self.levels))
 
     def take(self, index: Index) -> "Category":
-        return replace(self, codes=self.codes[index])
+        return Category(self.name, self.codes[index], self.levels)
 
     def distinct(self) -> tuple[Index, int]:
         """A code for each row's value, in sorted order with blanks last, and how many codes there are."""

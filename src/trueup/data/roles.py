@@ -1,14 +1,18 @@
 """Columns that a model should not be given: identifiers, constants and free text."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from trueup.data.encoding import MOST_LEVELS, fewest_rows
 from trueup.data.equality import distinct_rows
 from trueup.data.features import Category, Feature, Features, Number
+from trueup.data.table import Table
+from trueup.results.common import ColumnType
 from trueup.stats.arrays import Floats, Index
 from trueup.wording import count
 
@@ -17,6 +21,8 @@ _KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "identifier", "msisdn", "imei"
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode"}
 _NUMBER_WORDS = {"number", "no", "nr", "num", "nbr", "index", "ref"}
 _MANY_LEVELS = 20
+_MOST_CODES = 1_000
+_CATEGORY: ColumnType = "category"
 _SAMPLE = 200_000
 
 
@@ -44,6 +50,18 @@ def left_out_columns(features: Features, rows: Index | None = None) -> dict[str,
         for column in features
     }
     return constant | {name: why for name, why in judged.items() if why}
+
+
+def codes_as_categories(table: Table, names: Iterable[str]) -> Table:
+    """Retype whole numbers that are named as codes, such as `area code`: their size and order mean nothing."""
+    codes = []
+    for name in names:
+        if table.types[name] == "number" and (_words(name) or [""])[-1] in _KEY_WORDS | _CODE_WORDS:
+            values = table.frame[name].drop_nulls().unique()
+            if 2 < len(values) <= min(_MOST_CODES, len(table) / 5) and (values == values.round()).all():
+                codes.append(table.frame[name].cast(pl.Int64, strict=False).cast(pl.String))
+    types = {**table.types, **dict.fromkeys((column.name for column in codes), _CATEGORY)}
+    return replace(table, frame=table.frame.with_columns(codes), types=types)
 
 
 def named_as_key(name: str) -> bool:

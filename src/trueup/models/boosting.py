@@ -53,11 +53,11 @@ def fit_lightgbm(rows: Rows, seed: int) -> LightGBM:
     leaf = int(np.clip(size // 25, 3, 20))
     settings = {
         "objective": "binary",
-        "learning_rate": 0.06 if size < 20_000 else 0.1,
-        "num_leaves": int(np.clip(size // 600, 7, 31)),
+        "learning_rate": 0.1,
+        "num_leaves": int(np.clip(size // 600, 8, 31)),
         "min_data_in_leaf": leaf,
         "min_data_per_group": leaf,
-        "lambda_l2": min(size / 500, 10.0),
+        "lambda_l2": min(size / 100, 3.0),
         "feature_fraction_bynode": 0.6 if 4 < width <= 200 else 1.0,
         "feature_fraction": float(np.clip(200 / width, 0.1, 1.0)),
         "max_bin": 255 if size > 2000 else 63,
@@ -69,7 +69,7 @@ def fit_lightgbm(rows: Rows, seed: int) -> LightGBM:
     }
     weight = None if rows.weight is None else unit_mean(rows.weight)
     data = lightgbm.Dataset(rows.x.values, rows.y, weight=weight, categorical_feature=list(rows.x.coded))
-    return LightGBM(lightgbm.train(settings, data, num_boost_round=100))
+    return LightGBM(lightgbm.train(settings, data, num_boost_round=80))
 
 
 class XGBoost(FittedEstimator):

@@ -35,7 +35,10 @@ class Repeats:
 
 
 def count_repeats(features: Features, y: Labels) -> Repeats:
-    first = first_equal(features)
+    return repeats_of(first_equal(features), y)
+
+
+def repeats_of(first: Index, y: Labels) -> Repeats:
     sizes = np.bincount(first)
     events = np.bincount(first[y == 1], minlength=len(sizes))
     distinct = int(np.count_nonzero(sizes))
@@ -63,6 +66,21 @@ class Agreement:
     def copies(self) -> bool:
         """Beyond chance, and by enough that a model's being somewhat unsure of the risks cannot explain it."""
         return self.z > 2.5 and self.observed - self.expected > (1 - self.expected) / 3
+
+
+@dataclass(frozen=True)
+class Copies:
+    """What the repeats of a table are. `are_copies` is None where it could not be told.
+
+    `near` counts the rows that nearly repeat another and are copies all the same. `together` gives each row's first
+    copy, where such rows are to stay on one side of every split.
+    """
+
+    repeats: Repeats | None
+    agreement: Agreement | None = None
+    are_copies: bool | None = None
+    near: int = 0
+    together: Index | None = None
 
 
 def equal_by_chance(features: Features, repeats: Repeats, seed: int) -> bool:

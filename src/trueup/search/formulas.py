@@ -70,16 +70,13 @@ class FormulaSearch:
     def _proposals(self, target: str, allowed: Mask) -> Iterator[tuple[Product, ...]]:
         place, rows = self.numbers.index(target), len(self.search)
         partners: list[int] = []
-        flags = allowed & ~self._is_number
-        for among, rising in (
-            (allowed & self._is_number, False),
-            (flags, True),
-            (flags, False),
-            (allowed, False),
-        ):
+        flags, closest = allowed & ~self._is_number, 0.0
+        passes = [(flags, True), (flags, False), (allowed, False)] if flags.any() else []
+        for among, rising in [(allowed & self._is_number, False), *passes]:
             chosen, r2 = forward_select(self._gram, place, among, rows, _MOST_TERMS, rising=rising)
             self.tried += int(among.sum())
             partners += [each for each in chosen[:3] if self._is_number[each]]
+            closest = max(closest, r2)
             if r2 > _PROMISING:
                 yield tuple((self.pool[each],) for each in sorted(chosen))
         # A product or ratio is a sum of logarithms, so the same selection finds its factors.
@@ -91,7 +88,7 @@ class FormulaSearch:
             )[0]
             powers = sorted(zip(factors, slopes, strict=True))
             yield (tuple(Factor(self.numbers[each], 1 if slope > 0 else -1) for each, slope in powers),)
-        if factors or partners:
+        if (factors or partners) and max(closest, r2) > _PROMISING / 2:
             closeness = np.maximum(np.abs(self._gram[place, : len(numbers)]), np.abs(self._log_gram[place]))
             nearest = [int(each) for each in np.argsort(-closeness, kind="stable") if numbers[each]]
             names = [self.numbers[each] for each in dict.fromkeys([*factors, *partners, *nearest])]
@@ -136,7 +133,7 @@ class FormulaSearch:
         kept = prune(columns[known], y[known])
         slopes, intercept = least_squares(columns[known][:, kept], y[known])
         terms = [Term(float(slope), products[place]) for slope, place in zip(slopes, kept, strict=True)]
-        terms.sort(key=lambda term: term.coefficient < 0)
+        terms.sort(key=lambda term: (term.coefficient < 0, self._place[term.factors[0].column]))
         return self._judge(Formula(target, (*([Term(intercept, ())] if intercept else []), *terms)))
 
     def _judge(self, formula: Formula) -> Fitted | None:
@@ -162,10 +159,13 @@ def _length(fit: Fitted) -> tuple[int, int]:
 
 
 def _closeness(target: Floats, candidate: Floats) -> float:
+    """The squared correlation, over the rows where both are known."""
     known = ~np.isnan(target + candidate)
     if known.sum() < _FEWEST_ROWS:
         return 0.0
-    return float(correlations(np.column_stack([target[known], candidate[known]]))[0, 1] ** 2)
+    a, b = target[known], candidate[known]
+    a, b = a - a.mean(), b - b.mean()
+    return float(np.nan_to_num((a @ b) ** 2 / max((a @ a) * (b @ b), 1e-300)))
 
 
 def _flags(column: Feature) -> list[Factor]:

@@ -25,13 +25,15 @@ _MOST_CANDIDATES = 3
 class Grouping:
     """Each row's group, from a column or from the part of it that `pattern` captures.
 
-    `kinship` is the correlation of labels within a group (the intraclass correlation).
+    `kinship` is the correlation of labels within a group (the intraclass correlation). `is_key` says that
+    the column is an identifier, or is numbered without gaps as a list of subjects is, and so is no measurement.
     """
 
     column: str
     pattern: str | None
     groups: Index
-    kinship: float = 0.0
+    kinship: float
+    is_key: bool
 
 
 def groups_of(column: Feature, pattern: str | None = None) -> Index:
@@ -70,9 +72,14 @@ def joined(first: Index | None, second: Index | None) -> Index | None:
     """Groups in which rows are together if either grouping has them together."""
     if first is None or second is None:
         return second if first is None else first
-    size = int(first.max() + second.max()) + 2
-    links = coo_array((np.ones(len(first), bool), (first, first.max() + 1 + second)), shape=(size, size))
-    return np.asarray(connected_components(links, directed=False)[1][first], dtype=np.intp)
+    offset = int(first.max()) + 1
+    return linked(first, offset + second, offset + int(second.max()) + 1)[first]
+
+
+def linked(ones: Index, others: Index, size: int) -> Index:
+    """A group for each of `size` things, such that each of `ones` is with the one of `others` beside it."""
+    links = coo_array((np.ones(len(ones), bool), (ones, others)), shape=(size, size))
+    return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)
 
 
 def find_groupings(
@@ -94,8 +101,23 @@ def find_groupings(
         kinship, strength = _kinship(_unexplained(column, y, rows, is_identifier), groups)
         repeated_key = is_identifier and pattern is None and named_as_key(column.name)
         if repeated_key or (strength > z and kinship >= (0.1 if is_identifier and not pattern else 0.3)):
-            found.append(Grouping(column.name, pattern, groups_of(column, pattern), kinship))
+            found.append(
+                Grouping(
+                    column.name,
+                    pattern,
+                    groups_of(column, pattern),
+                    kinship,
+                    is_identifier or _numbered(column),
+                )
+            )
     return sorted(found, key=lambda grouping: -grouping.kinship)[:_MOST_CANDIDATES]
+
+
+def _numbered(column: Feature) -> bool:
+    """Whether every value is about as common as any other, and a number's values leave few gaps."""
+    sizes = np.bincount(column.distinct()[0])
+    spread = float(np.nanmax(column.values) - np.nanmin(column.values)) if isinstance(column, Number) else 0.0
+    return bool(sizes.var() <= sizes.mean() and spread <= 1.1 * len(sizes))
 
 
 def _candidates(

@@ -22,11 +22,15 @@ _LARGE_GAIN = 0.02
 
 @dataclass(frozen=True)
 class Screening:
-    """The suspects, gravest first; each column's AUC alone; and how many gaps between columns were tried."""
+    """The suspects, gravest first; each column's AUC alone; and how many gaps between columns were tried.
+
+    `any_signal` says that some column beats chance by itself.
+    """
 
     suspects: tuple[Suspect, ...]
     auc: dict[str, float]
     pairs_tried: int
+    any_signal: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ def screen(
     weak = used.without(name for name, each in suspects.items() if each.certain or each.auc >= STRONG_AUC)
     between, tried = _screen_pairs(weak, y, rows, fold, auc) if pairs else ({}, 0)
     ordered = sorted((suspects | between).values(), key=lambda suspect: (not suspect.certain, -suspect.auc))
-    return Screening(tuple(ordered), auc, tried)
+    return Screening(tuple(ordered), auc, tried, max(auc.values(), default=0.5) > lone.chance_auc)
 
 
 def _screen_pairs(

@@ -18,6 +18,7 @@ STRONG_AUC = 0.9
 _DOMINANT_AUC = 0.8
 _BINS = 16
 _FOLDS = 4
+_MANY_COLUMNS = 100
 _FEW_LEVELS = 12
 _LARGE_POCKET, _LARGE_POCKET_ODDS, _SMALL_POCKET_ODDS = 0.3, 15, 50
 
@@ -60,11 +61,22 @@ class LoneScreen:
         counts = np.bincount(2 * codes + self.y, minlength=2 * size).reshape(size, 2)
         ordered = isinstance(column, Number)
         bins = _bins(counts, has_blank=bool(blank.any())) if ordered else np.arange(size)
-        auc = max(auc, self._held_out_auc(bins[codes], int(bins[-1]) + 1))
         if ordered:
             auc = max(auc, 0.5 + abs(_auc(counts) - 0.5))
+        if self.tries > _MANY_COLUMNS and self._looks_like_noise(counts, bins):
+            return auc, by_presence
+        auc = max(auc, self._held_out_auc(bins[codes], int(bins[-1]) + 1))
         suspects = [by_presence, self._by_values(column, counts, bins, auc)]
         return auc, max(filter(None, suspects), key=lambda suspect: suspect.certain, default=None)
+
+    def _looks_like_noise(self, counts: Index, bins: Index) -> bool:
+        """A chi-squared test that spares most columns of a wide table the slower ones."""
+        rows, events = np.bincount(bins, counts[:, 0] + counts[:, 1]), np.bincount(bins, counts[:, 1])
+        rate, freedom = self.sizes[1] / len(self.y), len(rows) - 1
+        return bool(
+            np.sum((events - rate * rows) ** 2 / rows) / (rate * (1 - rate))
+            < freedom + 2 * np.sqrt(2 * freedom)
+        )
 
     def _held_out_auc(self, bins: Index, size: int) -> float:
         """The AUC of ranking each fold's rows by their bin's event rate in the other folds."""

@@ -61,7 +61,8 @@ def _close_pairs(features: Features, rows: Index) -> Iterator[tuple[str, tuple[s
     pairs = np.argwhere(close >= _CLOSE)
     for a, b in pairs[np.argsort(-close[close >= _CLOSE], kind="stable")][:_MOST_CLOSE_PAIRS]:
         first, second = (numbers[a], numbers[b]) if numbers[a].is_date else (numbers[b], numbers[a])
-        yield first.name, (second.name,), first.values, second.values
+        if not second.is_date:
+            yield first.name, (second.name,), first.values, second.values
     # A span of time is often present only as a total over a rate.
     amounts = [
         column for column in numbers if not column.is_date and len(np.unique(column.values[rows])) > 20

@@ -12,6 +12,7 @@ from trueup.data.periods import ROW_ORDER
 from trueup.errors import InputError
 from trueup.search.effects import PRACTICAL_AUC, Bench, Effect, mean_auc, split_effect
 from trueup.stats.arrays import Floats, Index
+from trueup.stats.ranking import auc_error
 
 _MOST_DATES = 2
 # Nobody said that this column is time, so only a gap of this size is worth a warning.
@@ -59,7 +60,7 @@ def matters(gap: Effect) -> bool:
 
 def time_matters(bench: Bench, columns: Collection[str], forward: Forward, gap: Effect, least: float) -> bool:
     """Forward folds also train on fewer rows. The same folds over shuffled times show how much is due to that."""
-    if not matters(gap) or gap.first - gap.second < least:
+    if gap.first - gap.second < least:
         return False
     source = np.arange(len(forward.times))
     source[bench.sample] = np.random.default_rng([bench.seed, 6]).permutation(bench.sample)
@@ -68,7 +69,12 @@ def time_matters(bench: Bench, columns: Collection[str], forward: Forward, gap: 
         control = mean_auc(bench.run_split(columns, shuffled, _STAGE))
     except InputError:
         return False
-    return control - gap.second > max(least, (gap.first - gap.second) / 2)
+    fall = control - gap.second
+    # A signal that fades over time is no better learnt at random, fold for fold, yet the random score hides the fading.
+    beyond_chance = matters(gap) or fall > 2.5 * auc_error(
+        control, *np.bincount(bench.rows.y[bench.sample])[::-1]
+    )
+    return beyond_chance and fall > max(least, (gap.first - gap.second) / 2)
 
 
 def unasked_time(bench: Bench, features: Features, try_row_order: bool) -> Iterator[Flattery]:

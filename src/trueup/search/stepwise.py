@@ -29,7 +29,8 @@ def forward_select(
     With `rising`, only columns that add to the target are taken, which makes category prices read as prices.
     """
     chance = (2 * np.log(max(int(allowed.sum()), 2)) + 4) / rows
-    with_target, own = gram[target].copy(), np.diagonal(gram).copy()
+    # Reading a large matrix's diagonal is slow, and it is all 1s but for constants, which explain nothing anyway.
+    with_target, own = gram[target].copy(), np.ones(len(gram))
     unexplained = 1.0
     chosen: list[int] = []
     factors = np.zeros((0, len(gram)))

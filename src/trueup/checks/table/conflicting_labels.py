@@ -9,7 +9,7 @@ NAME = "conflicting-labels"
 
 
 def _test(facts: TableFacts) -> Outcome:
-    repeats = facts.repeats
+    repeats = facts.copies.repeats
     if repeats is None:
         return NotApplicable("There are no features to compare.")
     if not repeats.conflicting:

@@ -1,9 +1,12 @@
 """The check `group-overlap`."""
 
+import numpy as np
+
 from trueup.checks.base import Check, NotApplicable, Outcome, Passed
 from trueup.checks.facts import TableFacts
 from trueup.data.roles import named_as_key
 from trueup.results.common import Finding, Severity
+from trueup.search.groups import groups_of
 from trueup.search.splitting import Flattery
 from trueup.wording import flag
 
@@ -23,6 +26,8 @@ def _test(facts: TableFacts) -> Outcome:
         return Passed(
             f"Keeping `{gap.column}` whole gives AUC {gap.effect.second:.3f}, against {gap.effect.first:.3f} at random."
         )
+    if repeated := _repeated_in_copies(facts):
+        return repeated
     if facts.unmeasured_groups:
         return [_unmeasured(*each) for each in facts.unmeasured_groups]
     if facts.group is not None:
@@ -30,6 +35,33 @@ def _test(facts: TableFacts) -> Outcome:
             f"`{facts.group}` is kept whole. Measuring what that changes needs a classifier."
         )
     return Passed("No column behaves like a repeated identifier.")
+
+
+def _repeated_in_copies(facts: TableFacts) -> list[Finding]:
+    """An identifier that repeats only because its rows do."""
+    gap, first = (
+        next((each for each in facts.flatteries if each.kind == "copies"), None),
+        facts.copies.together,
+    )
+    if gap is None or first is None:
+        return []
+    copied = np.flatnonzero(first != np.arange(len(first)))
+    for name, why in facts.left_out.items():
+        keys = groups_of(facts.features.columns[name])
+        if (
+            why.role == "identifier"
+            and named_as_key(name)
+            and np.mean(keys[copied] == keys[first[copied]]) > 0.9
+        ):
+            message = f"`{name}` repeats, but only in copied rows, which are kept together."
+            fix = "See `duplicate-rows`."
+            evidence = {**gap.evidence, "pattern": None}
+            return [
+                Finding(
+                    check=NAME, severity="note", columns=(name,), message=message, fix=fix, evidence=evidence
+                )
+            ]
+    return []
 
 
 def _subject(column: str | None, pattern: str | None) -> str:

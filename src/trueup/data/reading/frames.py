@@ -64,7 +64,8 @@ def _flat(column: pl.Series) -> pl.Series:
     if kind in (pl.Categorical, pl.Enum, pl.Null):
         return column.cast(pl.String)
     if kind.is_float():
-        return column.fill_nan(None)
+        # Looking first is much quicker than filling, which counts with thousands of columns.
+        return column.fill_nan(None) if np.isnan(column.to_numpy()).any() else column
     if kind.is_numeric() or kind.is_temporal() or kind in (pl.String, pl.Boolean):
         return column
     return column_of(column.to_list())

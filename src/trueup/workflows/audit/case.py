@@ -10,6 +10,7 @@ from trueup.data.features import Features, feature_of
 from trueup.data.label import Label, encode_label
 from trueup.data.periods import ROW_ORDER, Clock
 from trueup.data.reading import read_table
+from trueup.data.roles import codes_as_categories
 from trueup.data.table import Table
 from trueup.decision.prices import check_costs
 from trueup.errors import InputError
@@ -92,15 +93,9 @@ def open_case(source: object, options: AuditOptions, own_models: bool = False) -
     kept = frozenset(table.find(name, "--keep") for name in options.keep)
     if clash := sorted(kept & assigned.keys()):
         raise InputError(f"--keep: `{clash[0]}` cannot be a feature and also {_as_flag(assigned[clash[0]])}.")
-    for text, flag in (
-        (options.value, "--value"),
-        (options.offer_cost, "--offer-cost"),
-        (options.incentive, "--incentive"),
-    ):
-        if text is not None and target in parse_expression(text, table, flag).columns:
-            raise InputError(
-                f"{flag}: a cost cannot depend on the outcome `{target}`, which is not known in time."
-            )
+    table = codes_as_categories(
+        table, table.types.keys() - assigned.keys() - _cost_columns(table, target, options)
+    )
     return Case(
         options=options,
         table=table,
@@ -117,6 +112,21 @@ def open_case(source: object, options: AuditOptions, own_models: bool = False) -
         treated=treated,
         notes=notes,
     )
+
+
+def _cost_columns(table: Table, target: str, options: AuditOptions) -> set[str]:
+    columns: set[str] = set()
+    for flag, text in (
+        ("--value", options.value),
+        ("--offer-cost", options.offer_cost),
+        ("--incentive", options.incentive),
+    ):
+        columns |= set(() if text is None else parse_expression(text, table, flag).columns)
+        if target in columns:
+            raise InputError(
+                f"{flag}: a cost cannot depend on the outcome `{target}`, which is not known in time."
+            )
+    return columns
 
 
 def _check_options(options: AuditOptions, own_models: bool) -> None:

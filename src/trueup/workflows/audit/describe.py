@@ -73,7 +73,7 @@ def protocol(case: Case, sealing: Sealing, scoring: Scoring | None) -> Protocol:
         )
     return Protocol(
         split="time" if case.clock is not None else "grouped" if case.groups is not None else "stratified",
-        copies_together=sealing.together is not None,
+        copies_together=sealing.copies.together is not None,
         development_rows=len(split.train),
         sealed_rows=len(split.test),
         gap_rows=gap,

@@ -112,7 +112,7 @@ def _customer(case: Case, facts: TableFacts, identifiers: tuple[str, ...]) -> st
         and case.options.group_pattern is None
     ):
         return case.column("group")
-    distinct = len(case.y) - (facts.repeats.same_features if facts.repeats else 0)
+    distinct = len(case.y) - (facts.copies.repeats.same_features if facts.copies.repeats else 0)
     keys = [name for name in identifiers if case.table.frame[name].drop_nulls().n_unique() >= distinct]
     if not keys and case.column("time") is not None:
         keys = [name for name in identifiers if named_as_id(name) and _once_a_period(case, name)]

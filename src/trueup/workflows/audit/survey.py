@@ -16,7 +16,7 @@ from trueup.errors import InputError
 from trueup.search import splitting
 from trueup.search.effects import MOST_ROWS, PRACTICAL_AUC, Bench, sample_rows
 from trueup.search.groups import Grouping, find_groupings, joined
-from trueup.search.leaks import find_leaks
+from trueup.search.leaks import Leaks, find_leaks
 from trueup.search.order import Ordering, find_orderings
 from trueup.search.relations import Redundancy, find_relations
 from trueup.search.splitting import Flattery
@@ -59,13 +59,13 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
     if case.groups is None:
         distinct = (
             sample
-            if sealing.together is None
-            else sample[np.unique(sealing.together[sample], return_index=True)[1]]
+            if sealing.copies.together is None
+            else sample[np.unique(sealing.copies.together[sample], return_index=True)[1]]
         )
         groupings = find_groupings(
             case.features.only([*trusted, *identifiers]), case.y, np.sort(distinct), identifiers
         )
-    related = joined(groupings[0].groups if groupings else case.groups, sealing.together)
+    related = joined(groupings[0].groups if groupings else case.groups, sealing.copies.together)
     stretch = development if len(development) <= _COUNTING_ROWS else _stretches(development)
     orderings = find_orderings(case.features.only(identifiers), case.y, stretch, related)
     return TableFacts(
@@ -78,17 +78,14 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
         left_out=left_out,
         unreadable=case.table.origin.unreadable,
         trained=case.trains,
-        repeats=sealing.repeats,
-        agreement=sealing.agreement,
-        are_copies=sealing.are_copies,
-        copies_together=sealing.together is not None,
+        copies=sealing.copies,
         leaks=leaks,
         redundancy=redundancy,
         drops={} if bench is None else _drops(bench, trusted, redundancy),
         orderings=tuple(orderings),
         flatteries=()
         if bench is None
-        else tuple(_flatteries(case, sealing, bench, trusted, groupings, orderings)),
+        else tuple(_flatteries(case, sealing, bench, trusted, groupings, orderings, leaks)),
         unmeasured_groups=tuple((each.column, each.pattern) for each in groupings[:1] if bench is None),
         group=case.column("group"),
         time=None if case.clock is None else case.clock.name,
@@ -103,7 +100,7 @@ def _stretches(rows: Index, pieces: int = 100) -> Index:
 
 def _bench(case: Case, sealing: Sealing, executor: Executor) -> Bench:
     seed = case.options.seed
-    sample = sample_rows(sealing.split.train, MOST_ROWS, seed, joined(case.groups, sealing.together))
+    sample = sample_rows(sealing.split.train, MOST_ROWS, seed, joined(case.groups, sealing.copies.together))
     return Bench(Rows.of(case.features, case.y, case.weight), sample, sealing.scheme, seed, executor)
 
 
@@ -123,15 +120,16 @@ def _flatteries(
     columns: Sequence[str],
     groupings: Sequence[Grouping],
     orderings: Sequence[Ordering],
+    leaks: Leaks,
 ) -> Iterator[Flattery]:
     """Every way in which a plain random split might flatter this table, measured."""
-    copies_kept = Shuffled(sealing.together)
+    copies_kept = Shuffled(sealing.copies.together)
     if isinstance(sealing.scheme, Forward):
         gap = splitting.compare_splits(bench, columns, random=copies_kept, honest=None)
         real = splitting.time_matters(bench, columns, sealing.scheme, gap, PRACTICAL_AUC)
         yield Flattery("time", case.column("time") or ROW_ORDER, True, gap, real)
         return
-    if sealing.are_copies:
+    if sealing.copies.are_copies:
         gap = splitting.compare_splits(bench, columns, random=Shuffled(case.groups), honest=None)
         yield Flattery("copies", None, True, gap, splitting.matters(gap))
     if case.groups is not None:
@@ -140,13 +138,13 @@ def _flatteries(
     grouped = case.groups is not None
     for grouping in groupings:
         try:
-            honest = Shuffled(joined(grouping.groups, sealing.together))
+            honest = Shuffled(joined(grouping.groups, sealing.copies.together))
             gap = splitting.compare_splits(bench, columns, random=None, honest=honest)
         except InputError:
             continue
         yield Flattery("group", grouping.column, False, gap, splitting.matters(gap), grouping.pattern)
         grouped |= splitting.matters(gap)
     in_blocks = any(each.column is None and each.kind == "sorted" for each in orderings)
-    yield from splitting.unasked_time(
-        bench, case.features.only(columns), not (grouped or in_blocks or sealing.are_copies)
-    )
+    # The order of the rows is only a guess at time, and not worth a fit where it is explained or nothing is learnt.
+    by_row = leaks.screening.any_signal and not (grouped or in_blocks or sealing.copies.are_copies)
+    yield from splitting.unasked_time(bench, case.features.only(columns), by_row)
