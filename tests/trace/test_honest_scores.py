@@ -74,6 +74,16 @@ def test_a_replay_that_misses_the_reported_score_gives_no_honest_one(run):
     assert "not the reported score" in score.reason
 
 
+def test_a_scaler_is_not_blamed_for_the_encoding_before_it(run):
+    report = run.body(
+        "X = StandardScaler().fit_transform(X.assign(rate=df.groupby('town')['churn'].transform('mean')))\n"
+        "cross_val_score(LogisticRegression(), X, y, cv=3, scoring='roc_auc')\n"
+    )
+    encoding, scaler = report.findings
+    assert (encoding.severity, scaler.severity) == ("error", "note")
+    assert encoding.evidence["effect"] > 0.1 > 0.005 > abs(scaler.evidence["effect"])
+
+
 def test_replay_keeps_to_its_time(run):
     (score,) = run.body(smote_first("SMOTEENN"), replay_seconds=1e-6).scores
     assert score.honest is None

@@ -170,6 +170,19 @@ class Elementwise(Fixed):
 
 
 @dataclass(frozen=True)
+class Combination(Fixed):
+    """Arithmetic on two columns. `offset` is added to the second, as is done to a divisor that may be 0."""
+
+    function: str
+    offset: float = 0.0
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        first, second = (column.astype(float) for column in columns)
+        with np.errstate(all="ignore"):
+            return np.asarray(getattr(np, self.function)(first, second + self.offset))
+
+
+@dataclass(frozen=True)
 class FillWith(Fixed):
     value: float
 

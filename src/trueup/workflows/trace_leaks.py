@@ -21,6 +21,7 @@ _MOST_TABLES = 3
 _MOST_COLUMNS = 300
 _MOST_ROWS = 50_000
 _FEWEST_OF_A_CLASS = 10
+_HARDLY_HONEST_AUC = 0.98
 _FIX = "If it is set after the outcome, leave it out of the model."
 
 
@@ -62,9 +63,7 @@ class LeakSearch:
             for finding in findings or ():
                 guilty = _columns(model.x, model.y)[finding.columns[0]]
                 users = [case for case, other in models if guilty.root in upstream(other.x.variables)]
-                leaks.setdefault(
-                    finding.columns[0], ColumnLeak(_for_a_program(finding, model, guilty), users)
-                )
+                leaks.setdefault(finding.columns[0], ColumnLeak(_for_a_program(finding, model), users))
         return list(leaks.values()) if searched else None
 
     def _search(self, x: Node, y: Node) -> tuple[Finding, ...] | None:
@@ -81,9 +80,9 @@ def _roots(x: Node) -> set[Variable]:
 def _columns(x: Node, y: Node) -> dict[str, Variable]:
     """A model's columns by name. Those that a step made from the label are other checks' business."""
     columns: dict[str, Variable] = {}
-    encoded: dict[int, bool] = {}
+    encoded: dict[tuple[int, int], bool] = {}
     for place, variable in enumerate(x.variables[:_MOST_COLUMNS]):
-        behind = id(variable.made_by or variable)
+        behind = id(variable.made_by), id(variable.parents)
         if behind not in encoded:
             steps = learnt_behind([variable])
             encoded[behind] = any(
@@ -114,12 +113,13 @@ def _typed(values: NDArray[Any]) -> Any:
     return values if values.dtype.kind == "M" else values.astype(float)
 
 
-def _for_a_program(finding: Finding, model: Model, variable: Variable) -> Finding:
-    """The audit's flags mean nothing here. Nor can anyone answer its question about a column with no name."""
-    nameless = not isinstance(variable.name, str)
+def _for_a_program(finding: Finding, model: Model) -> Finding:
+    """The audit's flags mean nothing here. Nor does its question of when a column is known, for generated data."""
+    generated = not any(node.from_file for node in model.x.ancestry)
+    idle = generated and (finding.evidence.get("auc_alone") or 0) < _HARDLY_HONEST_AUC
     return msgspec.structs.replace(
         finding,
-        severity="note" if nameless and finding.severity == "warning" else finding.severity,
+        severity="note" if idle and finding.severity == "warning" else finding.severity,
         where=where_of(model.fitted.place),
         message=finding.message.replace(" It is left out of the score.", ""),
         fix=_FIX,

@@ -47,9 +47,9 @@ def _scored_on_train(
     same_kind = [other for _, other in held_out if other.fitted.name == fitted.name]
     same_fit = any(other is model and each.evaluation.validation is None for each, other in held_out)
     alike = any(_same_settings(other, model) for other in same_kind)
-    if not readings or ((same_fit or alike) and not case.meant_as_test):
+    if not readings or same_fit or (alike and not case.meant_as_test):
         return []
-    certain = not same_fit if case.meant_as_test else finished and not same_kind
+    certain = case.meant_as_test or (finished and not same_kind)
     facts = {"trained_on_share": case.overlap, "meant_as_test": case.meant_as_test, "finished": finished}
     causes = [Cause(ON_TRAIN, readings[0].place, fitted.name, certain=certain, facts=facts)]
     if case.evaluation.side is None:  # There was no split, so every resampling came before it.

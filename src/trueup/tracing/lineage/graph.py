@@ -99,6 +99,7 @@ class Node:
     parents: list[Node]
     how: Side | Draw | Resampling | None = None
     variables: list[Variable] = field(default_factory=list)
+    from_file: bool = False
     lost: bool = False
     claimed: Array | None = None
     number: int = field(default_factory=lambda: next(_NUMBERS))

@@ -122,7 +122,7 @@ class History:
 
     @_add.register
     def _read(self, event: events.Read) -> None:
-        self.tables.read(event.table, event.place)
+        self.tables.read(event.table, event.place).from_file = True
 
     @_add.register
     def _folded(self, event: events.Folded) -> None:

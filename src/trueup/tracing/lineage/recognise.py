@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from trueup.tracing.by_hand import (
     Cap,
+    Combination,
     Elementwise,
     Fill,
     FillWith,
@@ -42,6 +44,10 @@ _RULES: dict[str, tuple[Rule, ...]] = {
     "min": (Scale("min", "range"),),
     "max": (Scale("zero", "max"),),
 }
+_COMBINATIONS = (
+    *(Combination(name) for name in ("divide", "multiply", "add", "subtract")),
+    Combination("divide", 1.0),
+)
 _FORMULAS = (
     *(Elementwise("round", (digits,)) for digits in range(5)),
     *(Elementwise(name) for name in ("trunc", "log1p", "log", "log10", "sqrt", "square", "abs")),
@@ -165,6 +171,19 @@ def formula(column: Column, source: Column) -> Rule | None:
             if all(close(rule.apply(None, [x[rows]]), y[rows]) for rows in (slice(32), slice(None))):
                 return rule
     return lookup(column, source)
+
+
+def combination(node: Node, column: Column, source: Node) -> tuple[Rule, tuple[Variable, ...]] | None:
+    """The arithmetic on two of another table's columns that gives a column."""
+    rows = source.locate(node.origins)
+    if not column.numeric or rows.min() < 0:
+        return None
+    numbers = [(v, c.raw[rows]) for v, c in zip(source.variables[:_MOST_LEVELS], source.columns) if c.numeric]
+    for (first, x), (second, y) in product(numbers, repeat=2):
+        for rule in _COMBINATIONS:
+            if all(close(rule.apply(None, [x[at], y[at]]), column.raw[at]) for at in (slice(8), slice(None))):
+                return rule, (first, second)
+    return None
 
 
 def lookup(column: Column, source: Column) -> Rule | None:

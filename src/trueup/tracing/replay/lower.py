@@ -13,6 +13,7 @@ from trueup.tracing.events import Fitted, Form, Place
 from trueup.tracing.judge.balance import class_counts
 from trueup.tracing.judge.causes import fills_by_label
 from trueup.tracing.judge.selection import Selection
+from trueup.tracing.lineage import recognise
 from trueup.tracing.lineage.graph import (
     Application,
     Learnt,
@@ -89,10 +90,10 @@ class Path:
         if variable not in self._operands:
             step = variable.made_by
             if step is not None and (step in self._slots or self._rerun(step)):
-                column = None if step.rule else step.outputs.index(variable)
+                column = None if len(step.outputs) == 1 else step.outputs.index(variable)
                 self._operands[variable] = Operand(self._apply(step), column)
             else:
-                self._operands[variable] = self._leaf(variable)
+                self._operands[variable] = self._combined(variable) or self._leaf(variable)
         return self._operands[variable]
 
     def resample(self, step: Resampling, used: Sequence[Variable]) -> None:
@@ -121,6 +122,15 @@ class Path:
         if self._synthesiser is not None:
             return not all(variable in self._operands for variable in step.outputs)
         return step.rule is None and not step.outputs[0].values(self._base)[1].all()
+
+    def _combined(self, variable: Variable) -> Operand | None:
+        """A sum, product or ratio of two columns, made after the sampler and so needed for new synthetic rows."""
+        if self._synthesiser is None or not variable.seen:
+            return None
+        found = recognise.combination(*variable.seen[0], self._synthesiser.result)
+        if found is None:
+            return None
+        return Operand(self._apply(Application(variable.place, found[1], None, found[0])))
 
     def _leaf(self, variable: Variable) -> Operand:
         what = f"`{variable.name}`" if variable.name is not None else "a column"

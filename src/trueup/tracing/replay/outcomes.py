@@ -114,7 +114,9 @@ class Outcome:
                     continue
                 sign = -1 if measures.lower_is_better(metric) else 1
                 if cause in self.design.measured:
-                    gaps = self._gaps(self.design.measured.index(cause), number, metric)
+                    gaps = self._gaps(
+                        self.design.plan.variants, self.design.measured.index(cause), number, metric
+                    )
                     spread = _spread(gaps)
                     error = None if spread is None else spread / len(gaps) ** 0.5
                     found += [Effect(metric, sign * fmean(gaps), error, honest.sd, len(gaps))] if gaps else []
@@ -124,13 +126,18 @@ class Outcome:
                     )
         return found
 
-    def _gaps(self, variant: int, number: int, metric: str) -> list[float]:
-        pairs = ((each.variants[variant], each.honest) for each in self.rounds)
+    def _gaps(self, variants: list[list[int]], own: int, number: int, metric: str) -> list[float]:
+        """A step that needs another early one is compared with that one alone, not with the honest order."""
+        within = [other for other, steps in enumerate(variants) if set(steps) < set(variants[own])]
+        rest = max(within, key=lambda other: len(variants[other]), default=None)
+        pairs = (
+            (each.variants[own], each.honest if rest is None else each.variants[rest]) for each in self.rounds
+        )
         return [
             early - late
-            for leaky, honest in pairs
-            if leaky is not None
-            for early, late in zip(leaky[number].get(metric, []), honest[number].get(metric, []))
+            for leaky, without in pairs
+            if leaky is not None and without is not None
+            for early, late in zip(leaky[number].get(metric, []), without[number].get(metric, []))
         ]
 
 
