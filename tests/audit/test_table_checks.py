@@ -305,3 +305,16 @@ def test_awkward_columns_are_used_sensibly_or_left_out():
         assert not found(
             trueup.score(report, frame.with_columns(pl.col("area_code").cast(spelling))), "population-drift"
         )
+
+
+def test_a_wide_table_of_related_faults_gives_no_wall_of_findings():
+    base = {f"x{n}": pl.Series(RNG.normal(size=1200).round(2)) for n in range(30)}
+    frame = SOUND.with_columns(**base).with_columns(
+        *((pl.col(name) * 3).alias(f"{name} tripled") for name in base),
+        *((pl.col("churn") * n).alias(f"status {n}") for n in range(1, 31)),
+        *(pl.lit(n).alias(f"same {n}") for n in range(30)),
+    )
+    report = audit(frame, data_only=True)
+    assert len(report.findings) < 25
+    assert len({name for each in found(report, "target-leak") for name in each.columns}) == 30
+    assert len(repr(report).splitlines()) < 60

@@ -14,7 +14,7 @@ from trueup.search.pairs import gaps
 from trueup.stats.arrays import Index, Labels
 
 _SCREEN_ROWS = 50_000
-_MOST_MEASURED = 10
+MOST_MEASURED = 10
 # More suspects than this are the mark of an easy problem, and are not all taken out at once.
 _MOST_TOGETHER = 5
 _LARGE_GAIN = 0.02
@@ -153,7 +153,7 @@ def _confirm(
     user has `kept` are measured, but stay in while the others are.
     """
     sure = [each for each in suspects if each.certain or each.sign == "one-sided"]
-    doubtful = [each for each in suspects if each not in sure][:_MOST_MEASURED]
+    doubtful = [each for each in suspects if each not in sure][:MOST_MEASURED]
     together = [each for each in doubtful if each.sign != "dominant"]
     if len(together) > _MOST_TOGETHER:
         together = [each for each in together if each.sign != "pocket"]
@@ -166,7 +166,7 @@ def _confirm(
             break
         doubtful, out = standing, sure + standing
     measured = _measure(
-        out[:_MOST_MEASURED], [each for each in out if each.column not in kept], columns, bench
+        out[:MOST_MEASURED], [each for each in out if each.column not in kept], columns, bench
     )
     return tuple(
         Leak(each, measured[place] if place < len(measured) else None) for place, each in enumerate(out)

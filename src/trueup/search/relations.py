@@ -17,6 +17,8 @@ from trueup.stats.arrays import Floats
 THRESHOLD = 0.95
 MOST_ROWS = 6_000
 FEWEST_ROWS = 12
+# This many relations are measured and told one by one, and any others together.
+MOST_TOLD = 8
 _TRIMMED_THRESHOLD = 0.85
 _FULL_PRECISION = 7
 

@@ -11,12 +11,11 @@ from trueup.data.formula import evaluate
 from trueup.results.common import Finding
 from trueup.results.phrases import figure
 from trueup.search.effects import effect
-from trueup.search.relations import FEWEST_ROWS, MOST_ROWS, THRESHOLD, Relation
+from trueup.search.relations import FEWEST_ROWS, MOST_ROWS, MOST_TOLD, THRESHOLD, Relation
 from trueup.stats.intervals import differences
 from trueup.wording import count, flag, named
 
 NAME = "redundant-column"
-_ONE_BY_ONE = 12
 _SHORT_FORMULA = 60
 _POINTS, _ROWS_A_POINT = 20, 10
 _EFFECTS = ("drop_effect", "drop_low", "drop_high", "drop_accuracy", "seed_sd", "accuracy_sd")
@@ -33,7 +32,7 @@ def _test(facts: TableFacts) -> Outcome:
     if not found.relations:
         best = f" The best R² was {max(found.best_r2.values()):.3f}." if found.best_r2 else ""
         return Passed(f"{count(found.tried, 'candidate')} were tried, on {count(found.rows, 'row')}.{best}")
-    first, rest = found.relations[:_ONE_BY_ONE], found.relations[_ONE_BY_ONE:]
+    first, rest = found.relations[:MOST_TOLD], found.relations[MOST_TOLD:]
     return [*(_one(facts, relation) for relation in first), *([_many(rest)] if rest else [])]
 
 

@@ -2,10 +2,10 @@
 
 from trueup.checks.base import Check, NotApplicable, Outcome, Passed
 from trueup.checks.facts import TableFacts
-from trueup.results.common import Finding, Severity
-from trueup.search.leaks import Leak, Leaks
+from trueup.results.common import SEVERITIES, Finding, Severity
+from trueup.search.leaks import MOST_MEASURED, Leak, Leaks
 from trueup.search.lone import STRONG_AUC
-from trueup.wording import count, flag
+from trueup.wording import count, flag, named
 
 NAME = "target-leak"
 
@@ -24,7 +24,26 @@ def _test(facts: TableFacts) -> Outcome:
 
 
 def findings(facts: Leaks) -> list[Finding]:
-    return [_finding(leak, facts) for leak in facts.leaks]
+    """One for each leak that was measured, and for any beyond those one for each severity."""
+    each = [_finding(leak, facts) for leak in facts.leaks]
+    rest = [
+        [found for found in each[MOST_MEASURED:] if found.severity == severity] for severity in SEVERITIES
+    ]
+    return each[:MOST_MEASURED] + [_together(alike) for alike in rest if alike]
+
+
+def _together(alike: list[Finding]) -> Finding:
+    names = tuple(found.columns[0] for found in alike)
+    message = f"Likewise {named(names, 5)}."
+    evidence = {
+        "auc_with": None,
+        "auc_without": None,
+        "messages": {found.columns[0]: found.message for found in alike},
+    }
+    fix = "Settle each with `--drop` or `--keep`."
+    return Finding(
+        check=NAME, severity=alike[0].severity, columns=names, message=message, fix=fix, evidence=evidence
+    )
 
 
 def _finding(leak: Leak, facts: Leaks) -> Finding:

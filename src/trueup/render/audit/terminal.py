@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.table import Table
+from rich.text import Text
 
 from trueup.render import terminal
 from trueup.render.checklist import TITLES
@@ -25,7 +26,8 @@ from trueup.results.phrases import (
 )
 from trueup.wording import count, left_out, listed, named, percent
 
-_MOST_IN_FULL, _MOST_NOTES = 5, 10
+_MOST_IN_FULL, _MOST_OF_A_CHECK = 4, 4
+_FIRST_SENTENCE = re.compile(r"(?:`[^`]*`|[^`])*?[.?](?= |$)")
 _LAST_PERIODS = 18
 _METRICS = {
     "roc_auc": "AUC",
@@ -82,18 +84,18 @@ def _findings(findings: Sequence[Finding], verbose: bool) -> Iterator[Renderable
 
 
 def _brief(findings: Sequence[Finding]) -> RenderableType:
-    """Each finding's first sentence. Where there are many, a check's further findings are counted."""
+    """A paragraph for each check, with the first sentence of its first findings."""
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
     for check in dict.fromkeys(each.check for each in findings):
-        own = [each for each in findings if each.check == check]
-        shown = own if len(findings) <= _MOST_NOTES else own[:2]
-        for each in shown:
-            first = re.match(r"(?:`[^`]*`|[^`])*?[.?](?= |$)", each.message)
-            more = f" And {len(own) - len(shown):,} more." if each is shown[-1] and own != shown else ""
-            grid.add_row("-", prose((first[0] if first else each.message) + more))
-    return indented(grid)
+        own = [each.message for each in findings if each.check == check]
+        sentences = [
+            match[0] if (match := _FIRST_SENTENCE.match(text)) else text for text in own[:_MOST_OF_A_CHECK]
+        ]
+        more = [f"And {len(own) - len(sentences):,} more."] if len(own) > len(sentences) else []
+        grid.add_row("-", Text.assemble((f"{check}: ", "bold"), prose(" ".join(sentences + more))))
+    return grid
 
 
 def _score(

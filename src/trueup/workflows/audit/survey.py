@@ -18,14 +18,13 @@ from trueup.search.effects import MOST_ROWS, PRACTICAL_AUC, Bench, sample_rows
 from trueup.search.groups import Grouping, find_groupings, joined
 from trueup.search.leaks import Leaks, find_leaks
 from trueup.search.order import Ordering, find_orderings
-from trueup.search.relations import Redundancy, find_relations
+from trueup.search.relations import MOST_TOLD, Redundancy, find_relations
 from trueup.search.splitting import Flattery
 from trueup.stats.arrays import Index
 from trueup.workflows.audit.case import Case
 from trueup.workflows.audit.sealing import Sealing
 from trueup.workflows.audit.snapshots import programme_facts
 
-MOST_DROPS = 12
 _COUNTING_ROWS = 200_000
 
 
@@ -105,7 +104,7 @@ def _bench(case: Case, sealing: Sealing, executor: Executor) -> Bench:
 
 
 def _drops(bench: Bench, columns: Sequence[str], redundancy: Redundancy) -> dict[str | None, OutOfFold]:
-    derived = [each.column for each in redundancy.relations if each.column in columns][:MOST_DROPS]
+    derived = [each.column for each in redundancy.relations[:MOST_TOLD] if each.column in columns]
     if not derived:
         return {}
     dropped = [None, *derived]
