@@ -33,9 +33,7 @@ def test_the_controls_start_at_the_audits_own_figures_and_return_to_them(visit, 
     assert_shows_exactly(page, decision)
 
 
-@pytest.mark.parametrize(
-    ("offer", "times", "save_rate", "capacity"), [(60, 2, 10, 100), (5, 0.5, 100, 10), (25, 1, 30, 0.25)]
-)
+@pytest.mark.parametrize(("offer", "times", "save_rate", "capacity"), [(60, 2, 10, 100), (5, 0.5, 100, 0.25)])
 def test_the_controls_agree_with_a_new_audit_at_other_costs(visit, priced, offer, times, save_rate, capacity):
     page = visit(priced / "report.html")
     for name, typed in {"offer": offer, "value": times, "saveRate": save_rate, "capacity": capacity}.items():

@@ -95,6 +95,22 @@ def test_real_reports_and_policies_fit_the_schemas(awkward, priced, tmp_path):
     )
 
 
+def test_a_study_and_a_trace_fit_the_schema():
+    table = scored_table(300).drop("p")
+    study = trueup.study(table, "y", parts="leakage", seeds=2, models="logistic", jobs=1)
+    x, y = table.drop("y").to_numpy(), table["y"].to_numpy()
+    with trueup.trace() as traced:
+        from sklearn import linear_model, model_selection, preprocessing
+
+        train, test, y_train, y_test = model_selection.train_test_split(
+            preprocessing.StandardScaler().fit_transform(x), y, random_state=0
+        )
+        linear_model.LogisticRegression().fit(train, y_train).score(test, y_test)
+    assert traced.report.findings
+    for report in (study, traced.report):
+        validator("report").validate(report.to_dict())
+
+
 def test_the_schemas_refuse_what_does_not_fit(priced):
     report, policy = content(priced / "report.json"), content(priced / "policy.json")
     report["metrics"]["roc_auc"]["value"] = "high"

@@ -45,11 +45,19 @@ def capacity_of(share, period):
     return None if share == 1 else Capacity.of(share, np.ones(ROWS), period)
 
 
+@pytest.fixture(scope="module")
+def page(browser, priced):
+    opened = browser.new_page()
+    opened.goto((priced / "report.html").as_uri())
+    yield opened
+    opened.close()
+
+
 @pytest.mark.parametrize(
     "kind",
     ["plain", "offer column", "offer expression", "ties", "weights", "incentive", "periods", "no lift"],
 )
-def test_the_page_prices_within_a_hundredth_of_the_cost_of_contacting_nobody(visit, priced, kind):
+def test_the_page_prices_within_a_hundredth_of_the_cost_of_contacting_nobody(page, kind):
     (folds, prices, period), has_lift = customers(kind), kind != "no lift"
     calibrated = Calibrated(folds, (Identity(),) * 5, Identity())
     rules = learn_rules((*WITHOUT_MODEL, "expected-value"), calibrated, prices)
@@ -67,7 +75,7 @@ def test_the_page_prices_within_a_hundredth_of_the_cost_of_contacting_nobody(vis
     groups = msgspec.json.decode(
         msgspec.json.encode(what_if(folds, prices, capacity_of(0.1, period), has_lift))
     )
-    found = visit(priced / "report.html").evaluate(
+    found = page.evaluate(
         """(text) => {
             const [groups, settings] = JSON.parse(text);
             return settings.map((each) => price(groups, each))

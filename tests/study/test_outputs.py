@@ -136,6 +136,11 @@ def test_too_few_events_are_refused(customers):
         trueup.study(customers.head(20), "churn")
 
 
+def test_numbers_that_would_overflow_the_scaler_are_refused(customers):
+    with pytest.raises(trueup.InputError, match=r"`fee` reaches .* too large"):
+        trueup.study(customers.with_columns(customers["fee"] * 1e200), "churn")
+
+
 def redundancy_of(name, shared, capsys):
     settings = tomllib.loads((STUDIES / f"{name}.toml").read_text(encoding="utf-8"))
     flags = ("--config", STUDIES / f"{name}.toml", "--parts", "redundancy", "--json")

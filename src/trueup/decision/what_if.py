@@ -5,6 +5,7 @@ or none. Groups are therefore cut to hold customers of like expected gain under 
 gain needs only a further mean: add it to `Groups`, to `_amounts`, and to `account` in the page's pricing.js.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -38,7 +39,8 @@ def what_if(folds: OutOfFold, prices: Prices, capacity: Capacity | None, has_lif
     blurred = replace(prices, value=blur(prices.value), incentive=incentive)
     most = _GROUPS_IF_OUTLAY_VARIES if np.ptp(prices.offer) or incentive is not None else _GROUPS
 
-    by_model, by_value = [], []
+    by_model: list[Groups] = []
+    by_value: list[Groups] = []
     for fold in folds.folds:
         w, base_rate = weights_of(fold.y, fold.weight), folds.others(fold).base_rate
         for rows in _campaigns(fold, capacity):
@@ -164,5 +166,5 @@ def _best_cuts(places: Floats, stake: Floats, group: Index) -> tuple[Floats, Mas
     return best, beyond_best
 
 
-def _rounded(values: Floats) -> tuple[float, ...]:
-    return tuple(float(f"{value:.{_DIGITS}g}") for value in values.tolist())
+def _rounded(values: Iterable[float]) -> tuple[float, ...]:
+    return tuple(float(f"{value:.{_DIGITS}g}") for value in values)

@@ -5,7 +5,7 @@ const data = JSON.parse(document.getElementById("what-if-data").textContent);
 const settings = { ...data.own };
 
 const plain = (number, digits) => number.toLocaleString("en-US", { maximumSignificantDigits: digits });
-const roughly = (amount) => plain(amount, 3);
+const roughly = (amount) => plain(amount, 4);
 const inPercent = (share) => `${plain(100 * share, share < 0.1 ? 2 : 3)}%`;
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 

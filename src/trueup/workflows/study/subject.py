@@ -15,7 +15,7 @@ from trueup.errors import InputError
 from trueup.results.study import StudyData
 from trueup.search.relations import Redundancy, find_relations
 from trueup.stats.arrays import Labels
-from trueup.wording import count
+from trueup.wording import count, flag
 from trueup.workflows.study.design import Design
 from trueup.workflows.study.plan import StudyOptions
 
@@ -23,6 +23,8 @@ from trueup.workflows.study.plan import StudyOptions
 FEWEST_OF_A_CLASS = 10
 # The search fills blanks, so with the user's seed another `--seed` could change the matrix and refit everything.
 _SEARCH_SEED = 0
+# scikit-learn's scaler sums squares, which overflow not far above this.
+_LARGEST = 1e150
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ def subject_of(table: Table, options: StudyOptions) -> Subject:
         raise InputError(
             "No column is left to learn from: each is dropped, constant, free text or an identifier."
         )
+    _check_sizes(features)
     redundancy = find_relations(features, _SEARCH_SEED)
     filled = fill_blanks(features, redundancy.formulas)
     design = Design.of(filled, y)
@@ -88,6 +91,15 @@ def _rarer_rows(y: Labels, label: Label) -> int:
             f"A study needs at least {FEWEST_OF_A_CLASS} rows of each class, and `{name}` has {rows}."
         )
     return int(rows)
+
+
+def _check_sizes(features: Features) -> None:
+    for column in features.numbers:
+        if (size := float(np.nanmax(np.abs(column.values)))) > _LARGEST:
+            raise InputError(
+                f"`{column.name}` reaches {size:.3g}, which is too large to scale. Rescale it, or pass "
+                f"{flag('drop', column.name)}."
+            )
 
 
 def _probe(name: str | None, table: Table, features: Features) -> str | None:

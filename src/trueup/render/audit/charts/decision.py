@@ -12,10 +12,11 @@ from trueup.results.policy import RuleName
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MARKS: dict[RuleName, tuple[str, str, str]] = {
-    "half": ("Threshold 0.5", "s", RED),
-    "best-f1": ("Best F1", "^", AMBER),
-    "best-cost": ("Best cost", "D", PINK),
+# Each is smaller than the last, so that all show where they coincide.
+_MARKS: dict[RuleName, tuple[str, str, str, float]] = {
+    "half": ("Threshold 0.5", "s", RED, 11),
+    "best-f1": ("Best F1", "^", AMBER, 10.5),
+    "best-cost": ("Best cost", "D", PINK, 6.5),
 }
 _ROUND_SHARES = (0.0025, 0.005, 0.01, 0.02, 0.05, *(tenths / 10 for tenths in range(1, 11)))
 _MONEY_MARGIN = 0.62
@@ -43,9 +44,9 @@ def _by_threshold(decision: Decision) -> Chart:
 
     def draw(axes: "Axes") -> None:
         axes.plot(sweep.threshold, costs, color=BLUE, label="Any threshold")
-        for name, (label, marker, colour) in _MARKS.items():
+        for name, (label, marker, colour, size) in _MARKS.items():
             at = ([decision.policies[name].threshold or 0.0], [_cost(decision, name)])
-            axes.plot(*at, marker, color=colour, ms=8, mec="white", zorder=4, clip_on=False, label=label)
+            axes.plot(*at, marker, color=colour, ms=size, mec="white", zorder=4, clip_on=False, label=label)
         axes.axhline(_cost(decision, "expected-value"), color=GREEN, lw=1.4, label="By expected value")
         axes.axhline(
             _cost(decision, baseline), color=INK, ls="--", lw=1.2, label=f"No model: {_brief(baseline)}"
@@ -89,7 +90,9 @@ def _cost_of_half(decision: Decision) -> str:
         return f"A threshold of 0.5 costs more than {rule}"
     if half >= 2 * chosen:
         return f"A threshold of 0.5 costs {half / chosen:,.1f} times as much as {rule}"
-    return f"A threshold of 0.5 costs {abs(half / chosen - 1):.0%} {'more' if half > chosen else 'less'} than {rule}"
+    if half < chosen:
+        return f"A threshold of 0.5 looks {1 - half / chosen:.0%} cheaper than {rule}, which may be luck"
+    return f"A threshold of 0.5 costs {half / chosen - 1:.0%} more than {rule}"
 
 
 def _by_capacity(decision: Decision) -> Chart:
