@@ -16,7 +16,7 @@ from trueup.errors import InputError
 from trueup.files import prepare_folder
 from trueup.progress import Progress, silent
 from trueup.results.trace import TraceOptions, TraceReport
-from trueup.workflows.trace import trace_program
+from trueup.workflows.trace.program import trace_program
 
 if TYPE_CHECKING:
     from trueup.report import Report
@@ -28,7 +28,7 @@ class Trace:
     """Watches a `with` block. Once that ends, `report` is its Report, whose attributes this has too."""
 
     def __init__(self, options: TraceOptions, out: File | None) -> None:
-        from trueup.workflows.trace_block import Block
+        from trueup.workflows.trace.block import Block
 
         self._block, self._out = Block(options), out
         self._report: Report | None = None

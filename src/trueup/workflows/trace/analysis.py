@@ -18,8 +18,9 @@ from trueup.tracing.judge.cases import judge
 from trueup.tracing.lineage.history import History
 from trueup.tracing.replay.outcomes import replay
 from trueup.tracing.replay.plan import Job
-from trueup.workflows import trace_scores, trace_summary
-from trueup.workflows.trace_leaks import LeakSearch
+from trueup.workflows.trace import summary
+from trueup.workflows.trace.leaks import LeakSearch
+from trueup.workflows.trace.scores import scores_and_paths
 
 _PAUSE_SECONDS = 0.02
 
@@ -53,19 +54,19 @@ class Analysis:
         leaks = self._leaks.behind(cases)
         facts = TraceFacts(outcomes, None if leaks is None else [leak.finding for leak in leaks])
         checks, findings = run_checks((*TRACE_CHECKS, fed_table.CHECK), facts)
-        scores, paths = trace_scores.scores_and_paths(outcomes, findings, leaks or [])
-        blind_spots = trace_summary.blind_spots(history)
+        scores, paths = scores_and_paths(outcomes, findings, leaks or [])
+        blind_spots = summary.blind_spots(history)
         return TraceReport(
             run=msgspec.structs.replace(run, libraries=history.libraries or run.libraries),
-            verdict=trace_summary.verdict(status, scores, findings, blind_spots),
+            verdict=summary.verdict(status, scores, findings, blind_spots),
             checks=checks,
             findings=findings,
-            checklist=trace_summary.checklist(status, scores, paths, findings, blind_spots),
+            checklist=summary.checklist(status, scores, paths, findings, blind_spots),
             status=status,
             scores=scores,
             blind_spots=blind_spots,
             paths=paths,
-            quotes=trace_summary.quotes(history, cases, findings, paths),
+            quotes=summary.quotes(history, cases, findings, paths),
             redirects=tuple(
                 dict.fromkeys(Redirect(where_of(e.place), e.asked, e.given) for e in history.redirected)
             ),

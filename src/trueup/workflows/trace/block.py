@@ -22,8 +22,8 @@ from trueup.tracing.record.watch import recording
 from trueup.tracing.replay.plan import Job
 from trueup.tracing.replay.schedule import answers
 from trueup.workflows.provenance import run_record
-from trueup.workflows.trace import check_options
-from trueup.workflows.trace_analysis import Analysis
+from trueup.workflows.trace.analysis import Analysis
+from trueup.workflows.trace.program import check_options
 
 
 class Block:

@@ -13,7 +13,7 @@ from trueup.tracing.judge.evaluations import Reading
 from trueup.tracing.lineage.graph import Learnt, Resampling, learnt_behind
 from trueup.tracing.replay.outcomes import Honest, Outcome
 from trueup.wording import listed
-from trueup.workflows.trace_leaks import ColumnLeak
+from trueup.workflows.trace.leaks import ColumnLeak
 
 _VERDICTS: dict[str, Verdict] = {"error": "leaked", "warning": "suspect", "note": "minor"}
 _CORRECTIONS = {

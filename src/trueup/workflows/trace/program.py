@@ -29,7 +29,7 @@ from trueup.workflows.provenance import run_record
 if TYPE_CHECKING:
     from trueup.tracing.lineage.history import History
     from trueup.tracing.replay.plan import Job
-    from trueup.workflows.trace_analysis import Analysis
+    from trueup.workflows.trace.analysis import Analysis
 
 _MOST_LOG_BYTES = 20 << 20
 # Replay keeps to its time between fits. A single fit that runs on is ended this much later.
@@ -89,7 +89,7 @@ def trace_program(
 
 
 def _follow(events: Path, ended: Event, options: TraceOptions, preload: Iterable[str]) -> "Analysis":
-    from trueup.workflows.trace_analysis import Analysis
+    from trueup.workflows.trace.analysis import Analysis
 
     for module in preload:
         import_module(module)
