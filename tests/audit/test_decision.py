@@ -88,7 +88,13 @@ def test_the_sweep_has_99_thresholds_and_the_best_cost_is_near_offer_over_value(
     assert sweep.threshold[int(np.argmin(sweep.cost_per_1000))] == pytest.approx(0.1, abs=0.03)
     assert report.decision.cost_ratio == pytest.approx(10)
     assert found(report, "costly-threshold")[0].evidence["half"] > 10_000
-    assert status(priced(value=100), "costly-threshold") == "passed"
+
+
+def test_a_usual_threshold_that_the_costs_agree_with_is_not_called_costly():
+    # An offer of half the value makes 0.5 the right threshold. The capacity has no room for the best F1's.
+    report = priced(value=100, capacity=0.28)
+    assert report.decision.policies["half"].feasible
+    assert status(report, "costly-threshold") == "passed"
 
 
 def test_without_costs_there_is_a_decision_curve_and_the_two_flags_are_named():
@@ -114,7 +120,7 @@ def test_within_a_calibrated_tie_the_raw_score_decides():
     scored = Scored(np.arange(200), np.zeros(200, np.int8), raw, np.where(raw > 0.5, 0.7, 0.2))
     prices = Prices(np.full(200, 100.0), np.ones(200), 1.0)
     chosen = contacts(Rule("expected-value", 0.3), scored, prices, Capacity(0.1))
-    assert chosen == pytest.approx(np.arange(200) >= 180)
+    assert chosen == pytest.approx([0] * 180 + [1] * 20)
 
 
 def test_customers_who_tie_share_the_last_places():

@@ -21,6 +21,11 @@ BASE = pl.DataFrame(
 a, b, c, plan = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("plan")
 
 
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order():
+    RNG.bit_generator.state = np.random.default_rng(1).bit_generator.state
+
+
 def relations(frame):
     table = read_table(frame)
     return find_relations(Features.of(table, table.types), 0).relations

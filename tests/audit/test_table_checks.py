@@ -14,6 +14,11 @@ SOUND = customers()
 RNG = np.random.default_rng(7)
 
 
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order():
+    RNG.bit_generator.state = np.random.default_rng(8).bit_generator.state
+
+
 @pytest.fixture(scope="module")
 def sound():
     return audit(SOUND)
@@ -244,9 +249,10 @@ def test_a_shared_surname_is_no_group():
 
 @pytest.mark.parametrize("dated", [True, False])
 def test_drift_is_noticed_in_a_date_or_in_row_order(dated):
-    slope = np.linspace(3, -1.5, 1200)
-    churn = pl.Series(RNG.random(1200) < expit(slope * SOUND["usage"].to_numpy() - 1)).cast(pl.Int8)
-    frame = SOUND.with_columns(churn=churn)
+    # Risk comes in waves, and a random split finds a row's neighbours in time by a price that creeps upward.
+    time = np.linspace(0, 1, 1200)
+    churn = pl.Series(RNG.random(1200) < expit(2.5 * np.sin(40 * time) - SOUND["usage"].to_numpy()))
+    frame = SOUND.with_columns(churn=churn.cast(pl.Int8), price=time + RNG.normal(0, 0.003, 1200))
     if dated:
         frame = frame.with_columns(day=START.sort()).sample(fraction=1, shuffle=True, seed=0)
     (finding,) = found(audit(frame), "time-drift")

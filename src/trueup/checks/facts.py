@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from trueup.crossfit.validation import OutOfFold
 from trueup.data.features import Features
 from trueup.data.roles import LeftOut
+from trueup.data.spread import Tally
 from trueup.results.audit import Attribution, Calibration, Expectation, Metrics, Models, Period
 from trueup.results.decision import Decision
 from trueup.results.policy import Policy
@@ -97,6 +98,5 @@ class ScoringFacts:
     """New customers beside the policy that scored them."""
 
     policy: Policy
-    features: Features
+    tallies: Mapping[str, Tally]
     probability: Floats
-    unreadable: Mapping[str, int]

@@ -56,14 +56,15 @@ class Executor:
         return self._cluster.workers if self._cluster else self.jobs or int(cpu_count())
 
     def run(
-        self, work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], stage: str
+        self, work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], stage: str = ""
     ) -> list[Result]:
-        """Every task's result, in the tasks' order."""
-        self.progress(stage, 0, len(tasks))
+        """Every task's result, in the tasks' order. Progress is shown if the `stage` has a name."""
+        progress = self.progress if stage else silent
+        progress(stage, 0, len(tasks))
         results: dict[int, Result] = {}
         for place, result in self.stream(work, shared, tasks):
             results[place] = result
-            self.progress(stage, len(results), len(tasks))
+            progress(stage, len(results), len(tasks))
         return [results[place] for place in range(len(tasks))]
 
     def stream(

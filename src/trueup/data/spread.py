@@ -1,5 +1,7 @@
 """How a column's values are spread, and how far new rows have moved from that."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from trueup.data.encoding import level_places
@@ -22,9 +24,37 @@ def audited_column(column: Feature, kind: ColumnType, coding: object, weight: Fl
     return PolicyColumn(column.name, kind, blank, edges, tuple((shares / shares.sum()).round(6).tolist()))
 
 
-def stability_index(audited: PolicyColumn, coding: object, column: Feature, audited_rows: int) -> float:
+@dataclass(frozen=True)
+class Tally:
+    """New rows of one column: `counts` as the audited shares are cut, and the levels that the audit did not keep."""
+
+    counts: Floats
+    blank: int
+    unreadable: int
+    unseen: int = 0
+    example: str | None = None
+
+    @classmethod
+    def of(cls, audited: PolicyColumn, coding: object, column: Feature, unreadable: int) -> "Tally":
+        counts, blank = _counts(column, audited.edges, coding, None), column.blank
+        if isinstance(column, Category) and isinstance(coding, CategoryCoding):
+            unseen = column.codes[(level_places(coding, column) == len(coding.levels)) & ~blank]
+            if len(unseen):
+                return cls(counts, int(blank.sum()), unreadable, len(unseen), column.level(unseen[0]))
+        return cls(counts, int(blank.sum()), unreadable)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.counts + other.counts,
+            self.blank + other.blank,
+            self.unreadable + other.unreadable,
+            self.unseen + other.unseen,
+            self.example or other.example,
+        )
+
+
+def stability_index(audited: PolicyColumn, counts: Floats, audited_rows: int) -> float:
     """The population stability index, the sum of (new - old) log(new / old), less the most that chance gives."""
-    counts = _counts(column, audited.edges, coding, None)
     rows = counts.sum()
     old = (np.array(audited.shares) * audited_rows + 0.5) / (audited_rows + 0.5 * len(counts))
     new = (counts + old) / (rows + 1)

@@ -88,6 +88,19 @@ def assumptions_of(prices: Prices, summaries: dict[str, AmountSummary], base_rat
     return Assumptions(base_rate=base_rate, save_rate=prices.save_rate, uptake=uptake, **summaries)
 
 
+def cost_columns(asked: CampaignOptions, table: Table, saved: Costs | None = None) -> dict[str, str]:
+    """The columns that the costs read, each with a flag that names it."""
+    before = (None, None, None) if saved is None else (saved.value, saved.offer, saved.incentive)
+    flags = {"--value": asked.value, "--offer-cost": asked.offer_cost, "--incentive": asked.incentive}
+    columns: dict[str, str] = {}
+    for (flag, text), amount in zip(flags.items(), before, strict=True):
+        if text is None and amount is not None:
+            text = amount.expression
+        if text is not None:
+            columns |= dict.fromkeys(parse_expression(text, table, flag).columns, flag)
+    return columns
+
+
 def learn_costs(
     asked: CampaignOptions, table: Table, rows: Index, saved: Costs | None = None
 ) -> Costs | None:

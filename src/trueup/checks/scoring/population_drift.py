@@ -16,12 +16,9 @@ def _test(facts: ScoringFacts) -> Outcome:
     policy, rows = facts.policy, len(facts.probability)
     if rows < _FEWEST_ROWS:
         return NotApplicable(f"Comparing populations needs {_FEWEST_ROWS} rows.")
-    codings = () if policy.encoding is None else policy.encoding.columns
     shifts = {
-        audited.name: stability_index(
-            audited, coding, facts.features.columns[audited.name], policy.audited.rows
-        )
-        for audited, coding in zip(policy.columns, codings, strict=True)
+        audited.name: stability_index(audited, facts.tallies[audited.name].counts, policy.audited.rows)
+        for audited in policy.columns
     }
     moved = sorted((name for name in shifts if shifts[name] > _LARGE_SHIFT), key=lambda name: -shifts[name])
     mean, before = float(facts.probability.mean()), policy.audited.base_rate

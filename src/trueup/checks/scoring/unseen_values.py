@@ -2,9 +2,7 @@
 
 from trueup.checks.base import Check, NotApplicable, Outcome, Passed
 from trueup.checks.facts import ScoringFacts
-from trueup.data.encoding import level_places
 from trueup.results.common import Finding
-from trueup.results.policy import CategoryCoding
 from trueup.wording import count, listed, named
 
 NAME = "unseen-values"
@@ -20,19 +18,17 @@ def _test(facts: ScoringFacts) -> Outcome:
 
 
 def _unseen(facts: ScoringFacts) -> list[Finding]:
-    assert facts.policy.encoding is not None
-    counts, examples, grave = {}, {}, False
-    for coding, audited in zip(facts.policy.encoding.columns, facts.policy.columns, strict=True):
-        if isinstance(coding, CategoryCoding):
-            column = facts.features.category(coding.column)
-            pooled = (level_places(coding, column) == len(coding.levels)) & ~column.blank
-            if pooled.any():
-                counts[column.name] = int(pooled.sum())
-                examples[column.name] = column.level(int(column.codes[pooled.argmax()]))
-                grave |= bool(pooled.mean() > audited.shares[-1] + _MUCH_MORE)
+    tallies = facts.tallies
+    counts = {name: tally.unseen for name, tally in tallies.items() if tally.unseen}
     if not counts:
         return []
-    where = listed((f"{rows:,} in `{name}` (such as `{examples[name]}`)" for name, rows in counts.items()), 4)
+    grave = any(
+        counts.get(each.name, 0) / len(facts.probability) > each.shares[-1] + _MUCH_MORE
+        for each in facts.policy.columns
+    )
+    where = listed(
+        (f"{rows:,} in `{name}` (such as `{tallies[name].example}`)" for name, rows in counts.items()), 4
+    )
     return [
         Finding(
             check=NAME,
@@ -46,19 +42,19 @@ def _unseen(facts: ScoringFacts) -> list[Finding]:
 
 
 def _blanks(facts: ScoringFacts) -> list[Finding]:
-    blanks = {each.name: int(facts.features.columns[each.name].blank.sum()) for each in facts.policy.columns}
+    blanks = {name: tally.blank for name, tally in facts.tallies.items()}
     counts = {name: rows for name, rows in blanks.items() if rows}
     if not counts:
         return []
     grave = any(
-        blanks[each.name] / len(facts.features) > each.blank + _MUCH_MORE for each in facts.policy.columns
+        blanks[each.name] / len(facts.probability) > each.blank + _MUCH_MORE for each in facts.policy.columns
     )
     where = listed((f"{rows:,} in `{name}`" for name, rows in counts.items()), 4)
     message = (
         f"{count(sum(counts.values()), 'cell is', 'cells are')} blank: {where}. They are filled as in the "
         "audit, and scored."
     )
-    if unreadable := [name for name in counts if facts.unreadable.get(name)]:
+    if unreadable := [name for name in counts if facts.tallies[name].unreadable]:
         message += f" Some of those in {named(unreadable)} held something that could not be read."
     return [
         Finding(

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, pairwise
 from statistics import mode
 
@@ -22,12 +22,13 @@ from trueup.results.reading import ReadOptions
 from trueup.wording import count, listed
 
 _BLOCK = 2**22
+_BLOCKS_A_BATCH = 6
 _DECLARATION = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\n', re.IGNORECASE)
 _KEY_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|no|nr|number|key|index|row))$|I[Dd]$")
 
 
-def read_delimited(text: Text, options: ReadOptions, wanted: Sequence[str]) -> Raw:
-    """Read a text file of separated fields."""
+def read_delimited(text: Text, options: ReadOptions, wanted: Sequence[str], whole: bool) -> Iterator[Raw]:
+    """Read a text file of separated fields: `whole`, or in batches of which the last is never short."""
     name = text.content.name
     with long_fields():
         separator, first, quoted = _first_records(text, options, wanted)
@@ -43,8 +44,9 @@ def read_delimited(text: Text, options: ReadOptions, wanted: Sequence[str]) -> R
                 stream.readline()
             while block := stream.read(_BLOCK):
                 body.add(block + stream.readline(), stream)
-    notes = text.notes + header.notes + body.notes()
-    return Raw(body.columns(), names, notes, np.concatenate(body.lines), semicolons=separator == ";")
+                if not whole and len(body.blocks) > 2 * _BLOCKS_A_BATCH:
+                    yield replace(body.take(_BLOCKS_A_BATCH), at_end=False)
+    yield replace(body.take(len(body.blocks)), notes=text.notes + header.notes + body.notes())
 
 
 def _first_records(text: Text, options: ReadOptions, wanted: Sequence[str]) -> tuple[str, list[Record], bool]:
@@ -94,7 +96,7 @@ class _Body:
     names: list[str]
     line: int
     blocks: list[list[pl.Series]] = field(default_factory=list)
-    lines: list[NDArray[np.int64]] = field(default_factory=lambda: [np.empty(0, np.int64)])
+    lines: list[NDArray[np.int64]] = field(default_factory=list)
     short: list[int] = field(default_factory=list)
 
     def add(self, block: str, following: Iterable[str]) -> None:
@@ -108,8 +110,12 @@ class _Body:
             self.lines.append(np.arange(self.line, self.line + frame.height))
             self.line += frame.height
 
-    def columns(self) -> list[pl.Series]:
-        return [pl.concat(parts, rechunk=False) for parts in zip(*self.blocks, strict=True)]
+    def take(self, blocks: int) -> Raw:
+        """Give up the first blocks."""
+        columns = [pl.concat(parts, rechunk=False) for parts in zip(*self.blocks[:blocks], strict=True)]
+        lines = np.concatenate([np.empty(0, np.int64), *self.lines[:blocks]])
+        del self.blocks[:blocks], self.lines[:blocks]
+        return Raw(columns, self.names, lines=lines, semicolons=self.separator == ";")
 
     def notes(self) -> list[str]:
         if not self.short:

@@ -2,6 +2,8 @@
 
 import hashlib
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from trueup.data.reading.values import column_of
 from trueup.errors import InputError
 
 _DIGEST_CELLS = 2_000_000
+_CELLS_A_BATCH = 5_000_000
 
 
 def read_frame(source: object) -> Raw:
@@ -33,17 +36,19 @@ def read_frame(source: object) -> Raw:
     )
 
 
-def read_columnar(content: Content, parquet: bool) -> Raw:
-    """Read a Parquet or an Arrow file."""
+def read_columnar(content: Content, parquet: bool, whole: bool) -> Iterator[Raw]:
+    """Read a Parquet or an Arrow file, `whole` or in batches."""
     try:
         with content.open() as stream:
             scan = pl.scan_parquet(stream) if parquet else pl.read_ipc(stream.read()).lazy()
             width = len(scan.collect_schema())
             limits.check_width(width, content.name)
-            cells = width * scan.select(pl.len()).collect().item()
-            if cells > limits.CELLS:
+            rows = scan.select(pl.len()).collect().item()
+            if (cells := width * rows) > limits.CELLS:
                 raise InputError(f"{content.name} has {cells:,} cells, and the limit is {limits.CELLS:,}.")
-            return read_frame(scan.collect())
+            size = max(rows if whole else _CELLS_A_BATCH // max(width, 1), 1)
+            for start in range(0, max(rows, 1), size):
+                yield replace(read_frame(scan.slice(start, size).collect()), at_end=start + size >= rows)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {content.name}, which may be damaged or cut short: {cause}.") from None

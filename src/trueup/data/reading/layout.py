@@ -38,8 +38,8 @@ class Layout:
     notes: list[str]
 
 
-def lay_out(raw: Raw, name: str, wanted: Collection[str]) -> Layout:
-    """Name the columns, and keep the rows that are data."""
+def lay_out(raw: Raw, name: str, wanted: Collection[str], at_start: bool = True) -> Layout:
+    """Name the columns, and keep the rows that are data. A batch that follows another is not `at_start`."""
     limits.check_width(len(raw.names), name)
     empty = _empty_rows(raw)
     position = np.flatnonzero(~empty)
@@ -47,14 +47,14 @@ def lay_out(raw: Raw, name: str, wanted: Collection[str]) -> Layout:
     notes = list(raw.notes)
     if raw.lines is not None and len(position):
         _refuse_second_header(raw, name)
-        extras = _extra_rows(raw, position)
+        extras = _extra_rows(raw, position, at_start)
         left_out.update(extras.values())
         notes += [
             f"{raw.unit.title()} {raw.lines[row]:,} is left out: it is a {what}."
             for row, what in extras.items()
         ]
         position = position[~np.isin(position, list(extras))]
-    if not len(position):
+    if not len(position) and at_start:
         raise InputError(f"{name} has a header but no rows." if raw.names else f"{name} is empty.")
     columns = [_rows_of(column, position) for column in raw.columns]
     cells = pl.DataFrame(_named_columns(columns, raw.names, name, wanted, notes))
@@ -64,6 +64,8 @@ def lay_out(raw: Raw, name: str, wanted: Collection[str]) -> Layout:
 
 def _rows_of(column: pl.Series, position: NDArray[np.intp]) -> pl.Series:
     """Some rows of a column, with no copy if they are a single run."""
+    if not len(position):
+        return column.clear()
     first, last = int(position[0]), int(position[-1])
     return (
         column.slice(first, len(position)) if last - first + 1 == len(position) else column.gather(position)
@@ -106,20 +108,20 @@ def _refuse_second_header(raw: Raw, name: str) -> None:
             )
 
 
-def _extra_rows(raw: Raw, rows: NDArray[np.intp]) -> dict[int, str]:
+def _extra_rows(raw: Raw, rows: NDArray[np.intp], at_start: bool) -> dict[int, str]:
     """The rows at the top and the foot that are about the data, with what each is."""
     extras = {}
     first = _row(raw, rows[0])
-    if all(_RULE.fullmatch(cell) for cell in first if cell):
+    if at_start and all(_RULE.fullmatch(cell) for cell in first if cell):
         extras[int(rows[0])] = "ruled line"
-    elif _are_units(first, raw, rows[1 : 1 + _LOOKED_AT]):
+    elif at_start and _are_units(first, raw, rows[1 : 1 + _LOOKED_AT]):
         extras[int(rows[0])] = "row of units"
-    for row in rows[:0:-1][:_LOOKED_AT]:
+    for row in rows[:0:-1][: _LOOKED_AT if raw.at_end else 0]:
         cells = _row(raw, row)
         filled = [cell for cell in cells if cell]
         if len(filled) == 1 and len(cells) > 1 and cells[0] and _REMARK.match(cells[0]):
             extras[int(row)] = "remark below the table"
-        elif _is_total(cells, raw, int(row)):
+        elif _is_total(cells, raw, int(row), at_start):
             extras[int(row)] = "row of totals"
         else:
             break
@@ -140,8 +142,8 @@ def _are_units(cells: list[str], raw: Raw, below: NDArray[np.intp]) -> bool:
     return True
 
 
-def _is_total(cells: list[str], raw: Raw, row: int) -> bool:
-    """Whether a row is called a total and is not a customer of that name."""
+def _is_total(cells: list[str], raw: Raw, row: int, whole: bool) -> bool:
+    """Whether a row is called a total and is not a customer of that name. A last batch holds part of the sum."""
     words = [place for place, cell in enumerate(cells) if not is_placeholder(cell) and not is_value(cell)]
     if len(words) != 1 or not _TOTAL.fullmatch(cells[words[0]]):
         return False
@@ -152,9 +154,9 @@ def _is_total(cells: list[str], raw: Raw, row: int) -> bool:
             return True
         numbers = column.head(row + 1).cast(pl.Float64, strict=False).to_numpy()
         with np.errstate(all="ignore"):
-            if numbers[-1] > np.nanmax(numbers[:-1], initial=0) and np.isclose(
-                np.nansum(numbers[:-1]), numbers[-1]
-            ):
+            above, total = numbers[:-1], numbers[-1]
+            adds_up = np.isclose(np.nansum(above), total) if whole else total > np.nansum(above)
+            if adds_up and total > np.nanmax(above, initial=0):
                 return True
     return False
 
@@ -186,7 +188,7 @@ def _named_columns(
         kept[label] = column
         if not title:
             unnamed.append(label)
-    if not kept:
+    if not kept and len(columns[0]):
         raise InputError(f"{name} has no columns but its row numbers.")
     if unnamed:
         notes.append(f"A column without a name is named by its position, counted from 0: {named(unnamed)}.")

@@ -13,7 +13,7 @@ class Raw:
 
     `lines` is each row's number in a text file or on a sheet, and `unit` the word for that number. Inputs
     that nobody lays out by hand, such as Parquet, have no `lines`. `semicolons` says that the file was saved
-    as spreadsheets do where the decimal mark is a comma.
+    as spreadsheets do where the decimal mark is a comma. A batch that more rows follow is not `at_end`.
     """
 
     columns: list[pl.Series]
@@ -22,6 +22,7 @@ class Raw:
     lines: NDArray[np.int64] | None = None
     unit: str = "line"
     semicolons: bool = False
+    at_end: bool = True
 
     @property
     def height(self) -> int:

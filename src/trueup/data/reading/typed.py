@@ -20,24 +20,35 @@ _ORDERS = {"dmy": "day first", "mdy": "month first"}
 
 @dataclass(frozen=True)
 class Typed:
-    """The typed columns, what was done to them, and the conventions that they were read under."""
+    """The typed columns, what was done to them, and the conventions that they were read under.
+
+    `strays` has one of each column's `unreadable` cells, where there is one to show.
+    """
 
     frame: pl.DataFrame
     types: dict[str, ColumnType]
     unreadable: dict[str, int]
+    strays: dict[str, str | None]
     notes: list[str]
     conventions: Conventions
 
 
 def type_table(
-    cells: pl.DataFrame, forced: Mapping[str, ColumnType], options: ReadOptions, semicolons: bool
+    cells: pl.DataFrame,
+    forced: Mapping[str, ColumnType],
+    options: ReadOptions,
+    semicolons: bool,
+    usual: Conventions,
 ) -> Typed:
-    """Type every column. In a file with `semicolons`, a decimal point is not taken for granted."""
+    """Type every column. In a file with `semicolons`, a decimal point is not taken for granted.
+
+    The `usual` conventions settle what neither the options nor the cells do.
+    """
     given = Conventions(options.decimal, options.date_order)
     columns = {each.name: type_column(each, forced.get(each.name), given) for each in cells}
     settled = Conventions(
-        options.decimal or _shown(columns, get_args(DecimalMark)),
-        options.date_order or _shown(columns, get_args(DateOrder)),
+        options.decimal or _shown(columns, get_args(DecimalMark)) or usual.decimal,
+        options.date_order or _shown(columns, get_args(DateOrder)) or usual.date_order,
     )
     in_doubt = [name for name, column in columns.items() if column.parsed.doubt]
     for name in in_doubt:
@@ -47,11 +58,12 @@ def type_table(
     notes = _notes(columns)
     if borrowed := [name for name in in_doubt if columns[name].type == "date"]:
         order = _ORDERS[str(settled.date_order)]
-        notes.append(f"Dates in {named(borrowed)} are read {order}, as the table's other dates are written.")
+        notes.append(f"Dates in {named(borrowed)} are read {order}, as other dates are written.")
     return Typed(
         pl.DataFrame({name: column.parsed.values for name, column in columns.items()}),
         {name: column.type for name, column in columns.items()},
         {name: column.unreadable for name, column in columns.items() if column.unreadable},
+        {name: column.stray for name, column in columns.items() if column.unreadable},
         notes,
         settled,
     )
@@ -89,13 +101,15 @@ def _notes(columns: Mapping[str, Column]) -> list[str]:
     for name, column in columns.items():
         for remark in column.parsed.remarks:
             remarks[remark].append(name)
-    notes = [remark.format(named(names)) for remark, names in remarks.items()]
-    lost = {name: column for name, column in columns.items() if column.unreadable}
-    if lost:
-        total = count(sum(column.unreadable for column in lost.values()), "cell")
-        places = listed(
-            f"{column.unreadable:,} in `{name}`" + (f" ({excerpt(column.stray)})" if column.stray else "")
-            for name, column in lost.items()
-        )
-        notes.append(f"{total} could not be read as a finite number or a date, and became blank: {places}.")
-    return notes
+    return [remark.format(named(names)) for remark, names in remarks.items()]
+
+
+def unreadable_notes(unreadable: Mapping[str, int], strays: Mapping[str, str | None]) -> list[str]:
+    if not unreadable:
+        return []
+    places = listed(
+        f"{cells:,} in `{name}`" + (f" ({excerpt(stray)})" if (stray := strays[name]) else "")
+        for name, cells in unreadable.items()
+    )
+    total = count(sum(unreadable.values()), "cell")
+    return [f"{total} could not be read as a finite number or a date, and became blank: {places}."]

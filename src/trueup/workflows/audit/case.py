@@ -5,14 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from trueup.data.expression import parse_expression
 from trueup.data.features import Features, feature_of
 from trueup.data.label import Label, encode_label
 from trueup.data.periods import ROW_ORDER, Clock
 from trueup.data.reading import read_table
 from trueup.data.roles import codes_as_categories
 from trueup.data.table import Table
-from trueup.decision.prices import check_costs
+from trueup.decision.prices import check_costs, cost_columns
 from trueup.errors import InputError
 from trueup.explain.expectations import parse_expectation
 from trueup.results.audit import Expectation, Role
@@ -93,9 +92,12 @@ def open_case(source: object, options: AuditOptions, own_models: bool = False) -
     kept = frozenset(table.find(name, "--keep") for name in options.keep)
     if clash := sorted(kept & assigned.keys()):
         raise InputError(f"--keep: `{clash[0]}` cannot be a feature and also {_as_flag(assigned[clash[0]])}.")
-    table = codes_as_categories(
-        table, table.types.keys() - assigned.keys() - _cost_columns(table, target, options)
-    )
+    priced = cost_columns(options, table)
+    if target in priced:
+        raise InputError(
+            f"{priced[target]}: a cost cannot depend on the outcome `{target}`, which is not known in time."
+        )
+    table = codes_as_categories(table, table.types.keys() - assigned.keys() - priced.keys())
     return Case(
         options=options,
         table=table,
@@ -112,21 +114,6 @@ def open_case(source: object, options: AuditOptions, own_models: bool = False) -
         treated=treated,
         notes=notes,
     )
-
-
-def _cost_columns(table: Table, target: str, options: AuditOptions) -> set[str]:
-    columns: set[str] = set()
-    for flag, text in (
-        ("--value", options.value),
-        ("--offer-cost", options.offer_cost),
-        ("--incentive", options.incentive),
-    ):
-        columns |= set(() if text is None else parse_expression(text, table, flag).columns)
-        if target in columns:
-            raise InputError(
-                f"{flag}: a cost cannot depend on the outcome `{target}`, which is not known in time."
-            )
-    return columns
 
 
 def _check_options(options: AuditOptions, own_models: bool) -> None:

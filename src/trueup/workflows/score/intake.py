@@ -1,45 +1,75 @@
 """Reading new customers for a policy: columns matched by name and typed as they were audited, one row each."""
 
-import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from trueup.data.features import Features, feature_of
 from trueup.data.periods import times_of
-from trueup.data.reading import read_table
+from trueup.data.reading import Batches
+from trueup.data.reading.columns import Conventions
 from trueup.data.reading.levels import level_key
-from trueup.data.table import Table, match_names
+from trueup.data.table import Origin, Table, match_names
+from trueup.decision.prices import cost_columns
 from trueup.errors import InputError
 from trueup.results.common import ColumnType
 from trueup.results.options import ScoreOptions
 from trueup.results.policy import CategoryCoding, NumberCoding, Policy, ScoreColumn
+from trueup.stats.arrays import Index
 from trueup.wording import count, named, suggestion
 
 
-def read_customers(source: object, policy: Policy, options: ScoreOptions) -> Table:
+@dataclass(frozen=True)
+class Intake:
+    """`table` has every customer, with the columns that rank and name them. The model's come in `batches`."""
+
+    policy: Policy
+    table: Table
+    batches: Batches
+
+    def features(self, rows: Index | None = None) -> Iterator[tuple[Features, Origin]]:
+        """The model's columns for all rows of `table`, or for some in rising order, a batch at a time."""
+        wanted = self.table.position if rows is None else self.table.position[rows]
+        for batch in self.batches:
+            first, last = np.searchsorted(wanted, [batch.position[0], batch.position[-1] + 1])
+            if first < last:
+                own = batch.keep(np.isin(batch.position, wanted[first:last]), "not wanted")
+                yield _features(self.policy, own), batch.origin
+
+
+def read_customers(source: object, policy: Policy, options: ScoreOptions) -> Intake:
     types: dict[str, ColumnType] = {column.name: column.type for column in policy.columns}
     if (scores := score_column(policy, options)) is not None:
         types[scores] = "number"
-    try:
-        table = read_table(source, options, types=types)
-    except InputError as error:
-        # A small file may not show its day order or decimal mark, which the audited table did.
-        audited = {
-            name: getattr(options, name) or getattr(policy.audited, name)
-            for name in ("date_order", "decimal")
-        }
-        if not re.search("--date-order|--decimal", str(error)):
-            raise
-        table = read_table(source, msgspec.structs.replace(options, **audited), types=types)
-    missing = [name for name in types if name not in match_names(types, table.types)]
+    # A small file may not show its day order or decimal mark, which the audited table did.
+    usual = Conventions(policy.audited.decimal, policy.audited.date_order)
+    batches = Batches(source, options, types, usual=usual)
+    head = batches.head
+    missing = [name for name in types if name not in match_names(types, head.types)]
     if missing:
-        hint = suggestion(missing[0], table.types.keys() - types.keys()) if len(missing) == 1 else ""
+        hint = suggestion(missing[0], head.types.keys() - types.keys()) if len(missing) == 1 else ""
         raise InputError(
             f"The table lacks {count(len(missing), 'column')} that the policy needs: {named(missing, 12)}.{hint}"
         )
-    return _one_row_each(table, policy)
+    table = batches.columns(_kept_whole(head, policy, options))
+    return Intake(policy, _one_row_each(table, policy), batches)
+
+
+def _kept_whole(head: Table, policy: Policy, options: ScoreOptions) -> set[str]:
+    """The columns that name, price or rule out a customer, and the outcome."""
+    optional = (
+        *policy.identifiers,
+        policy.customer,
+        policy.time,
+        policy.target,
+        score_column(policy, options),
+    )
+    names = {own for name in optional if (own := present(head, name))}
+    if options.eligible is not None:
+        names.add(head.find(options.eligible, "--eligible"))
+    return names | cost_columns(options, head, policy.costs).keys()
 
 
 def score_column(policy: Policy, options: ScoreOptions) -> str | None:
@@ -59,7 +89,7 @@ def score_column(policy: Policy, options: ScoreOptions) -> str | None:
     return column
 
 
-def features_for(policy: Policy, table: Table) -> Features:
+def _features(policy: Policy, table: Table) -> Features:
     """The model's columns under their audited names, whatever their order, spacing or letter case here."""
     own = match_names((column.name for column in policy.columns), table.types)
     codings = () if policy.encoding is None else policy.encoding.columns

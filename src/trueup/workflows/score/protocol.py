@@ -9,25 +9,22 @@ from trueup.checks.base import run_checks
 from trueup.checks.catalogue import SCORING_CHECKS
 from trueup.checks.facts import ScoringFacts
 from trueup.crossfit.executor import Executor
-from trueup.data.features import Features
 from trueup.data.flags import yes_rows
-from trueup.data.scores import raw_probability
-from trueup.data.table import Table
 from trueup.decision.contact_list import Customers, draw_control, expected_money, places_for
 from trueup.decision.policy import SavedModel
 from trueup.decision.prices import assumptions_of, check_costs, learn_costs, prices_of
 from trueup.errors import InputError
 from trueup.results.options import ScoreOptions
-from trueup.results.policy import Costs, Policy, Rule, ScoreColumn
+from trueup.results.policy import Costs, Policy, Rule
 from trueup.results.score import Control, ScoreReport
-from trueup.stats.arrays import Floats, Index
+from trueup.stats.arrays import Index
 from trueup.stats.calibrators import calibrate
 from trueup.stats.trials import detectable_save_rate
-from trueup.wording import count
 from trueup.workflows.provenance import run_record
 from trueup.workflows.score.backtest import backtest
-from trueup.workflows.score.intake import features_for, read_customers, score_column
-from trueup.workflows.score.listing import contact_list, explain_rows, in_batches
+from trueup.workflows.score.intake import read_customers, score_column
+from trueup.workflows.score.listing import contact_list
+from trueup.workflows.score.predicting import explain_rows, given_scores, model_scores
 from trueup.workflows.score.verdict import verdict
 
 
@@ -42,15 +39,21 @@ def score(policy: Policy, source: object, options: ScoreOptions, executor: Execu
     if options.seed < 0:
         raise InputError(f"--seed must be 0 or more, not {options.seed}.")
     executor.progress("Reading the table")
-    table = read_customers(source, policy, options)
+    intake = read_customers(source, policy, options)
+    table = intake.table
     costs = learn_costs(options, table, np.arange(len(table)), policy.costs)
     prices, amounts = (None, {}) if costs is None else prices_of(costs, table)
     eligible = np.ones(len(table), dtype=bool)
     if options.eligible is not None:
         eligible = yes_rows(table, table.find(options.eligible, "--eligible"), "--eligible")
 
-    model, features = SavedModel.of(policy), features_for(policy, table)
-    raw = _given_scores(policy, table, options) if model is None else _model_scores(model, features, executor)
+    model = SavedModel.of(policy)
+    if model is None:
+        predicted = given_scores(intake, str(score_column(policy, options)))
+    else:
+        predicted = model_scores(model, intake, executor)
+    raw = predicted.raw
+    executor.progress("Ranking")
     capacity = policy.capacity if options.capacity is None else options.capacity
     customers = Customers(
         raw, calibrate(policy.calibrator, raw), prices, eligible, places_for(capacity, int(eligible.sum()))
@@ -63,7 +66,7 @@ def score(policy: Policy, source: object, options: ScoreOptions, executor: Execu
         assumptions = assumptions_of(prices, amounts, policy.audited.base_rate)
         money = expected_money(customers, contact, options.control or 0, assumptions, costs.save_rate is None)
     checks, findings = run_checks(
-        SCORING_CHECKS, ScoringFacts(policy, features, customers.probability, table.origin.unreadable)
+        SCORING_CHECKS, ScoringFacts(policy, predicted.tallies, customers.probability)
     )
     tested, note = backtest(policy, table, customers, contact)
     report = ScoreReport(
@@ -76,7 +79,7 @@ def score(policy: Policy, source: object, options: ScoreOptions, executor: Execu
         rows=len(table),
         rows_read=table.origin.rows_read,
         left_out=dict(table.origin.left_out),
-        notes=(*table.origin.notes, *([note] if note else [])),
+        notes=tuple(dict.fromkeys([*table.origin.notes, *predicted.notes, *([note] if note else [])])),
         eligible=int(eligible.sum()),
         mean_probability=float(customers.probability.mean()),
         audited_base_rate=policy.audited.base_rate,
@@ -88,31 +91,9 @@ def score(policy: Policy, source: object, options: ScoreOptions, executor: Execu
         backtest=tested,
     )
     explained = {"all": np.arange(len(table)), "contacted": contact, "none": None}[options.reasons]
-    reasons = explain_rows(model, features, explained, executor)
-    return Scoring(report, contact_list(policy, table, customers, contact, control, reasons))
-
-
-def _model_scores(model: SavedModel, features: Features, executor: Executor) -> Floats:
-    batches = in_batches(np.arange(len(features)), len(features.names))
-    return np.concatenate(
-        executor.run(lambda rows, batch: model.raw(rows[batch]), features, batches, "Scoring")
-    )
-
-
-def _given_scores(policy: Policy, table: Table, options: ScoreOptions) -> Floats:
-    assert isinstance(policy.model, ScoreColumn)
-    name = table.find(str(score_column(policy, options)), "--predictions")
-    scores = table.frame[name].to_numpy()
-    if blanks := int(np.isnan(scores).sum()):
-        raise InputError(
-            f"`{name}` has no score in {count(blanks, 'row')}. Score those customers, or remove them."
-        )
-    if policy.model.centre is None and (scores.min() < 0 or scores.max() > 1):
-        raise InputError(
-            f"`{name}` runs from {scores.min():g} to {scores.max():g}, but the policy was made for "
-            "probabilities from 0 to 1."
-        )
-    return raw_probability(policy.model, scores)
+    order = customers.ranked()
+    reasons = explain_rows(model, intake, explained, order, executor)
+    return Scoring(report, contact_list(policy, table, customers, contact, control, order, reasons))
 
 
 def _rule(policy: Policy, costs: Costs | None, capacity: float | None) -> Rule | None:

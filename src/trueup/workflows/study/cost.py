@@ -8,7 +8,7 @@ from msgspec.structs import replace as changed
 
 from trueup.crossfit.validation import Scored
 from trueup.decision.curves import sweep, useful_thresholds
-from trueup.decision.prices import Prices, learn_amount, prices_of
+from trueup.decision.prices import Prices, assumptions_of, learn_amount, prices_of
 from trueup.decision.rules import WITHOUT_MODEL, contacts, fill_capacity, learn_rule
 from trueup.results.decision import Assumptions
 from trueup.results.policy import Costs, RuleName
@@ -59,7 +59,7 @@ def pricing_of(subject: Subject, options: StudyOptions) -> Pricing:
     capacity = options.capacity or _USUAL_CAPACITY
     return Pricing(
         prices,
-        Assumptions(base_rate=subject.base_rate, save_rate=prices.save_rate, **amounts),
+        assumptions_of(prices, amounts, subject.base_rate),
         upper_bound=options.save_rate is None,
         capacity=capacity if capacity < 1 else min(capacity / len(table), 1.0),
     )

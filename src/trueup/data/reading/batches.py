@@ -1,0 +1,110 @@
+"""From a source to Tables: all of it, a few of its columns, or a batch of rows at a time."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from trueup.data.reading.columns import Conventions
+from trueup.data.reading.layout import Layout, lay_out
+from trueup.data.reading.source import open_source
+from trueup.data.reading.typed import type_table, unreadable_notes
+from trueup.data.table import Origin, Table, match_names
+from trueup.errors import InputError
+from trueup.results.common import ColumnType
+from trueup.results.reading import ReadOptions
+
+_UNKNOWN = Conventions()
+
+
+class Batches:
+    """A table of which only one batch of rows is in memory at a time.
+
+    `head` is the first batch, with every column, and for most inputs the only one. `types` forces the type of
+    the columns that it names. The `usual` conventions settle dates and numbers that the table leaves in doubt.
+    """
+
+    def __init__(
+        self,
+        source: object,
+        options: ReadOptions,
+        types: Mapping[str, ColumnType],
+        wanted: Sequence[str] = (),
+        *,
+        whole: bool = False,
+        usual: Conventions = _UNKNOWN,
+    ) -> None:
+        self._options, self._wanted, self._usual = options, [*wanted, *types], usual
+        self._settled = _UNKNOWN
+        self._source = open_source(source, options, self._wanted, whole)
+        with closing(self._source.batches()) as batches:
+            raw = next(batches)
+        self._only_batch, self._semicolons = raw.at_end, raw.semicolons
+        layout = lay_out(raw, self._source.name, self._wanted)
+        self._forced = {own: types[name] for name, own in match_names(types, layout.cells.columns).items()}
+        self.head = self._table(layout)
+
+    def columns(self, names: Collection[str]) -> Table:
+        """Every row, with at least these columns of `head`."""
+        if self._only_batch:
+            return self.head
+        layouts = list(self._layouts(names or self.head.frame.columns[:1]))
+        return self._table(
+            Layout(
+                pl.concat([each.cells for each in layouts], rechunk=False),
+                np.concatenate([each.position for each in layouts]),
+                dict(sum((Counter(each.left_out) for each in layouts), Counter())),
+                [note for each in layouts for note in each.notes],
+            )
+        )
+
+    def __iter__(self) -> Iterator[Table]:
+        """Each batch, with at least the columns whose types are forced. Its origin is about its own rows."""
+        if self._only_batch:
+            yield self.head
+            return
+        for layout in self._layouts(self._forced):
+            if len(layout.position):
+                yield self._table(layout, note_unreadable=False)
+
+    def _layouts(self, names: Collection[str]) -> Iterator[Layout]:
+        start = 0
+        for raw in self._source.batches():
+            layout = lay_out(raw, self._source.name, [*self._wanted, *names], at_start=not start)
+            cells = pl.DataFrame([column for column in layout.cells if column.name in names])
+            yield replace(layout, cells=cells, position=layout.position + start)
+            start += raw.height
+
+    def _table(self, layout: Layout, note_unreadable: bool = True) -> Table:
+        typed = type_table(layout.cells, self._forced, self._options, self._semicolons, self._usual)
+        self._settle(typed.conventions)
+        notes = (
+            layout.notes + typed.notes + unreadable_notes(typed.unreadable, typed.strays) * note_unreadable
+        )
+        origin = Origin(
+            self._source.name,
+            self._source.sha256,
+            len(layout.position) + sum(layout.left_out.values()),
+            layout.left_out,
+            tuple(dict.fromkeys(notes)),
+            typed.unreadable,
+            date_order=typed.conventions.date_order,
+            decimal=typed.conventions.decimal,
+        )
+        return Table(typed.frame, layout.cells, typed.types, layout.position, origin)
+
+    def _settle(self, found: Conventions) -> None:
+        """Hold later batches to the conventions that earlier ones were read under."""
+        for flag, before, now in (
+            ("--date-order", self._settled.date_order, found.date_order),
+            ("--decimal", self._settled.decimal, found.decimal),
+        ):
+            if before not in (None, now):
+                raise InputError(
+                    f"{self._source.name} was read with `{flag} {before}` at first, but later rows are written "
+                    f"as `{flag} {now}`. Pass the one that is right."
+                )
+        self._settled = self._usual = found
