@@ -61,7 +61,16 @@ class Trace:
 
 
 @overload
-def trace(*, replay_seconds: float = ..., seed: int = ..., out: File | None = ...) -> Trace: ...
+def trace(
+    *,
+    group: str | None = ...,
+    group_pattern: str | None = ...,
+    time: str | None = ...,
+    base_rate: float | None = ...,
+    replay_seconds: float = ...,
+    seed: int = ...,
+    out: File | None = ...,
+) -> Trace: ...
 @overload
 def trace(
     program: File,
@@ -71,6 +80,10 @@ def trace(
     timeout: float | None = ...,
     python: File | None = ...,
     show_output: bool = ...,
+    group: str | None = ...,
+    group_pattern: str | None = ...,
+    time: str | None = ...,
+    base_rate: float | None = ...,
     replay_seconds: float = ...,
     seed: int = ...,
     jobs: int | None = ...,
@@ -85,6 +98,10 @@ def trace(
     timeout: float | None = None,
     python: File | None = None,
     show_output: bool = False,
+    group: str | None = None,
+    group_pattern: str | None = None,
+    time: str | None = None,
+    base_rate: float | None = None,
     replay_seconds: float = 180,
     seed: int = 0,
     jobs: int | None = None,

@@ -171,12 +171,15 @@ def test_another_environment_needs_neither_trueup_nor_ipython_and_sees_none_of_o
         (["fine.py", "--data", "missing.csv"], "missing.csv"),
         (["fine.py", "--python", "nowhere"], "not a Python interpreter"),
         (["fine.py", "--timeout", "0"], "--timeout"),
+        (["fine.py", "--base-rate", "1"], "between 0 and 1"),
+        (["fine.py", "--config", "pattern.toml"], "--group-pattern needs `--group COL`"),
         (["fine.py", "--json", "--format", "github"], "both need standard output"),
     ],
 )
 def test_bad_input_is_one_message_and_the_program_does_not_run(command, arguments, said):
     write("fine.py", "open('ran', 'w')")
     write("table.csv", "a,b")
+    write("pattern.toml", "[trace]\ngroup-pattern = '^C'\ntime = 'month'\nbase-rate = 0.02")
     write("text.ipynb", "[1]")
     write("r.ipynb", json.dumps({"cells": [], "metadata": {"kernelspec": {"language": "R"}}}))
     status, out, err = command(*arguments)

@@ -149,16 +149,21 @@ def test_group_means_by_hand_become_a_target_encoder_that_does_not_leak(run):
     [("SMOTE", "f1", 0.85, 0.59), ("SMOTEENN", "accuracy", 0.96, 0.77)],
 )
 def test_telco(run, shared, sampler, metric, reported, honest):
-    report = run.body(
+    table = (
         f"df = pd.read_csv({str(shared / 'telco.csv')!r}).drop(columns='customerID')\n"
         "df['TotalCharges'] = pd.to_numeric(df['TotalCharges'], errors='coerce').fillna(0)\n"
         "y = df.pop('Churn') == 'Yes'\n"
-        f"X, y = {sampler}(random_state=0).fit_resample(pd.get_dummies(df, drop_first=True).astype(float), y)\n"
-        "X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)\n"
-        "model = RandomForestClassifier(random_state=0).fit(X_train, y_train)\n"
-        f"{metric}_score(y_test, model.predict(X_test))\n"
+        "X = pd.get_dummies(df, drop_first=True)\n"
     )
+    resample = f"X, y = {sampler}(random_state=0).fit_resample(X, y)\n"
+    split = "X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)\n"
+    fit = (
+        f"score = {metric}_score(y_test, RandomForestClassifier(random_state=0).fit(X, y).predict(X_test))\n"
+    )
+    report = run.body(table + resample + split + fit, replay_seconds=40)
     (score,) = report.scores
+    assert [finding.check for finding in report.findings] == ["resample-before-split"]
+    assert score.honest == pytest.approx(run.alone(PRELUDE + table + split + resample + fit)["score"])
     assert score.reported == pytest.approx(reported, abs=0.02)
     assert score.honest == pytest.approx(honest, abs=0.03)
     if sampler == "SMOTE":

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from trueup.cli import shared
-from trueup.cli.flags import option
+from trueup.cli.flags import PROGRAMME, option
 from trueup.errors import InputError
 
 _FAILED_BEFORE_A_SCORE = 3
@@ -48,6 +48,16 @@ def trace(
     format: Annotated[
         Format, option(_PROGRAM, None, "`github` prints annotations for a pull request.")
     ] = Format.text,
+    group: Annotated[
+        str | None, option(PROGRAMME, "COL", "Keep rows with one value of this column together.")
+    ] = None,
+    group_pattern: Annotated[
+        str | None, option(PROGRAMME, "REGEX", "The part of --group that is the key.")
+    ] = None,
+    time: Annotated[str | None, option(PROGRAMME, "COL", "Split forward by this column, or by @row.")] = None,
+    base_rate: Annotated[
+        float | None, option(PROGRAMME, "P", "The real event rate, where the table is an extract.")
+    ] = None,
     out: shared.Out = None,
     json: shared.Json = False,
     verbose: shared.Verbose = False,
@@ -75,6 +85,10 @@ def trace(
             timeout=timeout,
             python=python,
             show_output=show_output,
+            group=group,
+            group_pattern=group_pattern,
+            time=time,
+            base_rate=base_rate,
             replay_seconds=replay_seconds,
             seed=seed,
             jobs=jobs,

@@ -14,6 +14,10 @@ class TraceOptions(Record, frozen=True, kw_only=True):
     data: tuple[str, ...] = ()
     timeout: float | None = None
     python: str | None = None
+    group: str | None = None
+    group_pattern: str | None = None
+    time: str | None = None
+    base_rate: float | None = None
     replay_seconds: float = 180.0
     seed: int = 0
 

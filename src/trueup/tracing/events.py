@@ -75,7 +75,10 @@ class Event:
 
 @dataclass(eq=False)
 class Read(Event):
+    """`labels` holds the columns that the reader made the row labels of."""
+
     table: Table
+    labels: Table | None = None
 
 
 @dataclass(eq=False)

@@ -41,7 +41,9 @@ def named(function: str, options: dict[str, Any], first: Any, second: Any, resul
         precision, recall, _ = result
         return _defined({"average_precision": -np.sum(np.diff(recall) * precision[:-1])})
     if function in _TABLES:
-        scores = _from_counts(np.asarray(first).ravel(), np.asarray(second).ravel())
+        scores = _from_counts(
+            np.asarray(first).ravel(), np.asarray(second).ravel(), options.get("sample_weight")
+        )
         return {"accuracy": scores["accuracy"]} if function == "confusion_matrix" else scores
     name = _short(function)
     if np.ndim(result):
@@ -84,20 +86,23 @@ def _short(function: str) -> str:
     return function[: -len("_score")] if function.endswith("_score") else function
 
 
-def _from_counts(truth: Any, guess: Any) -> dict[str, float]:
+def _from_counts(truth: Any, guess: Any, weights: Any) -> dict[str, float]:
+    weights = np.ones(len(truth)) if weights is None else np.asarray(weights, dtype=float)
     classes = np.unique(np.concatenate([truth, guess]))
     right = truth == guess
     hits, guessed, real = (
-        np.array([np.sum(rows == label) for label in classes]) for rows in (truth[right], guess, truth)
+        np.array([weights[counted & (rows == label)].sum() for label in classes])
+        for rows, counted in ((truth, right), (guess, True), (truth, True))
     )
+    accuracy = hits.sum() / weights.sum()
     by_class = {
-        "precision": hits / np.maximum(guessed, 1),
-        "recall": hits / np.maximum(real, 1),
+        "precision": hits / np.where(guessed, guessed, 1),
+        "recall": hits / np.where(real, real, 1),
         "f1": 2 * hits / (guessed + real),
     }
     if len(classes) > 2:
-        return _defined({"accuracy": right.mean(), **{f"{k}_macro": v.mean() for k, v in by_class.items()}})
-    return _defined({"accuracy": right.mean(), **{name: values[-1] for name, values in by_class.items()}})
+        return _defined({"accuracy": accuracy, **{f"{k}_macro": v.mean() for k, v in by_class.items()}})
+    return _defined({"accuracy": accuracy, **{name: values[-1] for name, values in by_class.items()}})
 
 
 def _defined(scores: dict[str, Any]) -> dict[str, float]:

@@ -20,10 +20,11 @@ _STEADY_METRICS = ("accuracy", "roc_auc", "f1", "balanced_accuracy", "average_pr
 
 @dataclass(frozen=True)
 class TraceFacts:
-    """`leak_findings` is None if no model's table could be searched for a leaking column."""
+    """`leak_findings` is None if no model's table could be searched for a leaking column. `time` is the flag."""
 
     outcomes: Sequence[Replayed]
     leak_findings: Sequence[Finding] | None = None
+    time: str | None = None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ _EDGES = {
     "resample-before-split": "test rows, or rows made from them, flow on to both sides",
     "test-resampled": "the scored rows leave this step changed",
     "duplicates-across-split": "copies of one row go to both sides",
+    "group-overlap": "rows of one group go to both sides",
+    "time-drift": "later rows go into training",
     "scored-on-train": "these rows were trained on",
     "self-scored": "the predictions stand in for the truth",
     "tuned-on-test": "a choice flows back from these rows to the model",
@@ -42,7 +44,8 @@ def model_name(score: Score) -> str:
 
 def reasons(scores: Sequence[Score]) -> list[str]:
     """What the honest scores correct for, or why there are none."""
-    return list(dict.fromkeys(s.reason for s in scores if s.verdict in ("leaked", "suspect", "minor")))
+    touched = (s for s in scores if s.verdict in ("leaked", "suspect", "minor") or s.honest is not None)
+    return list(dict.fromkeys(score.reason for score in touched))
 
 
 def quote_at(report: TraceReport, where: Where | None) -> Quote | None:

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trueup.results.trace import TraceOptions
 from trueup.tracing.judge.causes import ON_TRAIN, RESAMPLED, Case, Cause, Examiner
 from trueup.tracing.judge.evaluations import evaluations
+from trueup.tracing.judge.structure import Structures
 from trueup.tracing.judge.tuning import add_tuning
 from trueup.tracing.lineage.history import History, Model
 
 
-def judge(history: History, finished: bool, seed: int) -> list[Case]:
+def judge(history: History, finished: bool, options: TraceOptions) -> list[Case]:
     """Every evaluation of a run with its causes. `finished` is False if the program failed or was stopped."""
-    examiner = Examiner(history, seed)
+    examiner = Examiner(history, options.seed)
     with np.errstate(all="ignore"):
         cases = [examiner.examine(evaluation) for evaluation in evaluations(history)]
         modelled = [(case, case.evaluation.model) for case in cases if case.evaluation.model]
@@ -28,6 +30,7 @@ def judge(history: History, finished: bool, seed: int) -> list[Case]:
             if case.on_training_rows and not aside:
                 case.causes += _scored_on_train(case, model, held_out, examiner, finished)
         add_tuning(cases, history)
+        Structures(history, options).add_to(cases)
     if not history.sources.mentions("best_score_", "cv_results_"):
         for case in cases:  # A search's own score that the program never reads misleads only the search.
             for cause in case.causes if case.evaluation.searched else ():

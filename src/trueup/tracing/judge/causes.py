@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ RESAMPLED, TEST_RESAMPLED = "resample-before-split", "test-resampled"
 SELECTED, ENCODED = "select-before-split", "target-encode-before-split"
 PREPROCESSED, DUPLICATES = "preprocess-before-split", "duplicates-across-split"
 TUNED, ON_TRAIN, SELF_SCORED = "tuned-on-test", "scored-on-train", "self-scored"
+GROUPED, DRIFT = "group-overlap", "time-drift"
 _CHECK_OF_ROLE = {"select": SELECTED, "target-encode": ENCODED, "preprocess": PREPROCESSED}
 # Rows that are equal can be told apart wrongly, so a smaller share of shared rows is no evidence.
 LEAST_SHARE = 0.05
@@ -46,6 +48,15 @@ class Cause:
         return self.readings is None or reading in self.readings
 
 
+@dataclass(frozen=True)
+class Structure:
+    """The column that an honest split must respect. `values` gives the group, or the time, of real rows."""
+
+    column: str
+    values: Callable[[Array], Array]
+    by_time: bool = False
+
+
 @dataclass(eq=False)
 class Case:
     """An evaluation with all that was found behind it. `overlap` is the share of scored rows trained on."""
@@ -57,6 +68,7 @@ class Case:
     selections: list[Selection]
     overlap: float
     causes: list[Cause] = field(default_factory=list)
+    structure: Structure | None = None
 
     def has(self, *checks: str) -> bool:
         return any(cause.check in checks for cause in self.causes)

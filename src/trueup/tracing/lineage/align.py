@@ -73,17 +73,25 @@ def by_order(table: Arrival, known: Sequence[Node]) -> Match | None:
 
 
 def by_rows(table: Arrival, known: Sequence[Node]) -> Match | None:
-    """A known table that holds all these rows: without repeating any, with most columns equal, and smallest."""
+    """A known table that holds all these rows: without repeating any, with most columns equal, and smallest.
+
+    Where equal rows leave the match a guess, a larger table that settles it is believed. Unchanged customers
+    in a later month are then not taken for the training rows that they equal.
+    """
     most = sum(column.telling and not column.counts_up for column in table.columns[:_MOST_PAIRS])
-    best, merit = None, (False, -1)
+    best, merit = None, (False, -1, False)
     for node in sorted(known, key=len):
         if best is not None and len(node) < len(table) and merit[1] >= most:
             continue
-        match = _by_labels(table, node) or _by_content(table, node)
+        settling = merit[:2] >= (True, most)
+        labelled = _by_labels(table, node)
+        match = labelled or (None if settling and node.claimed is None else _by_content(table, node))
         if match is not None and _repeats_are_copies(table, match):
-            found = len(np.unique(match.positions)) == len(table), equal_columns(table, match)
+            unclaimed = node.claimed is not None and not node.claimed[match.positions].any()
+            settled = unclaimed or (not match.guessed and (best is None or match is labelled))
+            found = len(np.unique(match.positions)) == len(table), equal_columns(table, match), settled
             best, merit = (match, found) if found > merit else (best, merit)
-            if merit >= (True, most):
+            if merit >= (True, most, True):
                 break
     return best
 

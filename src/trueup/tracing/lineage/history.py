@@ -72,8 +72,11 @@ class Metric:
 
 @dataclass(eq=False)
 class History:
+    """`read` has each table from a file, with the columns that became its row labels."""
+
     tables: Tables = field(default_factory=Tables)
     sources: Sources = field(default_factory=Sources)
+    read: list[tuple[Node, dict[str, Column]]] = field(default_factory=list)
     fed: list[tuple[Node, Node]] = field(default_factory=list)
     models: dict[int, Model] = field(default_factory=dict)
     predictions: list[Prediction] = field(default_factory=list)
@@ -122,7 +125,10 @@ class History:
 
     @_add.register
     def _read(self, event: events.Read) -> None:
-        self.tables.read(event.table, event.place).from_file = True
+        node, labels = self.tables.read(event.table, event.place), event.labels
+        node.from_file = True
+        named = dict(zip(labels.form.names or (), self.tables.open(labels).columns)) if labels else {}
+        self.read.append((node, named))
 
     @_add.register
     def _folded(self, event: events.Folded) -> None:

@@ -19,7 +19,9 @@ _FEWEST_ROWS = 20
 def read(recorder: Recorder, call: Call) -> Steps:
     yield
     if _is_table(call.result) or hasattr(call.result, "get_columns"):
-        recorder.write(Read(call.place, recorder.table(call.result)))
+        named = _is_table(call.result) and any(name is not None for name in call.result.index.names)
+        labels = recorder.table(call.result.index.to_frame(index=False)) if named else None
+        recorder.write(Read(call.place, recorder.table(call.result), labels))
 
 
 def sample(recorder: Recorder, call: Call) -> Steps:

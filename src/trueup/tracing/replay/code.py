@@ -12,6 +12,7 @@ import numpy as np
 from trueup.tracing.by_hand import Fill, Fixed, GroupMean, Scale
 from trueup.tracing.replay.plan import Folds, Given, Plan
 from trueup.tracing.replay.steps import ByHand, Chooser, Redraw, Replayed, Transformer
+from trueup.tracing.replay.strict import ByGroup, ByTime
 
 _SCALERS = {"mean": "StandardScaler", "min": "MinMaxScaler", "median": "RobustScaler", "zero": "MaxAbsScaler"}
 _WIDTH = 70
@@ -47,6 +48,8 @@ class _Writer:
             for module, names in sorted(self._imports.items())
         ]
         note = "# X and y hold the real rows, before any of these steps."
+        if plan.base_rate is not None:
+            note += "\n# The score is at their own balance, not at the base rate."
         return "\n".join([*imports, "", note, f"pipeline = {make}(\n{body})", *scoring]) + "\n"
 
     def _step(self, steps: list[Replayed]) -> list[str]:
@@ -134,6 +137,8 @@ class _Writer:
 
     def _scoring(self) -> list[str]:
         plan, module = self._plan, "sklearn.model_selection"
+        if plan.strict is not None:
+            return self._strict_scoring(plan.strict)
         if isinstance(plan.split, Folds) or (isinstance(plan.split, Given) and len(plan.split.folds) > 1):
             folds = (
                 plan.split if isinstance(plan.split, Folds) else Folds(len(plan.split.folds), plan.split.blob)
@@ -151,6 +156,27 @@ class _Writer:
             "pipeline.fit(X_train, y_train)",
             f"print({scorer}(pipeline, X_test, y_test))",
         ]
+
+    def _strict_scoring(self, split: ByGroup | ByTime) -> list[str]:
+        module, share = "sklearn.model_selection", round(split.share, 2)
+        if isinstance(split, ByTime):
+            lines = [
+                f"# times is an array of each row's {split.column!r}.",
+                f"later = times > {self._name('numpy', 'sort')}(times)[int({1 - share:.2f} * len(times)) - 1]",
+                "folds = [((~later).nonzero()[0], later.nonzero()[0])]",
+            ]
+        else:
+            splitter = (
+                f"{self._name(module, 'GroupShuffleSplit')}(test_size={share}, random_state={self._seed})"
+            )
+            lines = [
+                f"# groups is each row's key, from {split.column!r}.",
+                f"folds = {splitter}.split(X, y, groups)",
+            ]
+        call = (
+            f"{self._name(module, 'cross_val_score')}(pipeline, X, y, cv=folds, scoring={self._metric()!r})"
+        )
+        return [*lines, f"print({call}.mean())"]
 
     def _metric(self) -> str:
         """The first reported metric that scikit-learn has a scorer for, and that works with these labels."""

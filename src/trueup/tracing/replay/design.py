@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from trueup.results.trace import TraceOptions
 from trueup.tracing.events import Fitted
 from trueup.tracing.judge import causes as checks
 from trueup.tracing.judge.causes import Case, Cause
@@ -15,7 +16,7 @@ from trueup.tracing.lineage.graph import Resampling, RowBook, Variable, learnt_b
 from trueup.tracing.lineage.history import Model
 from trueup.tracing.replay import honest_split, real_rows
 from trueup.tracing.replay.lower import Obstacle, Path, refuse_if_stuck
-from trueup.tracing.replay.plan import Ask, Given, Plan
+from trueup.tracing.replay.plan import Ask, BaseRate, Given, Plan
 from trueup.tracing.replay.steps import Learner, Redraw, Replayed, Sampler
 
 if TYPE_CHECKING:
@@ -34,9 +35,9 @@ class Design:
     measured: list[Cause]
 
 
-def design(id: int, case: Case, model: Model, book: RowBook, seconds: float, seed: int) -> Design:
+def design(id: int, case: Case, model: Model, book: RowBook, options: TraceOptions) -> Design:
     """Raises Obstacle where the path cannot be run again."""
-    fitted, trials = model.fitted, case.evaluation.trials
+    fitted, trials, seed = model.fitted, case.evaluation.trials, options.seed
     refuse_if_stuck(fitted)
     if case.label is None or model.y is None or len(model.y.columns) > 1:
         raise Obstacle(fitted.place, "the model was not fitted on one column of labels")
@@ -83,10 +84,13 @@ def design(id: int, case: Case, model: Model, book: RowBook, seconds: float, see
         real_test=honest_split.real_test_rows(case, base, book, seed),
         variants=[_early(cause, path) or [] for cause in measured],
     )
+    plan.strict = honest_split.strict(case, plan.split, base)
+    if options.base_rate is not None:
+        plan.base_rate = BaseRate(real_rows.event_of(case.label, base, fitted.place), options.base_rate)
     plan.one_cause = len(case.causes) == len(measured) == 1 and isinstance(plan.split, Given)
     grave = any(cause.check != checks.PREPROCESSED for cause in corrected)
-    plan.minor = not grave
-    if fitted.search and grave and fitted.seconds <= seconds * _SHARE_FOR_A_SEARCH:
+    plan.minor = not grave and plan.base_rate is None
+    if fitted.search and grave and fitted.seconds <= options.replay_seconds * _SHARE_FOR_A_SEARCH:
         if case.evaluation.searched:
             plan.candidates = fitted.search.settings
         else:
@@ -102,7 +106,7 @@ def _corrected(case: Case, path: Path) -> list[Cause]:
             raise Obstacle(frozen[0], f"what `{cause.name}` gave was then changed by hand")
         if cause.check != checks.TUNED and not frozen:
             corrected.append(cause)
-    if not corrected:
+    if not corrected and path.frozen:
         raise Obstacle(next(iter(path.frozen.values())), "the early steps' results were then changed by hand")
     return corrected
 

@@ -96,11 +96,18 @@ class Replay:
                 self._run(model, self._prepare(before, after, self._base, folds)) if wanted else None
             )
         tested = self._test(model, honest)
-        pooled, by_fold = (
-            scores(plan, tested, plan.pooled),
-            plan.pooled and scores(plan, tested, pooled=False),
-        )
-        return Measured(plan.id, pooled, by_fold or pooled, results, searched)
+        final = plain = scores(plan, tested, plan.pooled)
+        strict = None
+        if plan.strict is not None:
+            folds = plan.strict.split(self._base.position, self._base.y, self._seed, round_)
+            if not folds:
+                raise LookupError(f"`{plan.strict.column}` leaves no later period to test on")
+            tested = self._test(model, self._prepare([], plan.steps, self._base, folds))
+            final = strict = scores(plan, tested, plan.pooled)
+        if plan.base_rate is not None:
+            final = scores(plan, tested, plan.pooled, base_rate=plan.base_rate)
+        by_fold = scores(plan, tested, pooled=False, base_rate=plan.base_rate) if plan.pooled else final
+        return Measured(plan.id, plain, strict, final, by_fold, results, searched)
 
     def _folds(self, round_: int) -> list[Fold]:
         base = self._base

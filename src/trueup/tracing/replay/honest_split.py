@@ -12,6 +12,7 @@ from trueup.tracing.judge.causes import Case
 from trueup.tracing.judge.evaluations import Trial
 from trueup.tracing.lineage.graph import Resampling, RowBook
 from trueup.tracing.replay.plan import Folds, Given, Holdout
+from trueup.tracing.replay.strict import ByGroup, ByTime
 
 if TYPE_CHECKING:
     from trueup.tracing.events import Array
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _FOLDS_WITHOUT_A_SPLIT = 5
 _FEWEST_TEST_ROWS = 10
+_MOST_STRICT_FOLDS = 10
+_LEAST_LATER_SHARE = 0.2
 
 
 def choose(case: Case, base: Array, book: RowBook, seed: int) -> Given | Holdout | Folds:
@@ -38,6 +41,20 @@ def choose(case: Case, base: Array, book: RowBook, seed: int) -> Given | Holdout
         return Folds(len(trials), blob)
     # Groups and times cannot be split afresh, so each real row stays in the fold that it was in.
     return Given([(book.real(trial.train), trial.test[np.isin(trial.test, base)]) for trial in trials])
+
+
+def strict(case: Case, split: Given | Holdout | Folds, base: Array) -> ByGroup | ByTime | None:
+    """A split of the same shape that respects the case's groups or times, unless the program's own does."""
+    structure = case.structure
+    if structure is None or (isinstance(split, Given) and not case.has(checks.GROUPED, checks.DRIFT)):
+        return None
+    count = split.count if isinstance(split, Folds) else len(case.evaluation.trials)
+    trial = case.evaluation.trials[0]
+    share = len(trial.test) / (len(trial.train) + len(trial.test))
+    if count > 1:
+        count = min(count, _MOST_STRICT_FOLDS)
+        share = max(1 / count, _LEAST_LATER_SHARE * structure.by_time)
+    return (ByTime if structure.by_time else ByGroup)(structure.column, structure.values(base), share, count)
 
 
 def real_test_rows(case: Case, base: Array, book: RowBook, seed: int) -> list[Array] | None:

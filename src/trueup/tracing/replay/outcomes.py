@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from trueup.results.trace import TraceOptions
 from trueup.tracing import measures
 from trueup.tracing.events import Place
 from trueup.tracing.judge import causes as checks
@@ -19,6 +20,7 @@ from trueup.tracing.replay.design import Design, design
 from trueup.tracing.replay.lower import Obstacle
 from trueup.tracing.replay.plan import Holdout, Job, Measured, Rescore, Rescored, Stopped, Verified
 from trueup.tracing.replay.schedule import out_of_time
+from trueup.tracing.replay.strict import ByGroup, ByTime
 
 _URGENT = (checks.RESAMPLED, checks.TEST_RESAMPLED, checks.ON_TRAIN, checks.SELF_SCORED)
 
@@ -75,10 +77,13 @@ class Outcome:
         ):
             folds = [value for each in self.rounds for value in each.by_fold[number].get(metric, [])]
             real = (self.verified.on_real_rows or [{}] * (number + 1))[number].get(metric)
-            split, corrected = self.design.plan.split, self.design.corrected
+            plan, corrected = self.design.plan, self.design.corrected
+            split = plan.strict or plan.split
             # Without a seed no one split is the program's own, and the mean of all is the better figure.
             arbitrary = isinstance(split, Holdout) and "random_state" not in split.options
+            arbitrary |= isinstance(split, ByGroup) and not plan.pooled
             value = fmean(folds if arbitrary else self.rounds[0].honest[number][metric])
+            value = folds[0] if isinstance(split, ByTime) else value  # Earlier windows give only the spread.
             return Honest(
                 value, _spread(folds), len(folds), "replay", corrected, fmean(real) if real else None
             )
@@ -121,17 +126,36 @@ class Outcome:
                     error = None if spread is None else spread / len(gaps) ** 0.5
                     found += [Effect(metric, sign * fmean(gaps), error, honest.sd, len(gaps))] if gaps else []
                 elif cause.check == checks.DUPLICATES:
-                    found.append(
-                        Effect(metric, sign * (reported - honest.value), honest.sd, honest.sd, honest.splits)
+                    plain = [value for each in self.rounds for value in each.plain[number].get(metric, [])]
+                    found += (
+                        [Effect(metric, sign * (reported - fmean(plain)), honest.sd, honest.sd, len(plain))]
+                        if plain
+                        else []
                     )
+                elif cause.check in (checks.GROUPED, checks.DRIFT):
+                    found += self._of_strict_split(number, metric, sign)
         return found
+
+    def _of_strict_split(self, number: int, metric: str, sign: int) -> list[Effect]:
+        """The two kinds of split test on other rows, so their scores cannot be paired."""
+        plain = [value for each in self.rounds for value in each.plain[number].get(metric, [])]
+        strict = [
+            value for each in self.rounds if each.strict for value in each.strict[number].get(metric, [])
+        ]
+        if not plain or not strict:
+            return []
+        if self.design and isinstance(self.design.plan.strict, ByTime):
+            strict = strict[:1]
+        noise = max(filter(None, (_spread(plain), _spread(strict))), default=None)
+        error = None if noise is None else noise * (1 / len(plain) + 1 / len(strict)) ** 0.5
+        return [Effect(metric, sign * (fmean(plain) - fmean(strict)), error, noise, len(strict))]
 
     def _gaps(self, variants: list[list[int]], own: int, number: int, metric: str) -> list[float]:
         """A step that needs another early one is compared with that one alone, not with the honest order."""
         within = [other for other, steps in enumerate(variants) if set(steps) < set(variants[own])]
         rest = max(within, key=lambda other: len(variants[other]), default=None)
         pairs = (
-            (each.variants[own], each.honest if rest is None else each.variants[rest]) for each in self.rounds
+            (each.variants[own], each.plain if rest is None else each.variants[rest]) for each in self.rounds
         )
         return [
             early - late
@@ -142,20 +166,21 @@ class Outcome:
 
 
 def replay(
-    cases: Sequence[Case], book: RowBook, run: Callable[[Job], Iterable[Any]], seconds: float, seed: int
+    cases: Sequence[Case], book: RowBook, run: Callable[[Job], Iterable[Any]], options: TraceOptions
 ) -> list[Outcome]:
     """An outcome for each case. `run` does a job wherever the program's libraries are."""
-    outcomes = [Outcome(case) for case in cases]
+    outcomes, seconds = [Outcome(case) for case in cases], options.replay_seconds
     for id, outcome in enumerate(outcomes):
-        if any(cause.check != checks.TUNED for cause in outcome.case.causes):
-            _design(id, outcome, book, seconds, seed)
+        reweighted = options.base_rate is not None and not outcome.case.on_training_rows
+        if reweighted or any(cause.check != checks.TUNED for cause in outcome.case.causes):
+            _design(id, outcome, book, options)
     designs = sorted((each.design for each in outcomes if each.design), key=_urgency)
     _share_columns(designs)
     rescores = {each.id: (each, o) for o in outcomes for each in _rescores(o.case, book) if seconds > 0}
     if not designs and not rescores:
         return outcomes
     for answer in run(
-        Job([each.plan for each in designs], [each for each, _ in rescores.values()], seed, seconds)
+        Job([each.plan for each in designs], [each for each, _ in rescores.values()], options.seed, seconds)
     ):
         if isinstance(answer, Rescored):
             rescores[answer.id][1].rescored[answer.id] = answer.values
@@ -169,8 +194,8 @@ def replay(
     return outcomes
 
 
-def _design(id: int, outcome: Outcome, book: RowBook, seconds: float, seed: int) -> None:
-    evaluation = outcome.case.evaluation
+def _design(id: int, outcome: Outcome, book: RowBook, options: TraceOptions) -> None:
+    evaluation, seconds = outcome.case.evaluation, options.replay_seconds
     model = evaluation.model
     if seconds <= 0:
         outcome.stopped = Declined(None, "replay is off")
@@ -178,7 +203,7 @@ def _design(id: int, outcome: Outcome, book: RowBook, seconds: float, seed: int)
         outcome.stopped = Declined(evaluation.readings[0].place, "the model behind it was not seen")
     else:
         try:
-            outcome.design = design(id, outcome.case, model, book, seconds, seed)
+            outcome.design = design(id, outcome.case, model, book, options)
             outcome.stopped = Declined(model.fitted.place, out_of_time(seconds))  # Until an answer comes.
         except Obstacle as obstacle:
             outcome.stopped = Declined(obstacle.place, str(obstacle))

@@ -10,6 +10,7 @@ import numpy as np
 
 from trueup.tracing.events import Blob, Measure, Place
 from trueup.tracing.replay.steps import Learner, Replayed
+from trueup.tracing.replay.strict import ByGroup, ByTime
 from trueup.tracing.replay.workspace import Operand
 
 if TYPE_CHECKING:
@@ -94,6 +95,21 @@ class Folds:
         return [(rows[train], rows[test]) for train, test in self.splitter(seed).split(rows, strata)]
 
 
+@dataclass(frozen=True)
+class BaseRate:
+    """The share of the real population whose label is `event`."""
+
+    event: Any
+    rate: float
+
+    def weights(self, labels: Array) -> Array:
+        events = labels == self.event
+        if events.all() or not events.any():
+            raise ValueError("one class is missing")
+        share = float(events.mean())
+        return np.asarray(np.where(events, self.rate / share, (1 - self.rate) / (1 - share)))
+
+
 @dataclass(eq=False)
 class Plan:
     """The path behind one evaluation.
@@ -104,6 +120,7 @@ class Plan:
     split so as to measure one cause. `search` is the whole search, if there is time for it.
     With `one_cause`, the recorded order is itself the one variant on the first split. A `minor`
     plan measures only an early scaler or the like, and gets less time.
+    The honest figure is taken on `strict` in place of `split`, and at `base_rate`, where there are such.
     """
 
     id: int
@@ -126,6 +143,8 @@ class Plan:
     minor: bool = False
     search: Blob | None = None
     candidates: Blob | None = None
+    strict: ByGroup | ByTime | None = None
+    base_rate: BaseRate | None = None
 
 
 @dataclass(frozen=True)
@@ -166,10 +185,13 @@ class Verified:
 class Measured:
     """The honest order's scores on one split, and each variant's on the same split, if it was run.
 
-    `by_fold` differs from `honest` where the program pooled its folds.
+    `plain` is on the program's kind of split, as the variants are, and `strict` on the plan's strict one.
+    `honest` is the figure to give, and `by_fold` differs from it where the program pooled its folds.
     """
 
     plan: int
+    plain: Scores
+    strict: Scores | None
     honest: Scores
     by_fold: Scores
     variants: list[Scores | None]

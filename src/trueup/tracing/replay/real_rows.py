@@ -5,7 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
+from trueup.data.label import encode_label
+from trueup.data.reading import read_table
+from trueup.errors import InputError
 from trueup.tracing.by_hand import blank
 from trueup.tracing.events import Place
 from trueup.tracing.judge.causes import DUPLICATES, Case
@@ -110,6 +114,19 @@ def strata_of(label: Variable, rows: Array) -> Array:
     values = label.values(rows)[0]
     classes, codes = np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)
     return (codes if len(classes) <= 100 else np.zeros(len(rows))).astype(np.int8)
+
+
+def event_of(label: Variable, rows: Array, place: Place) -> Any:
+    """The class that a base rate is of: as the audit would choose it or, where that is in doubt, the last."""
+    values = label.values(rows)[0].tolist()
+    classes = sorted(set(values), key=str)
+    if len(classes) != 2:
+        raise Obstacle(place, f"`--base-rate` needs two classes, and the label has {len(classes):,}")
+    try:
+        events = encode_label(read_table(pl.DataFrame({"label": list(map(str, values))})), "label", None).y
+    except InputError:
+        return classes[-1]
+    return values[int(events.argmax())]
 
 
 def balanced(base: Array, rows: Array, complete: Array, strata: Array, seed: int, place: Place) -> Array:

@@ -41,8 +41,8 @@ def answers(job: Job) -> Iterator[Verified | Measured | Stopped | Rescored]:
         going: list[tuple[Replay, list[bool]]] = []
         for plan in job.plans:
             limit = job.seconds * (_SHARE_FOR_MORE if plan.minor and plan is not job.plans[0] else 1)
-            if time.monotonic() - start + plan.seconds * (3 - plan.one_cause) > limit:
-                yield Stopped(plan.id, plan.model.step.place, out_of_time(job.seconds))
+            if time.monotonic() - start + plan.seconds * (3 - plan.one_cause + bool(plan.strict)) > limit:
+                yield Stopped(plan.id, plan.model.step.place, out_of_time(limit))
                 continue
             try:
                 replay = Replay(plan, job.seed)
@@ -64,13 +64,18 @@ def answers(job: Job) -> Iterator[Verified | Measured | Stopped | Rescored]:
             for replay, variants in going:
                 needed = round_ < _FEWEST_SPLITS and not replay.plan.minor
                 limit = job.seconds * (1 if needed else _SHARE_FOR_MORE)
-                if time.monotonic() - start + replay.plan.seconds * (1 + sum(variants)) < limit:
+                if (
+                    time.monotonic()
+                    - start
+                    + replay.plan.seconds * (1 + sum(variants) + bool(replay.plan.strict))
+                    < limit
+                ):
                     with suppress(Exception):  # A split too small for a step adds nothing to the spread.
                         yield replay.measure(round_, variants)
 
 
 def out_of_time(seconds: float) -> str:
-    return f"refitting it does not fit into replay's {seconds:g} seconds, which `--replay-seconds` raises"
+    return f"refitting it does not fit into the {seconds:g} seconds allowed, which `--replay-seconds` raises"
 
 
 def _rescore(job: Job) -> Iterator[Rescored]:
@@ -86,10 +91,10 @@ def _moved(measured: Measured) -> list[bool]:
     """The variants that moved a score enough on the first split to be worth measuring on more."""
     return [
         any(
-            abs(fmean(values) - fmean(honest[name])) > _WORTH_REPEATING
-            for early, honest in zip(variant or [], measured.honest)
+            abs(fmean(values) - fmean(plain[name])) > _WORTH_REPEATING
+            for early, plain in zip(variant or [], measured.plain)
             for name, values in early.items()
-            if name in honest
+            if name in plain
         )
         for variant in measured.variants
     ]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trueup.tracing import measures
-from trueup.tracing.replay.plan import Ask, Plan
+from trueup.tracing.replay.plan import Ask, BaseRate, Plan
 from trueup.tracing.replay.steps import FittedModel
 from trueup.tracing.replay.workspace import Workspace, plain
 
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     Tested = list[tuple[FittedModel, Workspace]]
 
 
-def scores(plan: Plan, tested: Tested, pooled: bool, as_recorded: bool = False) -> Scores:
+def scores(
+    plan: Plan, tested: Tested, pooled: bool, as_recorded: bool = False, base_rate: BaseRate | None = None
+) -> Scores:
     """A metric that cannot be computed has no scores. `as_recorded` repeats a comparison of a model with itself."""
     label = plan.model.step.label
     labels = [plain(label.pack(x)).ravel() for _, x in tested if label]
@@ -31,9 +33,9 @@ def scores(plan: Plan, tested: Tested, pooled: bool, as_recorded: bool = False) 
         found.append({})
         with suppress(ValueError, TypeError, KeyError, IndexError, AttributeError):
             if ask.measure.function is None:
-                folds = _by_scorers(ask, tested, labels, pooled)
+                folds = _by_scorers(ask, tested, labels, pooled, base_rate)
             else:
-                folds = _by_function(ask, tested, labels, pooled, as_recorded and ask.own)
+                folds = _by_function(ask, tested, labels, pooled, as_recorded and ask.own, base_rate)
             named = [name for name in ask.reported if all(name in fold for fold in folds)]
             found[-1] = {name: [fold[name] for fold in folds] for name in named}
     return found
@@ -50,24 +52,29 @@ def agrees(ask: Ask, found: dict[str, list[float]], allowed: float) -> bool:
     )
 
 
-def _measure(ask: Ask, first: Array, second: Array) -> dict[str, float]:
-    return measures.measure(
-        ask.measure.function or "", pickle.loads(ask.measure.options or b""), first, second
-    )
+def _measure(ask: Ask, first: Array, second: Array, **weights: Array) -> dict[str, float]:
+    options = {**pickle.loads(ask.measure.options or b""), **weights}
+    return measures.measure(ask.measure.function or "", options, first, second)
+
+
+def _weights(base_rate: BaseRate | None, labels: Array) -> dict[str, Array]:
+    return {} if base_rate is None else {"sample_weight": base_rate.weights(labels)}
 
 
 def _by_function(
-    ask: Ask, tested: Tested, labels: list[Array], pooled: bool, own: bool
+    ask: Ask, tested: Tested, labels: list[Array], pooled: bool, own: bool, base_rate: BaseRate | None
 ) -> list[dict[str, float]]:
     guesses = [_guess(ask, model, x) for model, x in tested]
     truths = guesses if own else [_renamed(ask, y) for y in labels]
     if pooled:
-        truths, guesses = [np.concatenate(truths)], [np.concatenate(guesses)]
+        truths, guesses, labels = ([np.concatenate(each)] for each in (truths, guesses, labels))
     pairs = zip(guesses, truths) if ask.output and ask.output.swapped else zip(truths, guesses)
-    return [_measure(ask, *pair) for pair in pairs]
+    return [_measure(ask, *pair, **_weights(base_rate, y)) for pair, y in zip(pairs, labels)]
 
 
-def _by_scorers(ask: Ask, tested: Tested, labels: list[Array], pooled: bool) -> list[dict[str, float]]:
+def _by_scorers(
+    ask: Ask, tested: Tested, labels: list[Array], pooled: bool, base_rate: BaseRate | None
+) -> list[dict[str, float]]:
     from sklearn.metrics import check_scoring
 
     folds = [
@@ -77,7 +84,10 @@ def _by_scorers(ask: Ask, tested: Tested, labels: list[Array], pooled: bool) -> 
         folds = [(_pool(tested), folds[0][1], np.concatenate([y for _, _, y in folds]))]
     scorers = pickle.loads(ask.measure.options or b"")
     values = (
-        {name: check_scoring(model, each)(model, x, y) for name, each in scorers.items()}
+        {
+            name: check_scoring(model, each)(model, x, y, **_weights(base_rate, y))
+            for name, each in scorers.items()
+        }
         for model, x, y in folds
     )
     return [{name: float(value) for name, value in fold.items() if np.isfinite(value)} for fold in values]

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from trueup.checks.base import run_checks
-from trueup.checks.trace import TRACE_CHECKS, fed_table
+from trueup.checks.trace import TRACE_CHECKS, fed_table, split_structure
 from trueup.checks.trace.facts import TraceFacts, where_of
 from trueup.progress import Progress
 from trueup.results.common import Run
@@ -48,17 +48,19 @@ class Analysis:
         self, status: Status, run: Run, run_replay: Callable[[Job], Iterable[Any]], progress: Progress
     ) -> TraceReport:
         history, options = self.history, self._options
-        cases = judge(history, finished=status == "finished", seed=options.seed)
-        outcomes = replay(cases, history.tables.book, run_replay, options.replay_seconds, options.seed)
+        cases = judge(history, finished=status == "finished", options=options)
+        outcomes = replay(cases, history.tables.book, run_replay, options)
         progress("Looking for columns that give the outcome away")
         leaks = self._leaks.behind(cases)
-        facts = TraceFacts(outcomes, None if leaks is None else [leak.finding for leak in leaks])
-        checks, findings = run_checks((*TRACE_CHECKS, fed_table.CHECK), facts)
-        scores, paths = scores_and_paths(outcomes, findings, leaks or [])
+        facts = TraceFacts(
+            outcomes, None if leaks is None else [leak.finding for leak in leaks], options.time
+        )
+        checks, findings = run_checks((*TRACE_CHECKS, fed_table.CHECK, *split_structure.CHECKS), facts)
+        scores, paths = scores_and_paths(outcomes, findings, leaks or [], options.base_rate)
         blind_spots = summary.blind_spots(history)
         return TraceReport(
             run=msgspec.structs.replace(run, libraries=history.libraries or run.libraries),
-            verdict=summary.verdict(status, scores, findings, blind_spots),
+            verdict=summary.verdict(status, scores, findings, blind_spots, options.base_rate),
             checks=checks,
             findings=findings,
             checklist=summary.checklist(status, scores, paths, findings, blind_spots),

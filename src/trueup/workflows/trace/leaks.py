@@ -13,7 +13,7 @@ from trueup.checks.trace.facts import where_of
 from trueup.errors import InputError
 from trueup.results.common import Finding
 from trueup.tracing.judge.causes import Case, fills_by_label
-from trueup.tracing.lineage.graph import Node, RowBook, Variable, learnt_behind, upstream
+from trueup.tracing.lineage.graph import Node, Resampling, RowBook, Variable, learnt_behind, upstream
 from trueup.tracing.lineage.history import Model
 from trueup.workflows.leak_probe import probe_table
 
@@ -68,9 +68,29 @@ class LeakSearch:
 
     def _search(self, x: Node, y: Node) -> tuple[Finding, ...] | None:
         if (x, y) not in self._found:
-            rows = np.sort(np.random.default_rng(self._seed).permutation(self._book.real(x.ids))[:_MOST_ROWS])
-            self._found[x, y] = _probe(_columns(x, y), rows, y.columns[0].prints[y.locate(rows)], self._seed)
+            rows, columns = self._before_resampling(x, y)
+            rows = np.sort(np.random.default_rng(self._seed).permutation(rows)[:_MOST_ROWS])
+            self._found[x, y] = _probe(columns, rows, y.variables[0].values(rows)[0].astype(str), self._seed)
         return self._found[x, y]
+
+    def _before_resampling(self, x: Node, y: Node) -> tuple[NDArray[Any], dict[str, Variable]]:
+        """The real rows with those that a sampler removed, since without the hard ones any column looks strong."""
+        rows, columns = self._book.real(x.ids), _columns(x, y)
+        pools = [node.how.pool for node in x.ancestry if isinstance(node.how, Resampling)]
+        if not pools or len(every := np.unique(np.concatenate([rows, *pools]))) == len(rows):
+            return rows, columns
+        versions = {name: _known_version(variable, every) for name, variable in columns.items()}
+        known = {name: version for name, version in versions.items() if version is not None}
+        return (every, known) if y.variables[0].values(every)[1].all() else (rows, columns)
+
+
+def _known_version(variable: Variable, rows: NDArray[Any]) -> Variable | None:
+    """The latest version of a column that has a value for all these rows."""
+    while not variable.values(rows)[1].all():
+        if len(variable.parents) != 1:
+            return None
+        variable = variable.parents[0]
+    return variable
 
 
 def _roots(x: Node) -> set[Variable]:

@@ -12,20 +12,27 @@ from trueup.tracing.judge.causes import Case, Cause
 from trueup.tracing.judge.evaluations import Reading
 from trueup.tracing.lineage.graph import Learnt, Resampling, learnt_behind
 from trueup.tracing.replay.outcomes import Honest, Outcome
-from trueup.wording import listed
+from trueup.tracing.replay.strict import ByTime
+from trueup.wording import listed, percent
 from trueup.workflows.trace.leaks import ColumnLeak
 
 _VERDICTS: dict[str, Verdict] = {"error": "leaked", "warning": "suspect", "note": "minor"}
+_OF_THE_SPLIT = (checks.DUPLICATES, checks.GROUPED, checks.DRIFT)
 _CORRECTIONS = {
     checks.ON_TRAIN: "scoring on training rows",
     checks.SELF_SCORED: "scoring against its own predictions",
     checks.DUPLICATES: "copies across the split",
     checks.TUNED: "the choice made on the test rows",
+    checks.GROUPED: "groups on both sides of the split",
+    checks.DRIFT: "training on later rows",
 }
 
 
 def scores_and_paths(
-    outcomes: Sequence[Outcome], findings: Sequence[Finding], leaks: Sequence[ColumnLeak]
+    outcomes: Sequence[Outcome],
+    findings: Sequence[Finding],
+    leaks: Sequence[ColumnLeak],
+    base_rate: float | None,
 ) -> tuple[tuple[Score, ...], tuple[StepOrder, ...]]:
     """Scores in the order in which they were computed. Models that went the same way share a path."""
     by_cause = {(finding.check, finding.where): finding for finding in findings}
@@ -47,14 +54,19 @@ def scores_and_paths(
                 leak.finding for leak in leaks if case in leak.cases and leak.finding.severity != "note"
             ]
             for metric in reading.values:
-                score = _score(outcome, reading, metric, causes, touching)
+                score = _score(outcome, reading, metric, causes, touching, base_rate is not None)
                 number = list(paths).index(key) if path else None
                 scores.append((reading.order, msgspec.structs.replace(score, path=number)))
     return tuple(score for _, score in sorted(scores, key=lambda pair: pair[0])), tuple(paths.values())
 
 
 def _score(
-    outcome: Outcome, reading: Reading, metric: str, causes: list[Cause], touching: list[Finding]
+    outcome: Outcome,
+    reading: Reading,
+    metric: str,
+    causes: list[Cause],
+    touching: list[Finding],
+    reweighted: bool,
 ) -> Score:
     evaluation, where = outcome.case.evaluation, where_of(reading.place)
     verdict = _verdict(outcome.case, touching)
@@ -73,16 +85,18 @@ def _score(
         else "cross-validation",
         rows=len(evaluation.scored),
     )
-    if not causes:
+    if not causes and (not reweighted or outcome.case.on_training_rows):
         return score
-    if all(cause.check == checks.TUNED for cause in causes):
+    if not reweighted and all(cause.check == checks.TUNED for cause in causes):
         return msgspec.structs.replace(
             score, reason="No honest score: a choice made in Python cannot be replayed."
         )
     honest = outcome.honest(reading, metric)
     if not isinstance(honest, Honest):
         at = f" ({spot(where_of(honest.place), where)})" if honest.place else ""
-        return msgspec.structs.replace(score, reason=f"No honest score: {honest.reason}{at}.")
+        opening = "No honest score" if causes else f"{score.reason} No score at the base rate"
+        return msgspec.structs.replace(score, reason=f"{opening}: {honest.reason}{at}.")
+    plan = outcome.design and outcome.design.plan
     return msgspec.structs.replace(
         score,
         honest=honest.value,
@@ -90,7 +104,9 @@ def _score(
         method=honest.method,
         splits=honest.splits,
         reason=_basis(outcome, honest, causes, touching, where),
-        inflation=_inflation(score.reported, honest, causes),
+        inflation=None
+        if plan and (plan.strict or plan.base_rate)
+        else _inflation(score.reported, honest, causes),
     )
 
 
@@ -127,9 +143,22 @@ def _basis(
             "A partial correction: the program's own predictions on its real test rows. Training may still have "
             f"seen them, through {listed(named(corrected))}."
         )
-    text = f"The same steps and model with the split first, which corrects for {listed(named(corrected))}."
+    plan = outcome.design.plan if outcome.design else None
+    text = "The same steps and model"
+    if plan and plan.strict:
+        how = "forward by" if isinstance(plan.strict, ByTime) else "by"
+        text += f", split first and {how} `{plan.strict.column}`"
+    elif corrected:
+        text += " with the split first"
+    text += f", which corrects for {listed(named(corrected))}." if corrected else "."
+    if plan and plan.base_rate:
+        text += f" The scored rows are weighted so that {percent(plan.base_rate.rate)} are `{plan.base_rate.event}`."
     left = named([cause for cause in causes if cause not in corrected])
-    left += [f"the column `{finding.columns[0]}`" for finding in touching if finding.columns]
+    left += [
+        f"the column `{finding.columns[0]}`"
+        for finding in touching
+        if finding.check not in _CORRECTIONS and finding.columns
+    ]
     if left:
         text += f" It does not correct for {listed(left)}."
     model = outcome.case.evaluation.model
@@ -173,7 +202,9 @@ def _order(outcome: Outcome) -> StepOrder | None:
     )
     place = evaluation.split_place
     noun = "split" if evaluation.kind == "holdout" else f"{len(evaluation.trials)} folds"
-    split = Step(noun, "split", where_of(place) if place else None, _first(case, checks.DUPLICATES))
+    of_split = next((c for c in case.causes if c.check in _OF_THE_SPLIT), None)
+    place = of_split.place if of_split else place
+    split = Step(noun, "split", where_of(place) if place else None, of_split.check if of_split else None)
     fit = Step(model.fitted.name, "model", where_of(model.fitted.place))
     own = next(
         (c for c in case.causes if c.check in (checks.ON_TRAIN, checks.SELF_SCORED, checks.TUNED)), None
@@ -190,13 +221,12 @@ def _order(outcome: Outcome) -> StepOrder | None:
         return StepOrder(recorded=recorded, corrected=None)
     kept = [step for step in (split, *steps, fit, score) if step.check != checks.TEST_RESAMPLED]
     corrected = [msgspec.structs.replace(step, check=None) for step in kept]
+    if case.structure and case.has(checks.GROUPED, checks.DRIFT):
+        how = "forward by" if case.structure.by_time else "by"
+        corrected[0] = Step(f"split {how} {case.structure.column}", "split", split.where)
     if case.has(checks.DUPLICATES):
         corrected.insert(0, Step("drop copies", "step", None))
     if case.has(checks.TUNED):
         corrected.insert(-1, Step("choose on validation rows", "step", None))
     code = outcome.rounds[0].code if outcome.rounds else None
     return StepOrder(recorded=recorded, corrected=tuple(corrected), code=code)
-
-
-def _first(case: Case, check: str) -> str | None:
-    return check if case.has(check) else None

@@ -8,7 +8,7 @@ from trueup.results.trace import BlindSpot, Quote, Score, StepOrder, headline, m
 from trueup.tracing.events import Place
 from trueup.tracing.judge.causes import Case
 from trueup.tracing.lineage.history import History
-from trueup.wording import count, listed
+from trueup.wording import count, listed, percent
 
 _LONGEST_QUOTE = 200
 
@@ -20,6 +20,23 @@ def blind_spots(history: History) -> tuple[BlindSpot, ...]:
 
 
 def verdict(
+    status: str,
+    scores: Sequence[Score],
+    findings: Sequence[Finding],
+    unseen: Sequence[BlindSpot],
+    base_rate: float | None,
+) -> str:
+    text = _leaks(status, scores, findings, unseen)
+    restored = [score for score in scores if score.method == "replay"]
+    if base_rate is None or not restored:
+        return text
+    rate, top = percent(base_rate), headline(restored)
+    if any(finding.severity != "note" for finding in findings):
+        return f"{text} Replayed scores are at a base rate of {rate}."
+    return f"{text} At a base rate of {rate}, {metric_name(top.metric)} is {top.honest:.2f}, not {top.reported:.2f}."
+
+
+def _leaks(
     status: str, scores: Sequence[Score], findings: Sequence[Finding], unseen: Sequence[BlindSpot]
 ) -> str:
     if not scores:

@@ -1,0 +1,112 @@
+"""Columns of the tables as they were read, for any real rows, though the program dropped them long ago."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from trueup.data.features import Feature, Features, Number, feature_of
+from trueup.data.periods import ROW_ORDER, times_of
+from trueup.data.reading import read_table
+from trueup.data.roles import left_out_columns
+from trueup.errors import InputError
+from trueup.search.groups import Grouping, find_groupings
+from trueup.tracing.lineage.column import Column
+from trueup.tracing.lineage.graph import Node
+from trueup.tracing.lineage.history import History
+from trueup.wording import suggestion
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+_MOST_COLUMNS = 200
+_FEWEST_KEYS = 15
+
+
+class AsRead:
+    """The files' columns by name. Tables that the program built itself add theirs, for a flag to name."""
+
+    def __init__(self, history: History) -> None:
+        self._columns: dict[str, list[tuple[Node, Column]]] = {}
+        self.files = list(dict.fromkeys(node for node, _ in history.read))
+        built = dict.fromkeys(node for model in history.models.values() for node in model.x.ancestry)
+        for node, labels in history.read:
+            self._add(node, labels)
+        self.names = list(self._columns)[:_MOST_COLUMNS]
+        for node in built:
+            self._add(node, {}, only_new=True)
+        self.names = self.names or list(self._columns)[:_MOST_COLUMNS]
+
+    def _add(self, node: Node, labels: dict[str, Column], only_new: bool = False) -> None:
+        for name, column in (*labels.items(), *zip(node.form.names or (), node.columns)):
+            if name is not None and not (only_new and str(name) in self._columns):
+                self._columns.setdefault(str(name), []).append((node, column))
+
+    def require(self, name: str, flag: str) -> None:
+        if name not in self._columns:
+            hint = suggestion(name, self._columns) or " It must be in a table that pandas or polars reads."
+            raise InputError(f"{flag}: no table that the program read has a column `{name}`.{hint}")
+
+    def feature(self, name: str, rows: Array) -> Feature:
+        """A column at some rows. One that no table has a value for is blank."""
+        series = self._series(name, rows)
+        if series.dtype == pl.String:
+            return feature_of(series, "category")
+        return Number(name, series.to_numpy(), self._columns[name][0][1].raw.dtype.kind == "M")
+
+    def times(self, name: str, rows: Array) -> Array:
+        """Raises InputError where the column is no number, date or period."""
+        if name == ROW_ORDER:
+            return rows.astype(float)
+        column = self.feature(name, rows)
+        if isinstance(column, Number):
+            return column.values
+        if not len(column.levels):
+            return np.full(len(rows), np.nan)
+        table = read_table(pl.DataFrame({name: column.levels}))
+        by_level = np.full(len(column.levels) + 1, np.nan)
+        by_level[table.position] = times_of(table, next(iter(table.types)))
+        return by_level[column.codes]
+
+    def keys(self, rows: Array, events: Array) -> list[Grouping]:
+        """The columns that behave like a customer's key among these rows, by the audit's own test."""
+        features = Features({name: self.feature(name, rows) for name in self._varied()}, len(rows))
+        if not features.names:
+            return []
+        # A row number keeps rows that are equal in these few columns from being taken for copies.
+        numbered = features.replacing(Number("", np.arange(0.5, len(rows), dtype=np.float64)))
+        identifiers = [name for name, why in left_out_columns(numbered).items() if why.role == "identifier"]
+        return find_groupings(features, events.astype(np.int8), np.arange(len(rows)), identifiers)
+
+    def _varied(self) -> Iterator[str]:
+        for name in self.names:
+            column = self._columns[name][0][1]
+            whole = column.numeric and not np.any(column.raw[:1000].astype(float) % 1 > 0)
+            if (whole or column.levels is not None) and len(column.distinct) >= _FEWEST_KEYS:
+                yield name
+
+    def _series(self, name: str, rows: Array) -> pl.Series:
+        versions = self._columns[name]
+        text = any(column.levels is not None for _, column in versions)
+        series = pl.Series(name, dtype=pl.String if text else pl.Float64).extend_constant(None, len(rows))
+        for node, column in versions:
+            positions = node.locate(rows)
+            if (positions >= 0).any():
+                found = _as_series(column).cast(series.dtype).gather(pl.Series(positions).replace(-1, None))
+                series = series.fill_null(found)
+        return series
+
+
+def _as_series(column: Column) -> pl.Series:
+    if column.levels is not None:
+        levels = pl.Series([*map(str, column.levels), None], dtype=pl.String)
+        return levels.gather(np.where(column.raw < 0, len(column.levels), column.raw))
+    if column.raw.dtype.kind in "mM":
+        seconds = (column.raw - column.raw.dtype.type(0, "s")) / np.timedelta64(1, "s")
+        return pl.Series(seconds, nan_to_null=True)
+    return pl.Series(
+        column.raw.astype(float) if column.raw.dtype.kind == "f" else column.raw, nan_to_null=True
+    )

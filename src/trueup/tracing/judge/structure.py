@@ -1,0 +1,192 @@
+"""Customers and time: whether a split respects them, and what an honest split must keep to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trueup.data.periods import ROW_ORDER
+from trueup.data.roles import named_as_key
+from trueup.errors import InputError
+from trueup.results.trace import TraceOptions
+from trueup.search.groups import Grouping, groups_of
+from trueup.tracing.events import Unseen
+from trueup.tracing.judge.as_read import AsRead
+from trueup.tracing.judge.causes import DRIFT, DUPLICATES, GROUPED, LEAST_SHARE, Case, Cause, Structure
+from trueup.tracing.lineage.graph import Variable, upstream
+from trueup.tracing.lineage.history import History
+
+if TYPE_CHECKING:
+    from trueup.tracing.events import Array
+
+# Unasked, a column that is not named as a key must hold its rows' labels this closely together.
+_LEAST_KINSHIP = 0.3
+_FEWEST_UNNAMED_GROUPS = 50
+_FEWEST_GROUPS = 4
+_MOST_BLANK = 0.3
+
+
+@dataclass(frozen=True)
+class _Sides:
+    """The real rows of an evaluation, and the positions among them of each trial's two sides."""
+
+    rows: Array
+    folds: list[tuple[Array, Array]]
+
+    def shared(self, groups: Array) -> float:
+        """The share of scored rows whose group is among the training rows too."""
+        return float(np.mean([np.isin(groups[test], groups[train]).mean() for train, test in self.folds]))
+
+    def overtaken(self, times: Array, groups: Array | None = None) -> float:
+        """The share of scored rows that are no later than some training row, of their own group if given."""
+        groups = np.zeros(len(times), dtype=np.intp) if groups is None else groups
+        shares = []
+        for train, test in self.folds:
+            latest = np.full(groups.max() + 1, -np.inf)
+            np.fmax.at(latest, groups[train], times[train])
+            shares.append(np.mean(times[test] <= latest[groups[test]]))
+        return float(np.mean(shares))
+
+
+class Structures:
+    """With `--time` a customer may recur, as in the audit. Without a flag, a key is looked for."""
+
+    def __init__(self, history: History, options: TraceOptions) -> None:
+        self._history, self._options, self._read = history, options, AsRead(history)
+        self._keys: dict[tuple[bytes, Variable], list[Grouping]] = {}
+        self._forward: dict[tuple[bytes, bytes, str], bool] = {}
+
+    def add_to(self, cases: Sequence[Case]) -> None:
+        options = self._options
+        for name, flag in ((options.group, "--group"), (options.time, "--time")):
+            if cases and name is not None and (name, flag) != (ROW_ORDER, "--time"):
+                self._read.require(name, flag)
+        for case in cases:
+            if case.evaluation.model is None or (case.on_training_rows and not case.causes):
+                continue
+            sides = self._sides(case)
+            if options.time is not None:
+                self._by_time(case, sides, options.time)
+            elif options.group is not None:
+                self._by_group(case, sides, options.group)
+            elif sides.folds and case.label is not None:
+                self._by_own_key(case, sides, case.label)
+
+    def _sides(self, case: Case) -> _Sides:
+        book = self._history.tables.book
+        pairs = [(book.real(trial.train), book.real(trial.test)) for trial in case.evaluation.trials]
+        rows = np.unique(np.concatenate([side for pair in pairs for side in pair]))
+        pairs = [] if case.on_training_rows else [(a[~np.isin(a, b)], b) for a, b in pairs]
+        return _Sides(
+            rows, [(rows.searchsorted(a), rows.searchsorted(b)) for a, b in pairs if len(a) and len(b)]
+        )
+
+    def _by_time(self, case: Case, sides: _Sides, name: str) -> None:
+        values = partial(self._read.times, name)
+        times = values(sides.rows)
+        if not self._known(case, name, np.isnan(times)):
+            return
+        if len(np.unique(times[~np.isnan(times)])) < 2:
+            raise InputError(f"--time: `{name}` has one value, so there is no later period to test on.")
+        case.structure = Structure(name, values, by_time=True)
+        share = sides.overtaken(times) if sides.folds else 0.0
+        if share >= LEAST_SHARE:
+            _blame(case, DRIFT, name, {"share": share})
+        elif sides.folds:
+            _excuse_copies(case)
+
+    def _by_group(self, case: Case, sides: _Sides, name: str) -> None:
+        pattern = self._options.group_pattern
+        if not self._known(case, name, self._read.feature(name, sides.rows).blank):
+            return
+        values = self._groups(name, pattern)
+        groups = values(sides.rows)
+        if (number := len(np.unique(groups))) < _FEWEST_GROUPS:
+            raise InputError(f"--group: `{name}` makes {number} groups, which are too few to hold some out.")
+        case.structure = Structure(name, values)
+        share = sides.shared(groups) if sides.folds else 0.0
+        if share >= LEAST_SHARE:
+            _blame(case, GROUPED, name, {"share": share, "groups": number, "pattern": pattern, "asked": True})
+
+    def _by_own_key(self, case: Case, sides: _Sides, label: Variable) -> None:
+        key = self._key(case, sides, label)
+        if key is None:
+            return
+        share = sides.shared(key.groups)
+        copied = max((cause.facts["share"] for cause in case.causes if cause.check == DUPLICATES), default=0)
+        if share >= LEAST_SHARE and self._goes_forward(sides, key):
+            _excuse_copies(case)
+        elif share < LEAST_SHARE or (share >= copied + 2 * LEAST_SHARE and self._from_one_file(sides)):
+            case.structure = Structure(key.column, self._groups(key.column, key.pattern))
+            facts = {"share": share, "groups": len(np.unique(key.groups)), "pattern": key.pattern}
+            if share >= LEAST_SHARE:
+                _blame(case, GROUPED, key.column, {**facts, "asked": False})
+
+    def _key(self, case: Case, sides: _Sides, label: Variable) -> Grouping | None:
+        known = sides.rows.tobytes(), label
+        if known not in self._keys:
+            codes = np.unique(label.values(sides.rows)[0].astype(str), return_inverse=True)[1]
+            self._keys[known] = self._read.keys(sides.rows, codes == np.bincount(codes).argmax())
+        fed = {variable.name for variable in upstream(case.evaluation.table.variables)}
+        return next((each for each in self._keys[known] if _is_a_key(each, each.column in fed)), None)
+
+    def _groups(self, name: str, pattern: str | None) -> Callable[[Array], Array]:
+        return lambda rows: groups_of(self._read.feature(name, rows), pattern)
+
+    def _known(self, case: Case, name: str, blank: Array) -> bool:
+        if blank.mean() > _MOST_BLANK:
+            reason = f"`{name}` is blank or unknown for many rows behind this score, so it was not used here."
+            self._history.unseen.append(Unseen(case.evaluation.readings[0].place, reason))
+        return bool(blank.mean() <= _MOST_BLANK)
+
+    def _goes_forward(self, sides: _Sides, key: Grouping) -> bool:
+        """Whether some column puts each customer's scored rows after their training rows."""
+        known = sides.rows.tobytes(), sides.folds[0][1].tobytes(), key.column
+        if known not in self._forward:
+            others = (name for name in self._read.names if name != key.column)
+            self._forward[known] = any(self._orders(name, sides, key.groups) for name in others)
+        return self._forward[known]
+
+    def _orders(self, name: str, sides: _Sides, groups: Array) -> bool:
+        column = self._read.feature(name, sides.rows)
+        codes, levels = column.distinct()
+        if column.blank.mean() > _MOST_BLANK or (levels == len(codes) and named_as_key(name)):
+            return False
+        if levels <= len(codes) / 5 and not sides.shared(codes):  # Whole periods, whatever they are called.
+            return True
+        try:
+            times = self._read.times(name, sides.rows)
+        except InputError:
+            return False
+        counts_rows = bool(np.all(np.diff(times) == np.diff(sides.rows)))
+        return not counts_rows and sides.overtaken(times, groups) < LEAST_SHARE * sides.shared(groups)
+
+    def _from_one_file(self, sides: _Sides) -> bool:
+        """A file to train on and another to score may be two months, which nothing in them tells."""
+        train, test = (sides.rows[side] for side in sides.folds[0])
+        holders = [node for node in self._read.files if (node.locate(test) >= 0).any()]
+        return not holders or any((node.locate(train) >= 0).any() for node in holders)
+
+
+def _is_a_key(grouping: Grouping, fed: bool) -> bool:
+    """A town whose people behave alike is a feature, if the model is given it."""
+    if grouping.is_key and (grouping.pattern is not None or named_as_key(grouping.column)):
+        return True
+    many = len(np.unique(grouping.groups)) >= _FEWEST_UNNAMED_GROUPS
+    return grouping.kinship >= _LEAST_KINSHIP and not fed and (grouping.is_key or many)
+
+
+def _blame(case: Case, check: str, column: str, facts: dict[str, object]) -> None:
+    evaluation = case.evaluation
+    case.causes.append(
+        Cause(check, evaluation.split_place or evaluation.readings[0].place, column, facts=facts)
+    )
+
+
+def _excuse_copies(case: Case) -> None:
+    """An unchanged customer in a later month is not a copy."""
+    case.causes = [cause for cause in case.causes if cause.check != DUPLICATES]
