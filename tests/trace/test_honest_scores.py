@@ -58,6 +58,7 @@ def test_what_cannot_be_replayed_is_rescored_only_after_a_sampler_that_purely_sy
     assert score.method == "real-rows"
     assert score.honest < score.reported - 0.1
     assert "partial" in score.reason
+    assert f"`odd` was changed by hand after `SMOTE` (line {LINES + 3})" in score.reason
 
     (score,) = run.body(smote_first("SMOTEENN", change)).scores
     assert (score.honest, score.method) == (None, None)

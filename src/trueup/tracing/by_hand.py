@@ -141,6 +141,34 @@ class GroupMean:
         return np.array([means.get(key, overall) * self.scale for key in _keys(columns)])
 
 
+@dataclass(frozen=True)
+class GroupCounts:
+    """Any function of a group's events and size, such as a sum or a weight of evidence.
+
+    `table` has the events, size and value of the program's own groups. Other counts take the nearest one's
+    value, and a group that was never met takes the typical one.
+    """
+
+    event: Any
+    table: tuple[tuple[int, int, float], ...]
+    name: str = "a group's label counts"
+
+    def learn(self, columns: list[Array]) -> Any:
+        groups, hits = _keys(columns[:-1]), columns[-1] == self.event
+        sizes, sums = Counter(groups), Counter(group for group, hit in zip(groups, hits) if hit)
+        events, rows, values = np.array(self.table).T
+        nearest = {
+            (count, size): values[(abs(events - count) + abs(rows - events - size + count)).argmin()]
+            for count, size in {(sums[key], size) for key, size in sizes.items()}
+        }
+        learnt = {key: nearest[sums[key], size] for key, size in sizes.items()}
+        return learnt, float(np.median(list(learnt.values())))
+
+    def apply(self, learnt: Any, columns: list[Array]) -> Array:
+        values, typical = learnt
+        return np.array([values.get(key, typical) for key in _keys(columns)])
+
+
 class Fixed:
     """A rule that treats each row alone, so that it learns nothing."""
 

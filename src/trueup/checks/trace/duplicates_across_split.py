@@ -4,13 +4,13 @@ from trueup.checks.base import Check
 from trueup.checks.trace.facts import Fault, by_effect, each_fault, effect_sentence
 from trueup.results.common import Finding
 from trueup.tracing.judge.causes import DUPLICATES
-from trueup.wording import count, percent
+from trueup.wording import percent
 
 
 def _finding(fault: Fault) -> Finding:
     facts = fault.cause.facts
     message = (
-        f"{count(facts['count'], 'scored row')} ({percent(facts['share'])}) are copies of training rows: equal rows "
+        f"{percent(facts['share'])} of the scored rows are copies of training rows: equal rows "
         f"share a label {percent(facts['agreement'])} of the time, where their risk explains "
         f"{percent(facts['expected'])}. {effect_sentence(fault)}"
     )

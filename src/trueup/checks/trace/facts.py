@@ -134,8 +134,8 @@ def effect_sentence(fault: Fault) -> str:
     if is_clear(effect) and size >= PRACTICAL:
         return f"That flatters {metric} by {size:.3f}{models}."
     noise = f", against {effect.noise:.3f} from one split to the next" if effect.noise else ""
-    moved = f"by {size:.3f}" if size >= 0.0005 else "by less than 0.001"
-    return f"It moved {metric} {moved}{models}{noise}."
+    moved = f"by {size:.3f}{models}" if size >= 0.0005 else "by less than 0.001"
+    return f"It moved {metric} {moved}{noise}."
 
 
 def saw_scored_rows(fault: Fault, verb: str) -> str:

@@ -17,10 +17,10 @@ CHECK = Check(
     why="Each scored row's own label goes into its feature. The smaller its category, the more of the answer the "
     "model is handed.",
     how="Target encoders are followed as fitted steps. By hand, a new column counts when it equals the label's mean "
-    "in the groups of an earlier `groupby`, `pivot_table` or `crosstab`, plain or smoothed, however it was mapped "
-    "back. The encoding is replayed before and behind the same splits. It is an **error** when it clearly flatters "
-    "the score by 0.02 or more, a **warning** from 0.01 or when its effect could not be measured, and otherwise a "
-    "**note**.",
+    "in the groups of an earlier `groupby`, `pivot_table` or `crosstab`, plain or smoothed, or follows from their "
+    "label counts, however it was mapped back. The encoding is replayed before and behind the same splits. It is "
+    "an **error** when it clearly flatters the score by 0.02 or more, a **warning** from 0.01 or when its effect "
+    "could not be measured, and otherwise a **note**.",
     fix="Take the means on the training part and map them to both parts, or use `TargetEncoder` in a `Pipeline`.",
     test=each_fault(ENCODED, _finding, "No encoding by the target saw the rows behind {scores}."),
 )

@@ -69,7 +69,7 @@ class AsRead:
         table = read_table(pl.DataFrame({name: column.levels}))
         by_level = np.full(len(column.levels) + 1, np.nan)
         by_level[table.position] = times_of(table, next(iter(table.types)))
-        return by_level[column.codes]
+        return np.asarray(by_level[column.codes])
 
     def keys(self, rows: Array, events: Array) -> list[Grouping]:
         """The columns that behave like a customer's key among these rows, by the audit's own test."""

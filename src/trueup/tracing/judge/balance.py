@@ -61,8 +61,11 @@ class Balances:
         rates = [count / before[name] for name, count in kept.items()]
         by_class = bool(parts) and (bool(draws) or repeated > 0)
         uneven = max(rates) / min(rates) > (_UNEVEN if by_class else _UNEVEN_BY_CHANCE)
-        if not draws and not repeated:  # A filter. It counts if it keeps one class whole and evens them out.
+        if (
+            not draws and not repeated
+        ):  # A filter counts if it keeps one class whole and evens them out, or levels them.
             uneven = uneven and max(rates) > 0.98 and _imbalance(kept) < min(2.5, _imbalance(before))
+            uneven = uneven or (_imbalance(kept) == 1 and _made_level(len(node), before))
         elif not by_class and not repeated:
             uneven = uneven and min(kept.values()) >= 30
         if not uneven and repeated < 0.02 * len(node):
@@ -111,6 +114,12 @@ def _one_class_parts(node: Node, label: Variable) -> list[Node]:
 
 def _repeats(node: Node) -> int:
     return len(node) - len(np.unique(node.origins))
+
+
+def _made_level(rows: int, before: dict[object, int]) -> bool:
+    """Whether equal classes are more than a side of a split could come to by chance."""
+    share = max(before.values()) / sum(before.values())
+    return bool(share - 1 / len(before) > 5 * (share * (1 - share) / rows) ** 0.5)
 
 
 def _imbalance(counts: dict[object, int]) -> float:

@@ -37,6 +37,7 @@ class Selection:
 
 def selections(history: History, model: Model) -> list[Selection]:
     earlier = [ranking for ranking in history.rankings if ranking.after < model.fitted.id]
+    earlier = [ranking for ranking in earlier if _may_have_chosen(ranking, model)]
     if not earlier or model.y is None:
         return []
     found: list[Selection] = []
@@ -50,6 +51,11 @@ def selections(history: History, model: Model) -> list[Selection]:
             found.append(best)
             consumers += _consumers(best.candidates)
     return found
+
+
+def _may_have_chosen(ranking: Ranking, model: Model) -> bool:
+    """A sweep fits many models on the same columns, and none of those chose them."""
+    return ranking.support is not None or ranking.learnt.x.variables != model.x.variables
 
 
 def _consumers(variables: Sequence[Variable]) -> Iterator[Sequence[Variable]]:

@@ -16,6 +16,7 @@ from trueup.tracing.by_hand import (
     Elementwise,
     Fill,
     FillWith,
+    GroupCounts,
     GroupFill,
     GroupMean,
     Line,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 _FEWEST_ROWS = 10
 _MOST_LEVELS = 100
 _FEWEST_RANKED_GROUPS = 8
+_FEWEST_COINCIDENCES = 20
 _RULES: dict[str, tuple[Rule, ...]] = {
     "mean": (
         *(Fill("mean"), Fill("mean", zeros=True)),
@@ -160,7 +162,18 @@ def _group_mean(event: Any, values: Array, means: Array, sizes: Array, overall: 
     ranks_alike = np.all(np.diff(values[np.lexsort((values, means))]) >= 0)
     if ranks_alike and min(len(np.unique(means)), len(np.unique(values))) >= _FEWEST_RANKED_GROUPS:
         return GroupMean(event)
-    return None
+    return _group_counts(event, values, np.rint(means * sizes).astype(int), sizes)
+
+
+def _group_counts(event: Any, values: Array, hits: Array, sizes: Array) -> Rule | None:
+    """Where many groups have the same counts and always the same value, which their size alone does not give."""
+    table = set(zip(hits.tolist(), sizes.tolist(), values.round(9).tolist()))
+    commonest = np.unique(values, return_counts=True)[1].max()
+    if len(table) > len({row[:2] for row in table}) or depends_on(values.round(9), sizes):
+        return None
+    if len(values) - max(len(table), commonest) < _FEWEST_COINCIDENCES:
+        return None
+    return GroupCounts(event, tuple(sorted(table)))
 
 
 def formula(column: Column, source: Column) -> Rule | None:

@@ -44,6 +44,10 @@ def fit(recorder: Recorder, call: Call) -> Steps:
         recorder.write(searched)
     if event.support is not None and hasattr(estimator, "scores_"):
         _rank(recorder, call, event, estimator.scores_)
+    if is_model and isinstance(
+        vars(estimator).get("coef_"), np.ndarray
+    ):  # Reading an attribute cannot be seen.
+        _rank(recorder, call, event, np.abs(estimator.coef_).ravel())
     if transforms:
         recorder.write(Transformed(call.place, event.id, event.x, recorder.table(call.result)))
 
@@ -89,7 +93,10 @@ def predict(recorder: Recorder, call: Call) -> Steps:
 
 def predicted(recorder: Recorder, call: Call, method: str, x: Any, result: Any) -> int:
     """Write down a prediction and return its number."""
-    known = recorder.fitted(call.args[0]) or _original(recorder, call.args[0], method, x, result)
+    model = call.args[0]
+    known = (
+        recorder.fitted(model) or _member(recorder, model) or _original(recorder, model, method, x, result)
+    )
     output = None if result is None else recorder.table(result)
     table = boosters.tables(recorder, x, None)[0]
     event = Predicted(call.place, next(recorder.ids), known.id if known else None, method, table, output)
@@ -139,6 +146,20 @@ def _register(recorder: Recorder, estimator: Any, event: Fitted) -> None:
     if steps:
         for _, step in steps:  # A pipeline refits its steps in place, so what was known of them is stale.
             recorder.fits.put(step, None)
+
+
+def _member(recorder: Recorder, model: Any) -> Fitted | None:
+    """A fit for one model of a vote or a stack, which learnt from the same rows as the whole."""
+    for whole, known in recorder.fits.alive():
+        if known and any(model is each for each in getattr(whole, "named_estimators_", {}).values()):
+            name, blob = describe.kind(model), describe.blob(describe.unfitted(model))
+            own: Fitted = replace(
+                known, name=name, blob=blob, settings=describe.settings(model), seeded=False
+            )
+            own.id = next(recorder.ids)
+            _register(recorder, model, own)
+            return own
+    return None
 
 
 def _original(recorder: Recorder, copy: Any, method: str, x: Any, result: Any) -> Fitted | None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from trueup.tracing.record.recorder import Call, Recorder, Steps
 
 STATISTICS = ("mean", "median", "std", "min", "max", "quantile", "mode")
+SCALINGS = {"scale": "mean", "minmax_scale": "min", "robust_scale": "median", "maxabs_scale": "max"}
 _FEWEST_ROWS = 20
 
 
@@ -62,6 +63,13 @@ def statistic(recorder: Recorder, call: Call) -> Steps:
     quantiles = call.argument(1, "q") if call.name == "quantile" else ()
     shares = tuple(np.atleast_1d(0.5 if quantiles is None else quantiles).tolist())
     recorder.write(Summarised(call.place, call.name, recorder.table(source), shares))
+
+
+def scaling(recorder: Recorder, call: Call) -> Steps:
+    """`sklearn.preprocessing.scale` and its like, which take a statistic and apply it in one call."""
+    if call.kwargs.get("axis", 0) == 0:
+        recorder.write(Summarised(call.place, SCALINGS[call.name], recorder.table(call.argument(0, "X"))))
+    yield
 
 
 def groupby(recorder: Recorder, call: Call) -> Steps:

@@ -32,6 +32,7 @@ _FUNCTIONS = {
     "sklearn.feature_selection": dict.fromkeys(
         ("chi2", "f_classif", "f_regression", "mutual_info_classif"), estimators.rank_by_function
     ),
+    "sklearn.preprocessing": dict.fromkeys(frames.SCALINGS, frames.scaling),
     "sklearn.inspection": _DIAGNOSTICS,
     "sklearn.model_selection": {
         "train_test_split": validation.train_test_split,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from trueup.tracing.by_hand import Fill, Fixed, GroupMean, Scale
+from trueup.tracing.by_hand import Fill, Fixed, GroupCounts, GroupMean, Scale
 from trueup.tracing.replay.plan import Folds, Given, Plan
 from trueup.tracing.replay.steps import ByHand, Chooser, Redraw, Replayed, Transformer
 from trueup.tracing.replay.strict import ByGroup, ByTime
@@ -92,7 +92,7 @@ class _Writer:
             return [f"{self._name('sklearn.preprocessing', _SCALERS[rule.centre])}()"]
         return (
             [f"{self._name('sklearn.preprocessing', 'TargetEncoder')}()"]
-            if isinstance(rule, GroupMean)
+            if isinstance(rule, (GroupMean, GroupCounts))
             else []
         )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +12,7 @@ from trueup.tracing.events import Fitted
 from trueup.tracing.judge import causes as checks
 from trueup.tracing.judge.causes import Case, Cause
 from trueup.tracing.judge.evaluations import Reading, Trial
-from trueup.tracing.lineage.graph import Resampling, RowBook, Variable, learnt_behind
+from trueup.tracing.lineage.graph import Learnt, Resampling, RowBook, Variable, learnt_behind
 from trueup.tracing.lineage.history import Model
 from trueup.tracing.replay import honest_split, real_rows
 from trueup.tracing.replay.lower import Obstacle, Path, refuse_if_stuck
@@ -48,6 +48,7 @@ def design(id: int, case: Case, model: Model, book: RowBook, options: TraceOptio
     inputs, label = path.packed(model.x.variables, model.x.form), path.table(model.y)
     weights = path.operand(model.weights.variables[0]) if model.weights else None
     corrected = _corrected(case, path)
+    _note_refits(case, model, path)
 
     seen = [step.seen for step in path.steps if step.seen is not None]
     rows = book.real(np.concatenate([base, *seen, *(side for t in trials for side in (t.train, t.test))]))
@@ -109,6 +110,24 @@ def _corrected(case: Case, path: Path) -> list[Cause]:
     if not corrected and path.frozen:
         raise Obstacle(next(iter(path.frozen.values())), "the early steps' results were then changed by hand")
     return corrected
+
+
+def _note_refits(case: Case, model: Model, path: Path) -> None:
+    """Pair each step that only the training part went through with its like on the test part."""
+    if len(case.evaluation.trials) > 1 or set(case.test_resamplings) - set(case.resamplings):
+        return
+    ours, theirs = learnt_behind(model.x.variables), learnt_behind(case.evaluation.table.variables)
+    refits = sorted((each for each in theirs if each not in ours), key=lambda each: each.x.number)
+    for position, subject in enumerate(path.subjects):
+        if isinstance(subject, Learnt) and subject.role == "preprocess" and subject not in theirs:
+            twin = next((each for each in refits if _likeness(each) == _likeness(subject)), None)
+            if twin is not None and np.isin(twin.x.ids, case.evaluation.scored).all():
+                refits.remove(twin)
+                path.steps[position] = replace(path.steps[position], refitted_on=twin.x.origins)
+
+
+def _likeness(step: Learnt) -> tuple[str, list[object]]:
+    return step.name, [variable.name for variable in step.inputs]
 
 
 def _shared(case: Case, path: Path) -> int:

@@ -53,7 +53,10 @@ class _Writes:
 
 @dataclass(frozen=True, eq=False)
 class Replayed:
-    """What all steps have. `seen` is the rows that it learnt from in the program."""
+    """What all steps have. `seen` is the rows that it learnt from in the program.
+
+    `refitted_on` is the test rows, where the program fitted the step afresh on those.
+    """
 
     name: str
     place: Place
@@ -64,10 +67,15 @@ class Replayed:
     blob: Blob | None = None
     random_state: Any = None
     pinned: bool = False
+    refitted_on: Array | None = None
 
     def fit(self, rows: Rows, seed: int) -> tuple[_Writes | None, Rows]:
         fitted = _Writes(self.slot, self._learn(self._source(rows)))
-        return fitted, replace(rows, x=fitted.transform(rows.x))
+        result = plain(fitted.compute(rows.x))
+        if self.pinned and self.refitted_on is not None and not hasattr(result, "tocsr"):
+            test, result = locate(rows, self.refitted_on), result.copy()
+            result[test] = plain(self._learn(rows.x[test])(rows.x[test]))
+        return fitted, replace(rows, x=rows.x.put(self.slot, result))
 
     def behind_split(self) -> Replayed:
         return self
@@ -172,7 +180,10 @@ class Chooser(Replayed):
             scores = result[0] if isinstance(result, tuple) else result
         elif self.by_score:
             ranker.fit(x, y)
-            scores = ranker.scores_ if hasattr(ranker, "scores_") else ranker.feature_importances_
+            kept = next(
+                name for name in ("scores_", "feature_importances_", "coef_") if hasattr(ranker, name)
+            )
+            scores = np.abs(ranker.coef_).ravel() if kept == "coef_" else getattr(ranker, kept)
         else:
             return list(np.flatnonzero(ranker.fit(x, y).get_support()))
         top = list(np.argsort(-np.nan_to_num(scores, nan=-np.inf), kind="stable")[: len(self.chosen)])

@@ -11,7 +11,7 @@ from trueup.tracing.judge import causes as checks
 from trueup.tracing.judge.causes import Case, Cause
 from trueup.tracing.judge.evaluations import Reading
 from trueup.tracing.lineage.graph import Learnt, Resampling, learnt_behind
-from trueup.tracing.replay.outcomes import Honest, Outcome
+from trueup.tracing.replay.outcomes import Declined, Honest, Outcome
 from trueup.tracing.replay.strict import ByTime
 from trueup.wording import listed, percent
 from trueup.workflows.trace.leaks import ColumnLeak
@@ -93,9 +93,10 @@ def _score(
         )
     honest = outcome.honest(reading, metric)
     if not isinstance(honest, Honest):
-        at = f" ({spot(where_of(honest.place), where)})" if honest.place else ""
         opening = "No honest score" if causes else f"{score.reason} No score at the base rate"
-        return msgspec.structs.replace(score, reason=f"{opening}: {honest.reason}{at}.")
+        return msgspec.structs.replace(score, reason=f"{opening}: {_why(honest, where)}.")
+    partial = honest.method == "real-rows"
+    no_replay = f" There was no replay: {_why(outcome.why_not(reading, metric), where)}." if partial else ""
     plan = outcome.design and outcome.design.plan
     return msgspec.structs.replace(
         score,
@@ -103,11 +104,15 @@ def _score(
         honest_sd=honest.sd,
         method=honest.method,
         splits=honest.splits,
-        reason=_basis(outcome, honest, causes, touching, where),
+        reason=_basis(outcome, honest, causes, touching, where) + no_replay,
         inflation=None
         if plan and (plan.strict or plan.base_rate)
         else _inflation(score.reported, honest, causes),
     )
+
+
+def _why(declined: Declined, where: Where) -> str:
+    return declined.reason + (f" ({spot(where_of(declined.place), where)})" if declined.place else "")
 
 
 _WITHOUT_CAUSE = {
