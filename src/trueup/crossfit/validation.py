@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from trueup.crossfit.executor import Executor
-from trueup.crossfit.loop import Predictions, Split, fit_recipe
+from trueup.crossfit.loop import Fit, Predictions, Split, fit_recipe
 from trueup.crossfit.recipe import Recipe
 from trueup.crossfit.splits import scatter
 from trueup.data.rows import Rows
@@ -135,6 +135,28 @@ def cross_validate(
     tasks = [(recipe, split, seed) for recipe, splits in trials for split in splits]
     done = iter(executor.run(_predict, rows, tasks, stage))
     return [tuple(Scored.of(next(done), rows.weight) for _ in splits) for _, splits in trials]
+
+
+def validate_and_fit(
+    recipe: Recipe,
+    splits: Sequence[Split],
+    final: Split | None,
+    rows: Rows,
+    seed: int,
+    executor: Executor,
+    stage: str,
+) -> tuple[tuple[Scored, ...], Fit | None]:
+    """One recipe's predictions on each split, and beside them its whole fit on any `final` split."""
+    tasks = [(recipe, split, seed, split is final) for split in (final, *splits) if split is not None]
+    done = executor.run(_fit_or_predict, rows, tasks, stage)
+    folds = tuple(Scored.of(each, rows.weight) for each in done if isinstance(each, Predictions))
+    return folds, done[0] if isinstance(done[0], Fit) else None
+
+
+def _fit_or_predict(rows: Rows, task: tuple[Recipe, Split, int, bool]) -> Fit | Predictions:
+    recipe, split, seed, keep_model = task
+    fit = fit_recipe(recipe, rows, split, seed)
+    return fit if keep_model else fit.predictions
 
 
 def _predict(rows: Rows, task: tuple[Recipe, Split, int]) -> Predictions:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ Layout = Literal["dense", "codes"]
 Item = TypeVar("Item")
 
 _CELLS_A_BLOCK = 250_000
+_LARGE_CELLS, _CELLS_A_RUN = 10_000_000, 2_000_000
 MOST_LEVELS: dict[Layout, int] = {"dense": 50, "codes": 250}
 # How far from the training mean, in standard deviations, a value may pull a scale-sensitive model.
 _FARTHEST = 30.0
@@ -113,6 +114,17 @@ def encode(encoding: Encoding, features: Features) -> Matrix:
                 # Two levels need no search over subsets, so they are left to be split as a number.
                 coded += [at] * (len(coding.levels) > 2)
     return Matrix(values, source, tuple(coded))
+
+
+def encode_for_fitting(encoding: Encoding, features: Features) -> Matrix:
+    """As `encode`, but a large scaled matrix is float32 and stored by rows, so that solvers need not copy it."""
+    source = matrix_sources(encoding)
+    if encoding.layout != "dense" or len(features) * len(source) < _LARGE_CELLS:
+        return encode(encoding, features)
+    values: Any = np.empty((len(features), len(source)), dtype=np.float32)
+    for rows in np.array_split(np.arange(len(features)), 1 + values.size // _CELLS_A_RUN):
+        values[rows[0] : rows[-1] + 1] = encode(encoding, features[rows]).values
+    return Matrix(values, source)
 
 
 def _encode_numbers(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from trueup.data.coding import coded, each_column
 from trueup.results.common import ColumnType
 from trueup.stats.arrays import Floats, Index, Mask
 
@@ -45,7 +46,7 @@ class Category:
     """A category or text column, as places in the sorted `levels`. A blank is `len(levels)`."""
 
     name: str
-    codes: "NDArray[np.int32]"
+    codes: "NDArray[np.int8 | np.int32]"
     levels: pl.Series
 
     @property
@@ -66,6 +67,10 @@ class Category:
     def counts(self) -> Index:
         """Rows of each level, and last the blanks."""
         return np.bincount(self.codes, minlength=len(self.levels) + 1)
+
+    def as_enum(self) -> pl.Series:
+        levels = pl.concat([self.levels, self.levels.clear(1)]).cast(pl.Enum(self.levels))
+        return levels.gather(self.codes).alias(self.name)
 
     def level(self, code: int) -> str | None:
         return None if code == len(self.levels) else str(self.levels[int(code)])
@@ -90,7 +95,12 @@ class Features:
 
     @classmethod
     def of(cls, table: "Table", names: Iterable[str]) -> "Features":
-        return cls({name: feature_of(table.frame[name], table.types[name]) for name in names}, len(table))
+        columns = each_column(
+            lambda cells: feature_of(cells, table.types[cells.name]),
+            map(table.frame.get_column, names),
+            len(table),
+        )
+        return cls({column.name: column for column in columns}, len(table))
 
     def __len__(self) -> int:
         return self.rows
@@ -143,9 +153,4 @@ def feature_of(series: pl.Series, kind: ColumnType) -> Feature:
         return Number(
             series.name, series.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY, True
         )
-    levels = series.drop_nulls().unique().sort()
-    if len(levels) > 1000:
-        codes = series.rank("dense").cast(pl.Int32) - 1
-    else:
-        codes = series.cast(pl.Enum(levels)).to_physical().cast(pl.Int32)
-    return Category(series.name, codes.fill_null(len(levels)).to_numpy(), levels)
+    return Category(series.name, *coded(series))

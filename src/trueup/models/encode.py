@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from trueup.data.encoding import Layout, Matrix, encode, learn_encoding
+from trueup.data.encoding import Layout, Matrix, encode, encode_for_fitting, learn_encoding
 from trueup.data.features import Features
 from trueup.data.rows import Rows
 from trueup.results.policy import Encoding, Formula
@@ -30,4 +30,4 @@ class Encode:
 
     def fit(self, rows: Rows, seed: int) -> tuple[Encoder, Rows]:
         encoder = Encoder(learn_encoding(rows.x.only(self.columns), self.layout, self.fills))
-        return encoder, replace(rows, x=encoder.transform(rows.x))
+        return encoder, replace(rows, x=encode_for_fitting(encoder.encoding, rows.x))

@@ -39,5 +39,5 @@ def fit_logistic(rows: Rows, seed: int) -> Logistic:
         return Logistic(LinearModel((), float(logit(np.average(rows.y, weights=rows.weight))), ()))
     solver = "newton-cholesky" if x.shape[1] <= _NEWTON_COLUMNS else "lbfgs"
     fitted = fit_estimator(LogisticRegression(solver=solver, max_iter=500), x, rows).estimator
-    means = tuple(x.mean(axis=0).tolist())
+    means = tuple(x.mean(axis=0, dtype=np.float64).tolist())
     return Logistic(LinearModel(tuple(fitted.coef_[0].tolist()), float(fitted.intercept_[0]), means))

@@ -53,7 +53,7 @@ def _judge(column: str | None, place: Index, y: Labels, units: Index, z: float) 
     centred: Floats = labels - labels.mean()
     neighbours = float(np.mean((centred[1:] * centred[:-1])[apart]) / centred.var())
     # Rows of one group move together, so the groups are the sample.
-    noise = auc_noise(*np.bincount(labels)) * np.sqrt(len(y) / len(np.unique(units)))
+    noise = auc_noise(*np.bincount(labels)) * np.sqrt(len(y) / np.count_nonzero(np.bincount(units)))
     trend = auc > max(_PRACTICAL_AUC, 0.5 + z * noise)
     changes = np.count_nonzero(np.diff(labels)[apart])
     rarer = min(labels.mean(), 1 - labels.mean())

@@ -7,7 +7,7 @@ from scipy.optimize import isotonic_regression, minimize
 from scipy.special import expit, logit
 
 from trueup.results.policy import Calibrator, Identity, LogOddsLine, Steps
-from trueup.stats.arrays import Floats, Labels, weights_of
+from trueup.stats.arrays import Floats, Index, Labels, weights_of
 
 _LEAST_SLOPE = 1e-6
 _POOL_ABOVE = 20_000
@@ -40,7 +40,8 @@ def fit_platt(y: Labels, raw: Floats, weight: Floats | None = None) -> Calibrato
 
 def fit_isotonic(y: Labels, raw: Floats, weight: Floats | None = None) -> Calibrator:
     """The best rising step function (Zadrozny and Elkan, 2002), kept half a row away from 0 and 1."""
-    scores, rate, mass = _pool(raw, y.astype(np.float64), weights_of(y, weight), key=raw)
+    scores, which = np.unique(raw, return_inverse=True)
+    mass, rate = _pool(which, weights_of(y, weight), y.astype(np.float64))
     fitted = isotonic_regression(rate, weights=mass)
     corners = np.unique(np.concatenate([fitted.blocks[:-1], fitted.blocks[1:] - 1]))
     edge = 0.5 / len(y)
@@ -68,7 +69,8 @@ def _fit_line(
     target = np.where(y == 1, (events + 1) / (events + 2), 1 / (len(y) - events + 2))
     w = weights_of(y, weight)
     if len(y) > _POOL_ABOVE:
-        z, target, w = _pool(z, target, w, key=np.rint(1000 * z / (float(z.std()) or 1.0)))
+        step = (1000 * (z - z.min()) / (float(z.std()) or 1.0)).astype(np.intp)
+        w, z, target = _pool(step, w, z, target)
     w = w / w.sum()
     # Centring and scaling the log-odds makes the optimiser's tolerance mean the same for any scores.
     centre = 0.0 if intercept[0] is not None else float(w @ z)
@@ -90,8 +92,8 @@ def _log_odds(raw: Floats, clip: float) -> Floats:
     return np.asarray(logit(np.clip(raw, clip, 1 - clip)))
 
 
-def _pool(x: Floats, target: Floats, w: Floats, key: Floats) -> tuple[Floats, Floats, Floats]:
-    """Merge rows with equal keys into one weighted row, in rising order of key."""
-    _, first, which = np.unique(key, return_index=True, return_inverse=True)
+def _pool(which: Index, w: Floats, *values: Floats) -> tuple[Floats, ...]:
+    """Merge rows with equal numbers in `which`: each merged row's weight, and its mean of each of the values."""
     mass = np.bincount(which, weights=w).astype(np.float64)
-    return x[first], np.bincount(which, weights=w * target) / mass, mass
+    filled = mass > 0
+    return mass[filled], *(np.bincount(which, weights=w * each)[filled] / mass[filled] for each in values)

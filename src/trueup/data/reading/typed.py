@@ -7,6 +7,7 @@ from typing import TypeVar, get_args
 
 import polars as pl
 
+from trueup.data.coding import each_column
 from trueup.data.reading.cells import excerpt
 from trueup.data.reading.columns import Column, Conventions, type_column
 from trueup.errors import InputError
@@ -45,7 +46,8 @@ def type_table(
     The `usual` conventions settle what neither the options nor the cells do.
     """
     given = Conventions(options.decimal, options.date_order)
-    columns = {each.name: type_column(each, forced.get(each.name), given) for each in cells}
+    alone = each_column(lambda each: type_column(each, forced.get(each.name), given), cells, len(cells))
+    columns = dict(zip(cells.columns, alone, strict=True))
     settled = Conventions(
         options.decimal or _shown(columns, get_args(DecimalMark)) or usual.decimal,
         options.date_order or _shown(columns, get_args(DateOrder)) or usual.date_order,

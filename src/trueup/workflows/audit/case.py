@@ -24,6 +24,7 @@ from trueup.workflows.audit import programme
 # Two to seal, and enough left for five folds that each train on six, as SMOTE needs.
 FEWEST_OF_A_CLASS = 10
 _SNAPSHOT_ROWS = 100
+_LONG = 100_000
 
 
 @dataclass(frozen=True)
@@ -98,13 +99,14 @@ def open_case(source: object, options: AuditOptions, own_models: bool = False) -
             f"{priced[target]}: a cost cannot depend on the outcome `{target}`, which is not known in time."
         )
     table = codes_as_categories(table, table.types.keys() - assigned.keys() - priced.keys())
+    features = Features.of(table, (name for name in table.types if name not in assigned))
     return Case(
         options=options,
-        table=table,
+        table=_compact(table, features),
         target=target,
         label=label,
         assigned=assigned,
-        features=Features.of(table, (name for name in table.types if name not in assigned)),
+        features=features,
         kept=kept,
         expectations=tuple(parse_expectation(text, table) for text in options.expect),
         groups=_groups(table, options),
@@ -114,6 +116,14 @@ def open_case(source: object, options: AuditOptions, own_models: bool = False) -
         treated=treated,
         notes=notes,
     )
+
+
+def _compact(table: Table, features: Features) -> Table:
+    """The text of a long table would take more memory than its models, so categories stay as codes alone."""
+    if len(table) < _LONG:
+        return table
+    coded = (column.as_enum() for column in features.categories if table.types[column.name] == "category")
+    return replace(table, frame=table.frame.with_columns(coded), original=table.original.clear())
 
 
 def _check_options(options: AuditOptions, own_models: bool) -> None:

@@ -131,8 +131,10 @@ def _recipes(
 
 def _typed_frame(case: Case, source: object) -> Any:
     """The typed table in the library that the user brought; for a file, in pandas where it is installed."""
+    frame = case.table.frame
+    frame = frame.cast({name: pl.String for name, kind in frame.schema.items() if kind == pl.Enum})
     if isinstance(source, pl.DataFrame) or find_spec("pandas") is None:
-        return case.table.frame
+        return frame
     import pandas
 
-    return pandas.DataFrame({column.name: column.to_numpy() for column in case.table.frame})
+    return pandas.DataFrame({column.name: column.to_numpy() for column in frame})

@@ -8,7 +8,7 @@ from trueup.crossfit.comparison import compare_models
 from trueup.crossfit.executor import Executor
 from trueup.crossfit.loop import Fit, Predictions, Split, fit_recipe
 from trueup.crossfit.splits import overlap
-from trueup.crossfit.validation import OutOfFold, Scored, cross_validate
+from trueup.crossfit.validation import OutOfFold, Scored, validate_and_fit
 from trueup.data.scores import learn_score_column, raw_probability
 from trueup.explain.attribution import explain_fit, summarise
 from trueup.models.boosting import LightGBM
@@ -76,17 +76,26 @@ def train(
     """Cross-validate every model on the same folds, then fit the chosen one on all development rows."""
     seed = case.options.seed
     splits = sealing.scheme.folds(facts.development, case.y, 2 if len(case.y) < _TWICE_BELOW else 1, seed)
-    tried = {}
+    tried, fits = {}, {}
     for each in contenders:
-        trial = (each.recipe(facts.columns), splits)
-        (folds,) = cross_validate([trial], each.rows, seed, executor, f"Cross-validating {each.name}")
+        # A worker would idle during the last round of folds, so it makes the final fit in case this model wins.
+        final = sealing.split if len(splits) % executor.workers else None
+        folds, fits[each.name] = validate_and_fit(
+            each.recipe(facts.columns),
+            splits,
+            final,
+            each.rows,
+            seed,
+            executor,
+            f"Cross-validating {each.name}",
+        )
         tried[each.name] = OutOfFold(folds, overlap(splits), sealing.clusters(case))
     models = compare_models(tried)
     chosen = next(each for each in contenders if each.name == models.chosen)
 
     executor.progress(f"Fitting and explaining {chosen.name}")
     recipe = chosen.recipe(facts.columns)
-    fit = fit_recipe(recipe, chosen.rows, sealing.split, seed)
+    fit = fits[chosen.name] or fit_recipe(recipe, chosen.rows, sealing.split, seed)
     attribution, method = _attribute(fit, chosen, facts.columns, case, facts)
     return Scoring(
         folds=tried[chosen.name],

@@ -19,6 +19,7 @@ from trueup.wording import count
 from trueup.workflows.score.intake import Intake
 
 _CELLS_A_TASK = 1_000_000
+_LONG_WAIT = 100_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def model_scores(model: SavedModel, intake: Intake, executor: Executor) -> Predi
     notes: list[str] = []
     for features, origin in intake.features():
         executor.progress("Scoring", sum(map(len, raw)), rows)
-        raw += executor.run(lambda own, task: model.raw(own[task]), features, _tasks(features, 1))
+        raw += executor.run(lambda own, task: model.raw(own[task]), features, _tasks(features, _CELLS_A_TASK))
         notes += origin.notes
         unreadable = {fold_name(name): cells for name, cells in origin.unreadable.items()}
         for audited, coding in zip(intake.policy.columns, model.encoding.columns, strict=True):
@@ -73,20 +74,23 @@ def explain_rows(
     found = [pl.DataFrame({name: [None] for name in REASONS}, schema=dict.fromkeys(REASONS, pl.String))]
     places = np.zeros(len(order), dtype=np.intp)
     if model is not None and rows is not None and intake.policy.columns:
-        rows = np.sort(rows)
+        rows, explained = np.sort(rows), 0
+        stage = "Finding reasons" + " (--reasons can limit them)" * (len(rows) > _LONG_WAIT)
 
         def explain(features: Features, task: Index) -> pl.DataFrame:
             own = features[task]
             return reasons(model.model, model.encoding, own, model.matrix(own))
 
         for features, _ in intake.features(rows):
-            executor.progress("Finding reasons", sum(map(len, found)) - 1, len(rows))
-            found += executor.run(explain, features, _tasks(features, 4))
+            for _, done in executor.stream(explain, features, _tasks(features, _CELLS_A_TASK // 20)):
+                found.append(done)
+                explained += len(done)
+                executor.progress(stage, explained, len(rows))
         places[rows] = np.arange(1, len(rows) + 1)
     return pl.concat(found, rechunk=True)[places[order]]
 
 
-def _tasks(features: Features, copies: int) -> list[Index]:
-    """Runs of rows so short that `copies` of a run's matrix are never the larger part of the memory in use."""
-    cells = copies * len(features) * len(features.names)
-    return np.array_split(np.arange(len(features)), min(1 + cells // _CELLS_A_TASK, len(features)))
+def _tasks(features: Features, cells: int) -> list[Index]:
+    """Runs of rows of about this many cells."""
+    rows = len(features)
+    return np.array_split(np.arange(rows), min(1 + rows * len(features.names) // cells, rows))

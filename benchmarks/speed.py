@@ -1,0 +1,166 @@
+"""Wall time, CPU time and peak memory of the commands, each beside a baseline in the same run.
+
+    python benchmarks/speed.py [start] [rows] [columns] [large] [--telco FILE] [--runs N]
+
+Every measurement is a fresh process, and the fastest of the runs is shown. It needs a Unix, for the memory.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from trueup.data import synthetic
+
+BASELINE = [sys.executable, str(Path(__file__).with_name("baseline.py"))]
+TRUEUP = [sys.executable, "-m", "trueup"]
+COSTS = ["--value", "12 * monthly_fee", "--offer-cost", "25"]
+BATCH = 500_000
+
+
+@dataclass(frozen=True, order=True)
+class Usage:
+    wall: float
+    cpu: float
+    gigabytes: float
+
+
+def measure(command: list, runs: int) -> Usage:
+    usages = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        _, status, used = os.wait4(process.pid, 0)
+        if os.waitstatus_to_exitcode(status) != 0:
+            raise SystemExit(f"This failed: {' '.join(map(str, command))}")
+        peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        usages.append(Usage(time.perf_counter() - start, used.ru_utime + used.ru_stime, peak / 1e9))
+    return min(usages)
+
+
+def show(work: str, own: Usage, against: str = "", other: Usage | None = None) -> None:
+    ratios = (
+        ["", "", ""]
+        if other is None
+        else [f"{a / b:.2f}" for a, b in zip(vars(own).values(), vars(other).values(), strict=True)]
+    )
+    print(
+        f"| {work} | {own.wall:.1f} | {own.cpu:.1f} | {own.gigabytes:.2f} | {against} | "
+        + " | ".join(ratios)
+        + " |",
+        flush=True,
+    )
+
+
+def generate(path: Path, rows: int, columns: int = 0) -> Path:
+    """Synthetic subscribers with a derived column and seven add-ons, 21 columns like Telco; or padded with noise."""
+    with path.open("wb") as file:
+        for start in range(0, rows, BATCH):
+            rng = np.random.default_rng(start)
+            frame = synthetic.subscribers(min(BATCH, rows - start), rng, first_id=start + 1)
+            frame = synthetic.with_outcomes(synthetic.with_total_billed(frame, rng), rng)
+            frame = frame.with_columns(
+                pl.Series(f"add_on_{n}", rng.choice(["Yes", "No"], len(frame))) for n in range(7)
+            )
+            noise = range(columns - frame.width)
+            frame = frame.with_columns(
+                pl.Series(f"x{n}", rng.normal(size=len(frame)).round(3)) for n in noise
+            )
+            frame.write_csv(file, include_header=not start)
+    return path
+
+
+def whole_audit(work: str, table: Path, target: str, costs: list, folder: Path, runs: int) -> Usage:
+    own = measure([*TRUEUP, "audit", table, "--target", target, *costs, "--out", folder / "out"], runs)
+    show(work, own, "plain script", measure([*BASELINE, table, target], runs))
+    return own
+
+
+def start(folder: Path, asked: argparse.Namespace) -> None:
+    importing = measure([sys.executable, "-c", "import sklearn"], max(asked.runs, 3))
+    show("`--help`", measure([*TRUEUP, "--help"], max(asked.runs, 3)), "importing scikit-learn", importing)
+    if asked.telco:
+        costs = ["--value", "24 * MonthlyCharges", "--offer-cost", "50"]
+        whole_audit("Audit with its page, Telco", asked.telco, "Churn", costs, folder, max(asked.runs, 3))
+
+
+def rows(folder: Path, asked: argparse.Namespace) -> None:
+    audits = {}
+    for size in (7_000, 100_000, 1_000_000):
+        table = generate(folder / "table.csv", size)
+        audits[size] = whole_audit(
+            f"Audit with its page, {size:,} rows", table, "churned", COSTS, folder, asked.runs
+        )
+    show("The same", audits[1_000_000], "a tenth of the rows", audits[100_000])
+    reading = measure(
+        [sys.executable, "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", table], asked.runs
+    )
+    checking = measure([*TRUEUP, "audit", table, "--target", "churned", "--data-only"], asked.runs)
+    show("`--data-only`, 1,000,000 rows", checking, "pandas' reading", reading)
+
+
+def columns(folder: Path, asked: argparse.Namespace) -> None:
+    narrow, wide = (
+        whole_audit(
+            f"Audit, 7,000 rows of {width:,} columns",
+            generate(folder / "table.csv", 7_000, width),
+            "churned",
+            COSTS,
+            folder,
+            asked.runs,
+        )
+        for width in (100, 1_000)
+    )
+    show("The same", wide, "a tenth of the columns", narrow)
+
+
+def large(folder: Path, asked: argparse.Namespace) -> None:
+    measure(
+        [
+            *TRUEUP,
+            "audit",
+            generate(folder / "table.csv", 20_000),
+            "--target",
+            "churned",
+            *COSTS,
+            "--out",
+            folder,
+        ],
+        1,
+    )
+    table = generate(folder / "table.csv", 10_000_000)
+    show(
+        "`--data-only`, 10,000,000 rows",
+        measure([*TRUEUP, "audit", table, "--target", "churned", "--data-only"], 1),
+    )
+    listing = ["--out", folder / "list.csv", "--capacity", "0.01", "--reasons", "contacted"]
+    show("`score`, 10,000,000 rows", measure([*TRUEUP, "score", folder / "policy.json", table, *listing], 1))
+
+
+PARTS = {part.__name__: part for part in (start, rows, columns, large)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("--telco", type=Path, help="the Telco benchmark's CSV")
+    parser.add_argument("--runs", type=int, default=1)
+    arguments = parser.parse_args()
+    print(
+        "| Work | Wall, s | CPU, s | Memory, GB | Against | Wall ratio | CPU ratio | Memory ratio |\n"
+        + "|---" * 8
+        + "|"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.parts or PARTS:
+            PARTS[name](Path(scratch), arguments)

@@ -1,0 +1,194 @@
+"""The audit and the readout against simulations whose truth is known.
+
+    python benchmarks/truth.py [intervals] [extract] [snapshots] [readout] [--scale 1]
+
+Prints the figures of docs/method.md and docs/programme.md. `--scale` multiplies the number of seeds.
+"""
+
+import argparse
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+import trueup
+from trueup.data import simulation, synthetic
+from trueup.stats.ranking import roc_auc
+
+COSTS = {"value": "12 * monthly_fee", "offer_cost": 25, "save_rate": 0.3}
+CHEAP = {"value": "18 * monthly_fee", "offer_cost": 5, "save_rate": 0.3}
+
+
+def customers(rows: int, seed: int) -> pl.DataFrame:
+    rng = np.random.default_rng(seed)
+    return synthetic.with_outcomes(synthetic.subscribers(rows, rng), rng)
+
+
+def one_month(rows: int, seed: int) -> pl.DataFrame:
+    return simulation.simulate(rows, 1, 1, np.random.default_rng(seed))
+
+
+def covers(estimate, truth: float) -> bool:
+    return estimate.low <= truth <= estimate.high
+
+
+def true_saving(
+    report: trueup.Report, population: pl.DataFrame, risk: np.ndarray, costs: dict
+) -> tuple[float, float]:
+    """The saved policy's AUC on a population, and its expected saving per 1,000 over the audit's own baseline."""
+    listed = trueup.score(report, population.drop("churned"), reasons="none").tables()["contacts"]
+    both = population.with_columns(risk=risk).join(listed, on="customer_id", maintain_order="left")
+    value = int(costs["value"].split()[0]) * both["monthly_fee"].to_numpy()
+    gain = risk * costs["save_rate"] * value - costs["offer_cost"]
+    by_value = report.decision.assumptions.base_rate * costs["save_rate"] * value > costs["offer_cost"]
+    baseline = {"nobody": 0, "everyone": 1, "value-only": by_value}[report.decision.baseline]
+    # Each customer counts as a churner by their true risk and as a stayer by the rest, which leaves no label noise.
+    auc = roc_auc(
+        np.repeat([1, 0], len(risk)), np.tile(both["probability"].to_numpy(), 2), np.append(risk, 1 - risk)
+    )
+    return auc, 1000 * float(np.mean(gain * (both["contact"].to_numpy().astype(float) - baseline)))
+
+
+def intervals(scale: float) -> None:
+    population = customers(30_000, 10**6)
+    risk = expit(synthetic.risk_log_odds(population))
+    for rows, seeds in ((1_000, round(100 * scale)), (4_000, round(60 * scale))):
+        hits = []
+        for seed in range(seeds):
+            report = trueup.audit(customers(rows, seed), "churned", **COSTS, seed=seed)
+            auc, saving = true_saving(report, population, risk, COSTS)
+            hits.append(
+                (covers(report.metrics.roc_auc, auc), covers(report.decision.saving_per_1000, saving))
+            )
+        auc, saving = np.sum(hits, axis=0)
+        print(
+            f"{rows:,} rows, {seeds} tables: the interval covers the true AUC {auc} times, the true saving {saving}",
+            flush=True,
+        )
+
+
+def extract(scale: float) -> None:
+    results = []
+    for seed in range(round(30 * scale)):
+        full = one_month(40_000, seed)
+        churned = (full["churned"] == "Yes").to_numpy()
+        table = full.drop("snapshot", "left_by", "monthly_risk")
+        sample = table.filter(churned | (np.random.default_rng(seed).random(len(full)) < 0.1))
+        restored, naive = (
+            trueup.audit(sample, "churned", **CHEAP, model="logistic", base_rate=rate, seed=seed)
+            for rate in (churned.mean(), None)
+        )
+        whole, plain = (trueup.score(each, table, reasons="none") for each in (restored, naive))
+        lost = 18 * (table["monthly_fee"] * churned).sum()
+        spent = whole.tables()["contacts"].filter("contact").join(table, on="customer_id")
+        cost = (
+            1000
+            * (
+                lost
+                + 5 * len(spent)
+                - 0.3 * 18 * spent.filter(pl.col("churned") == "Yes")["monthly_fee"].sum()
+            )
+            / len(full)
+        )
+        reported = restored.decision.policies[restored.decision.chosen].cost_per_1000
+        results.append(
+            (churned.mean(), whole.mean_probability, plain.mean_probability, covers(reported, cost))
+        )
+    rate, with_flag, without, covered = np.mean(results, axis=0)
+    worst = max(abs(each[1] / each[0] - 1) for each in results)
+    print(
+        f"{len(results)} extracts: churn {rate:.2%}; mean probability {with_flag:.2%} with "
+        f"--base-rate (at worst {worst:.0%} off), "
+        f"{without:.1%} without; the cost's interval covers the full table's cost in {covered:.0%}",
+        flush=True,
+    )
+
+
+def snapshots(scale: float) -> None:
+    as_of, results = simulation.month(15), []
+    settings = {"group": "customer_id", "time": "snapshot", "model": "lightgbm", **CHEAP}
+    for seed in range(round(20 * scale)):
+        history = simulation.simulate(2_500, 21, 3, np.random.default_rng(seed))
+        table = simulation.as_extracted(history, as_of)
+        forward = trueup.audit(table, "churned", **settings, horizon="3m", as_of=as_of, seed=seed)
+        random = trueup.audit(table, "churned", drop="snapshot", model="lightgbm", seed=seed)
+        immature = trueup.audit(table, "churned", **settings, seed=seed)
+        months = history.filter(pl.col("snapshot") >= as_of).partition_by("snapshot")
+        later, raw = (
+            [trueup.score(each, month, reasons="none").backtest for month in months]
+            for each in (forward, immature)
+        )
+        auc = np.mean([month.roc_auc for month in later])
+        results.append(
+            {
+                "AUC reported": forward.metrics.roc_auc.value,
+                "AUC on later months": auc,
+                "AUC of a random split": random.metrics.roc_auc.value,
+                "interval covers the later AUC": covers(forward.metrics.roc_auc, auc),
+                "interval covers the later saving": covers(
+                    forward.decision.saving_per_1000, np.mean([1000 * m.saving / m.rows for m in later])
+                ),
+                "churn on later months": np.mean([month.churn_rate for month in later]),
+                "predicted with --horizon": np.mean([month.mean_probability for month in later]),
+                "predicted without": np.mean([month.mean_probability for month in raw]),
+                "sealed rows' churn without": np.mean([period.rate for period in immature.data.periods[-3:]]),
+                "falling tail flagged without": any(
+                    each.check == "immature-labels" for each in immature.findings
+                ),
+                "falling tail flagged with": any(
+                    each.check == "immature-labels" for each in forward.findings
+                ),
+            }
+        )
+    print(
+        f"{len(results)} businesses, means:",
+        *(f"\n  {name}: {np.mean([each[name] for each in results]):.4f}" for name in results[0]),
+        flush=True,
+    )
+
+
+def readout(scale: float) -> None:
+    policy = trueup.audit(customers(4_000, 0), "churned", **COSTS)
+    today = synthetic.subscribers(4_000, np.random.default_rng(1))
+    risk = pl.Series(expit(synthetic.risk_log_odds(today)))
+    for save_rate in (0.0, 0.3):
+        results = []
+        for seed in range(round(400 * scale)):
+            rng = np.random.default_rng(seed)
+            listed = trueup.score(
+                policy, today, capacity=600, control=300, reasons="none", seed=seed
+            ).tables()["contacts"]
+            contacted = listed.filter("contact")["customer_id"]
+            outcomes = simulation.run_campaign(synthetic.with_outcomes(today, rng), contacted, save_rate, rng)
+            campaign = trueup.readout(listed, outcomes, "churned").campaign
+            gain = (
+                (save_rate * risk * 12 * today["monthly_fee"] - 25)
+                .filter(today["customer_id"].is_in(contacted.implode()))
+                .sum()
+            )
+            results.append(
+                (
+                    covers(campaign.save_rate, save_rate),
+                    covers(campaign.net_gain, gain),
+                    campaign.result == "worked",
+                )
+            )
+        rate, gain, worked = np.mean(results, axis=0)
+        print(
+            f"True save rate {save_rate}, {len(results)} campaigns: covered {rate:.1%}, net gain "
+            f"covered {gain:.1%}, called a success {worked:.1%}",
+            flush=True,
+        )
+
+
+PARTS = {part.__name__: part for part in (intervals, extract, snapshots, readout)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("--scale", type=float, default=1.0)
+    asked = parser.parse_args()
+    for name in asked.parts or PARTS:
+        PARTS[name](asked.scale)

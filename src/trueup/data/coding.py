@@ -1,0 +1,43 @@
+"""Words as codes into their sorted levels, and work on a long table's columns side by side."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Result = TypeVar("Result")
+
+_SAMPLE = 4_000
+_FEW_LEVELS = 1_000
+_LONG = 50_000
+
+
+def each_column(work: Callable[[pl.Series], Result], frame: Iterable[pl.Series], rows: int) -> list[Result]:
+    """polars spends one core on a column, so a long table's columns share out the cores that polars may use."""
+    if rows < _LONG:
+        return list(map(work, frame))
+    # Each column in hand needs scratch memory of several times its size.
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), 4)) as pool:
+        return list(pool.map(work, frame))
+
+
+def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
+    """Each row's place in the sorted levels, with a blank after the last, and the levels."""
+    levels = words.gather_every(1 + len(words) // _SAMPLE).drop_nulls().unique().sort()
+    if len(levels) <= _FEW_LEVELS:
+        codes = words.cast(pl.Enum(levels), strict=False)
+        if codes.null_count() > words.null_count():
+            levels = levels.append(words.filter(codes.is_null()).drop_nulls().unique()).sort()
+            codes = words.cast(pl.Enum(levels))
+        narrow = pl.Int8 if len(levels) < 100 else pl.Int32
+        return codes.to_physical().cast(narrow).fill_null(len(levels)).to_numpy(), levels
+    order = words.arg_sort(nulls_last=True).head(words.count())
+    ordered = words.gather(order)
+    is_new = ordered.ne_missing(ordered.shift())
+    levels = ordered.filter(is_new)
+    places = np.full(len(words), len(levels), dtype=np.int32)
+    places[order.to_numpy()] = np.cumsum(is_new.to_numpy(), dtype=np.int32) - 1
+    return places, levels
