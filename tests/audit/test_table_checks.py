@@ -324,3 +324,29 @@ def test_a_wide_table_of_related_faults_gives_no_wall_of_findings():
     assert len(report.findings) < 25
     assert len({name for each in found(report, "target-leak") for name in each.columns}) == 30
     assert len(repr(report).splitlines()) < 60
+
+
+def test_readings_a_minute_apart_are_drift_and_neither_near_copies_nor_a_leaking_date():
+    minute = np.arange(1200)
+    spell = minute // 40
+    frame = pl.DataFrame(
+        {
+            "taken": pl.Series(np.datetime64("2024-01-01T00:00", "us") + minute * np.timedelta64(1, "m")),
+            **{name: RNG.normal(size=400).repeat(3) + RNG.normal(0, 0.001, 1200) for name in "abc"},
+            "churn": (spell // 5 % 2) ^ (RNG.random(400) < 0.02).repeat(3),
+        }
+    )
+    report = audit(frame)
+    assert found(report, "time-drift")[0].columns == ("taken",)
+    assert not found(report, "target-leak") and not found(report, "duplicate-rows")
+
+
+def test_a_managers_staff_are_not_one_customers_history():
+    frame = SOUND.with_columns(manager_id=pl.Series(RNG.integers(1000, 1060, 1200)), hired=START)
+    report = audit(frame)
+    assert not found(report, "rows-after-churn") and not report.data.periods
+
+
+def test_a_date_that_stands_for_tenure_is_no_drift():
+    joined = pl.date(2025, 1, 1) - pl.duration(days=30 * pl.col("tenure") + pl.int_range(1200) % 30)
+    assert status(audit(SOUND.with_columns(joined=joined).drop("tenure")), "time-drift") == "passed"

@@ -121,7 +121,8 @@ def _numeric_identifier(column: Number) -> LeftOut | None:
         if last in _CODE_WORDS or named_as_key(column.name) or _issued(distinct, repeats):
             return LeftOut(
                 "identifier",
-                "has a different whole number in " + ("nearly " if repeats else "") + "every row",
+                f"has a different whole number in {'nearly ' * bool(repeats)}every row"
+                + " where it is filled" * bool(column.blank.any()),
             )
         return None
     # `week_number` and `call_no` are quantities; `account_number` is told from them by its size.

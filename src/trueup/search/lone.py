@@ -65,7 +65,9 @@ class LoneScreen:
             auc = max(auc, 0.5 + abs(_auc(counts) - 0.5))
         if self.tries > _MANY_COLUMNS and self._looks_like_noise(counts, bins):
             return auc, by_presence
-        auc = max(auc, self._held_out_auc(bins[codes], int(bins[-1]) + 1))
+        # A date whose busy and quiet spells differ in their outcomes shows drift. One that leaks ranks them.
+        if not (isinstance(column, Number) and column.is_date) or blank.any():
+            auc = max(auc, self._held_out_auc(bins[codes], int(bins[-1]) + 1))
         suspects = [by_presence, self._by_values(column, counts, bins, auc)]
         return auc, max(filter(None, suspects), key=lambda suspect: suspect.certain, default=None)
 

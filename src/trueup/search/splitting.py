@@ -87,7 +87,9 @@ def unasked_time(bench: Bench, features: Features, try_row_order: bool) -> Itera
             )
         except InputError:
             continue
-        yield Flattery("time", name, False, gap, time_matters(bench, columns, forward, gap, _UNASKED_GAP))
+        # A date that helps even within one period finds a row's neighbours, which is part of the flattery.
+        compared = features.names if matters(gap) else columns
+        yield Flattery("time", name, False, gap, time_matters(bench, compared, forward, gap, _UNASKED_GAP))
 
 
 def _clocks(features: Features, rows: Index, try_row_order: bool) -> Iterator[tuple[str, Floats]]:

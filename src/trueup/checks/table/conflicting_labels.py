@@ -3,7 +3,7 @@
 from trueup.checks.base import Check, NotApplicable, Outcome, Passed
 from trueup.checks.facts import TableFacts
 from trueup.results.common import Finding
-from trueup.wording import count
+from trueup.wording import count, percent
 
 NAME = "conflicting-labels"
 
@@ -20,7 +20,7 @@ def _test(facts: TableFacts) -> Outcome:
             check=NAME,
             severity="note",
             columns=(facts.target,),
-            message=f"{sets} both labels, which caps accuracy at {repeats.accuracy_ceiling:.2%}.",
+            message=f"{sets} both labels, which caps accuracy at {percent(repeats.accuracy_ceiling)}.",
             fix="Distrust any accuracy near that ceiling. If the rows are one customer, settle their label.",
             evidence={"groups": repeats.conflicting, "accuracy_ceiling": repeats.accuracy_ceiling},
         )

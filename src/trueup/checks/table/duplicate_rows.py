@@ -20,7 +20,7 @@ def _test(facts: TableFacts) -> Outcome:
     if not repeats.same_features and not copies.are_copies:
         return Passed("No two rows have the same features.")
     gap = next((each for each in facts.flatteries if each.kind == "copies"), None)
-    many = repeats.exact + copies.near > _MANY * len(facts.y)
+    many = repeats.exact > _MANY * len(facts.y)
     # With no model to give their risk, many repeats that almost never conflict are most likely copies.
     likely = copies.are_copies or (copies.are_copies is None and repeats.conflicting <= 0.05 * repeats.exact)
     twins = "Keep them: they are different customers who look alike."
@@ -50,7 +50,8 @@ def _test(facts: TableFacts) -> Outcome:
 def _sentences(copies: Copies, repeats: Repeats, gap: Flattery | None) -> Iterator[str]:
     what = {True: ", and they are copies", False: ", as chance twins", None: ""}[copies.are_copies]
     if copies.near:
-        yield f"{copies.near:,} rows are near copies of another, and {repeats.exact:,} exact ones."
+        exact = f", and {repeats.exact:,} exact ones" if repeats.exact else ""
+        yield f"{copies.near:,} rows are near copies of another{exact}."
     elif repeats.same_features:
         rows = count(repeats.same_features, "row repeats", "rows repeat")
         yield f"{rows} another's features ({repeats.exact:,} its label too){what}."

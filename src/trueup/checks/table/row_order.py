@@ -6,6 +6,7 @@ from trueup.results.common import Finding
 from trueup.search.order import Ordering
 
 NAME = "row-order"
+_STRONG_AUC, _STRONG_CORRELATION = 0.6, 0.3
 
 
 def _test(facts: TableFacts) -> Outcome:
@@ -29,9 +30,10 @@ def _finding(ordering: Ordering) -> Finding:
         fix = "Shuffle before any split of your own, and never use a row number as a feature."
     else:
         fix = "If the rows are in time order, pass `--time @row`. Never use a row number as a feature."
+    strong = ordering.auc >= _STRONG_AUC or ordering.neighbours >= _STRONG_CORRELATION
     return Finding(
         check=NAME,
-        severity="note" if ordering.column is None else "warning",
+        severity="warning" if ordering.column is not None and strong else "note",
         columns=() if ordering.column is None else (ordering.column,),
         message=f"{message} The audit's model does not use it.",
         fix=fix,
@@ -45,7 +47,8 @@ CHECK = Check(
     why="A model that is given the index or the identifier learns the order of the file. A split that does not "
     "shuffle tests on another population. And neighbours that are alike may mean that the rows are a time series.",
     how="In file order, and in the order of each identifier, the label is tested for a trend (AUC) and for runs (the "
-    "correlation of neighbours), beyond chance and above a practical size. Neighbours in one group do not count.",
+    "correlation of neighbours), beyond chance and above a practical size. Neighbours in one group do not count. "
+    f"It is a warning for an identifier from AUC {_STRONG_AUC} or a correlation of {_STRONG_CORRELATION}.",
     fix="Leave identifiers out. Shuffle if the order means nothing; pass `--time @row` if it is time.",
     test=_test,
 )

@@ -15,7 +15,8 @@ from trueup.search.copies import Copies, Repeats, count_repeats, equal_by_chance
 from trueup.search.groups import find_groupings, joined
 from trueup.search.leaks import screen
 from trueup.search.near_copies import MOST_COLUMNS, near_copies
-from trueup.stats.arrays import Index
+from trueup.search.order import find_orderings
+from trueup.stats.arrays import Index, Labels
 from trueup.workflows.audit.case import Case
 
 # Keeping this few equal rows together cannot bias a score, so they are kept together whatever they are.
@@ -94,6 +95,8 @@ def _near_copies(
     first = near_copies(features, case.y, case.options.seed)
     if first is None or np.bincount(first).max() > len(first) / 20:
         return None
+    if _is_time_series(first, case.y):
+        return None
     distinct = np.flatnonzero(exact.first == np.arange(len(first)))
     keys = find_groupings(case.features.only([*features.names, *identifiers]), case.y, distinct, identifiers)
     copied = distinct[first[distinct] != distinct]
@@ -104,6 +107,14 @@ def _near_copies(
     if agreement is None or not agreement.copies:
         return None
     return Copies(repeats, agreement, True, repeats.same_features - exact.same_features, first)
+
+
+def _is_time_series(first: Index, y: Labels) -> bool:
+    """Whether the near copies are neighbours in a file whose other neighbours are alike too, as readings are."""
+    rows = np.arange(len(y))
+    beside = np.count_nonzero(np.diff(first) == 0) > np.count_nonzero(first != rows) / 2
+    orderings = find_orderings(Features({}, len(y)), y, rows, first)
+    return bool(beside) and any(each.kind == "runs" for each in orderings)
 
 
 def _split(case: Case, scheme: Scheme) -> Split:

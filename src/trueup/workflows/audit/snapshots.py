@@ -1,6 +1,6 @@
 """Looking at a table period by period and customer by customer."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from trueup.stats.intervals import wilson
 from trueup.workflows.audit.case import Case
 
 
-def programme_facts(case: Case, groupings: Sequence[Grouping]) -> ProgrammeFacts:
+def programme_facts(case: Case, groupings: Sequence[Grouping], suspects: Collection[str]) -> ProgrammeFacts:
     """Where the flags do not say, a repeated key that has one row for each value of a date column shows snapshots."""
     customer, groups = case.column("group"), case.groups
     if groups is None and (keys := [each for each in groupings if named_as_key(each.column)]):
         customer, groups = keys[0].column, keys[0].groups
-    clock = case.clock if case.clock is not None else _snapshot_date(case, groups)
+    clock = case.clock if case.clock is not None else _snapshot_date(case, groups, suspects)
     if clock is not None and clock.name == ROW_ORDER:
         clock = None
     in_snapshots = clock is not None and groups is not None and _one_row_a_time(groups, clock.times)
@@ -37,13 +37,29 @@ def programme_facts(case: Case, groupings: Sequence[Grouping]) -> ProgrammeFacts
     )
 
 
-def _snapshot_date(case: Case, groups: Index | None) -> Clock | None:
+def _snapshot_date(case: Case, groups: Index | None, suspects: Collection[str]) -> Clock | None:
+    """A date that is suspected of leaking follows the outcome, and so is no clock."""
     if groups is None:
         return None
-    dates = [column for column in case.features.numbers if column.is_date and not column.blank.any()]
-    fitting = [column for column in dates if _one_row_a_time(groups, column.values)]
+    dates = [
+        column
+        for column in case.features.without(suspects).numbers
+        if column.is_date and not column.blank.any()
+    ]
+    fitting = [
+        column
+        for column in dates
+        if _one_row_a_time(groups, column.values)
+        and (case.groups is not None or _ends_at_churn(case, column.values, groups))
+    ]
     snapshot = min(fitting, key=lambda column: column.distinct()[1], default=None)
     return None if snapshot is None else Clock(snapshot.name, snapshot.values, True)
+
+
+def _ends_at_churn(case: Case, times: Floats, groups: Index) -> bool:
+    """A customer's rows stop at their churn, or stay positive. A manager's or a branch's go on as before."""
+    after, positives, _ = _after_churn(case, times, groups)
+    return after < len(groups) / 4 or positives / after > (1 + case.y.mean()) / 2
 
 
 def _one_row_a_time(groups: Index, times: Floats) -> bool:

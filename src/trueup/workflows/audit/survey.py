@@ -45,11 +45,8 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
     leaks = replace(leaks, outside_model=case.options.predictions is not None)
     columns = case.features.without({*left_out, *leaks.removed}).names
     # A suspected leak would hide what a split or a column is worth, so effects are measured without any.
-    trusted = tuple(
-        name
-        for name in columns
-        if all(name != leak.suspect.column for leak in leaks.leaks) or name in case.kept
-    )
+    suspects = {leak.suspect.column for leak in leaks.leaks} - case.kept
+    trusted = tuple(name for name in columns if name not in suspects)
 
     executor.progress("Searching for formulas")
     redundancy = find_relations(case.features.only(columns)[sample], seed)
@@ -88,7 +85,7 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
         unmeasured_groups=tuple((each.column, each.pattern) for each in groupings[:1] if bench is None),
         group=case.column("group"),
         time=None if case.clock is None else case.clock.name,
-        programme=programme_facts(case, groupings),
+        programme=programme_facts(case, groupings, suspects),
     )
 
 
@@ -104,7 +101,12 @@ def _bench(case: Case, sealing: Sealing, executor: Executor) -> Bench:
 
 
 def _drops(bench: Bench, columns: Sequence[str], redundancy: Redundancy) -> dict[str | None, OutOfFold]:
-    derived = [each.column for each in redundancy.relations[:MOST_TOLD] if each.column in columns]
+    # Without its sources, which may be suspected leaks, a derived column would seem to be worth much.
+    derived = [
+        each.column
+        for each in redundancy.relations[:MOST_TOLD]
+        if {each.column, *each.sources} <= set(columns)
+    ]
     if not derived:
         return {}
     dropped = [None, *derived]
