@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -132,6 +133,18 @@ def test_a_full_disk_leaves_the_earlier_files_whole(run_cli, table, tmp_path, mo
     )
     assert (status, "No space left" in err) == (2, True)
     assert {path.name: path.read_bytes() for path in out.iterdir()} == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no device that is always full")
+def test_a_full_disk_behind_standard_output_gets_a_message():
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [sys.executable, "-m", "trueup", "--version"], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert (done.returncode, done.stderr) == (
+        2,
+        "trueup: Cannot write the output: No space left on device.\n",
+    )
 
 
 def test_an_interruption_gets_a_message(run_cli, table, monkeypatch):

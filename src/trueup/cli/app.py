@@ -1,5 +1,6 @@
 """The `trueup` command. Nothing here loads a numeric library, so that `--help` is quick."""
 
+import errno
 import io
 import sys
 from typing import Annotated
@@ -52,9 +53,18 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="trueup")
+        try:
+            app(arguments, prog_name="trueup")
+        finally:
+            sys.stdout.flush()
     except InputError as error:
         _stop(str(error), 2)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EPIPE):
+            raise
+        # Python flushes once more at exit, and would print the same failure.
+        sys.stdout = io.StringIO()
+        _stop(f"Cannot write {error.filename or 'the output'}: {error.strerror}.", 2)
     except MemoryError:
         _stop(
             "There is not enough memory for this table. Try `--jobs 1`, fewer columns or a sample of the rows.",

@@ -1,5 +1,6 @@
 """Writing a table as CSV, Parquet or a workbook, whole or not at all, with users' text kept as text."""
 
+import io
 from collections.abc import Callable
 from contextlib import suppress
 from os import PathLike
@@ -77,7 +78,9 @@ def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
     }
     # A sheet shows 15 digits of a number, so longer identifiers go in as text.
     long = [c.name for c in frame if c.dtype.is_integer() and (c.cast(pl.Float64).abs() >= 1e15).any()]
-    book = xlsxwriter.Workbook(path, settings)
+    # A zip file that meets a full disk cannot close cleanly, so it is packed in memory.
+    packed = io.BytesIO()
+    book = xlsxwriter.Workbook(packed, settings)
     sheet = book.add_worksheet("contacts")
     # Even with formulas switched off, the library would take `{=...}` for an array formula.
     sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
@@ -95,6 +98,7 @@ def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
 
 
 _WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
