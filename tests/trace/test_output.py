@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.trace.programs import PRELUDE
+from trueup.render.trace import layout
 from trueup.trace_api import github_annotations
 
 LINE = PRELUDE.count("\n") + 1
@@ -57,3 +58,19 @@ def test_the_checklist_is_met_by_a_sound_run_and_states_the_order(run):
     assert [item.status for item in report.checklist] == ["met", "open", "open", "open"]
     assert "split, then StandardScaler, then the model" in report.to_markdown()
     assert "clean" not in repr(report)
+
+
+def test_steps_and_scores_are_shown_in_the_order_in_which_they_ran(run):
+    report = run.body(
+        "X, y = RandomOverSampler(random_state=0).fit_resample(X, y)\n"
+        "X = MinMaxScaler().fit_transform(X)\n"
+        "X = PCA(3).fit_transform(X)\n"
+        "X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)\n"
+        "predicted = forest.fit(X_train, y_train).predict(X_test)\n"
+        "accuracy_score(y_test, predicted), f1_score(y_test, predicted), confusion_matrix(y_test, predicted)\n",
+        replay_seconds=0,
+    )
+    steps = ["RandomOverSampler", "MinMaxScaler", "PCA"]
+    assert [step.name for step in report.paths[0].recorded[:4]] == [*steps, "split"]
+    assert [finding.evidence["step"] for finding in report.findings] == steps
+    assert [score.metric for score in layout.distinct(report.scores)] == ["accuracy", "f1"]

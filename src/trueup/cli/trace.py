@@ -68,8 +68,8 @@ def trace(
 ) -> None:
     """Run a script or notebook, name the line that leaks, and give the honest score.
 
-    The program really runs, with your rights, and writes whatever it would write. Trace only code that you
-    would run.
+    The program really runs, with your rights, and writes whatever it would write.
+    Trace only code that you would run.
     """
     if json and format is Format.github:
         raise InputError(

@@ -55,7 +55,3 @@ class Recipe:
     def order(self) -> tuple[str, ...]:
         """The names of the steps, in the order in which they run."""
         return (*(s.name for s in self.before), "split", *(s.name for s in self.after), self.model.name)
-
-    def split_first(self) -> Recipe:
-        """The same steps and model, all of them behind the split."""
-        return Recipe(self.model, after=self.before + self.after)

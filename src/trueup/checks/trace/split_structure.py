@@ -30,11 +30,11 @@ def _overlap(fault: Fault) -> Finding:
     if facts["asked"]:
         return _about(fault, severity, message, fix[0].upper() + fix[1:])
     flags = flag("group", name) + (
-        "" if facts["pattern"] is None else f" {flag('group-pattern', facts['pattern'])}"
+        "" if facts["pattern"] is None else f" with {flag('group-pattern', facts['pattern'])}"
     )
     fix = (
-        f"If the model will score new ones, {fix} {flags} says so. If it will score the same ones later, "
-        "split by time and pass `--time COL`."
+        f"If the model will score new ones, {fix} Passing {flags} confirms that. If it will score the same ones "
+        "later, split by time and pass `--time COL`."
     )
     return _about(fault, "warning" if severity == "error" else severity, message, fix)
 

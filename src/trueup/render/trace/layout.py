@@ -70,9 +70,10 @@ def example(report: TraceReport, finding: Finding) -> Score | None:
 
 def distinct(scores: Sequence[Score]) -> list[Score]:
     """Without the repeats that come of printing one figure in several ways."""
-    return list(
-        {(s.model, s.path, s.metric, round(s.reported, 9), s.verdict): s for s in scores[::-1]}.values()
-    )[::-1]
+    first: dict[object, Score] = {}
+    for each in scores:
+        first.setdefault((each.model, each.path, each.metric, round(each.reported, 9), each.verdict), each)
+    return list(first.values())
 
 
 def honest_figure(score: Score) -> str:

@@ -132,7 +132,8 @@ class Examiner:
         ranked = [variable for each in case.selections for variable in each.candidates]
         shaping = [*learnt_behind([*model.x.variables, *ranked]), *chosen]
         causes: dict[tuple[str, Place], Cause] = {}
-        for step in dict.fromkeys([*shaping, *learnt_behind(table.variables)]):
+        steps = dict.fromkeys([*shaping, *learnt_behind(table.variables)])
+        for step in sorted(steps, key=lambda each: each.moment):
             check = self._check_of(step, case.label)
             share = float(np.mean(step.x.locate(held_out) >= 0))
             if check and share >= LEAST_SHARE and (step in shaping or check != PREPROCESSED):

@@ -81,6 +81,10 @@ class Resampling:
     labels: Node | None = None
     parents: Array | None = None
 
+    @property
+    def moment(self) -> float:
+        return self.result.number
+
 
 @dataclass(eq=False)
 class Node:
@@ -150,6 +154,11 @@ class Learnt:
     y: Node | None
     fitted: Fitted | None = None
     inputs: tuple[Variable, ...] = ()
+
+    @property
+    def moment(self) -> float:
+        """Its place in time among tables and resamplings: just after the table that it learnt from."""
+        return self.x.number + 0.5
 
 
 @dataclass(eq=False)

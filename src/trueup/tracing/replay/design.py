@@ -117,7 +117,7 @@ def _note_refits(case: Case, model: Model, path: Path) -> None:
     if len(case.evaluation.trials) > 1 or set(case.test_resamplings) - set(case.resamplings):
         return
     ours, theirs = learnt_behind(model.x.variables), learnt_behind(case.evaluation.table.variables)
-    refits = sorted((each for each in theirs if each not in ours), key=lambda each: each.x.number)
+    refits = sorted((each for each in theirs if each not in ours), key=lambda each: each.moment)
     for position, subject in enumerate(path.subjects):
         if isinstance(subject, Learnt) and subject.role == "preprocess" and subject not in theirs:
             twin = next((each for each in refits if _likeness(each) == _likeness(subject)), None)

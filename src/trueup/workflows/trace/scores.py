@@ -198,7 +198,7 @@ def _order(outcome: Outcome) -> StepOrder | None:
         *(each.ranking.learnt for each in case.selections),
         *dict.fromkeys([*case.resamplings, *case.test_resamplings]),
     ]
-    subjects.sort(key=lambda each: (each.result if isinstance(each, Resampling) else each.x).number)
+    subjects.sort(key=lambda each: each.moment)
     steps = list(
         dict.fromkeys(Step(each.name, "step", where_of(each.place), blamed.get(each)) for each in subjects)
     )
