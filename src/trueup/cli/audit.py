@@ -9,7 +9,6 @@ from trueup.cli import flags, shared
 from trueup.cli.flags import COLUMNS, PROGRAMME, option
 
 _SPLIT, _MODEL = "Splitting", "Models"
-_MODELS = "logistic, tree, random-forest, extra-trees, balanced-forest, gbm, lightgbm, xgboost, catboost, mlp or svc"
 
 
 class Imbalance(StrEnum):
@@ -41,7 +40,8 @@ def audit(
     ] = None,
     time: Annotated[str | None, option(_SPLIT, "COL", "Split forward by this column, or by @row.")] = None,
     model: Annotated[
-        list[str] | None, option(_MODEL, "NAME", f"{_MODELS}. Repeatable. Default: logistic and lightgbm.")
+        list[str] | None,
+        option(_MODEL, "NAME", f"Of {flags.MODELS}. Repeatable. Default: logistic and lightgbm."),
     ] = None,
     imbalance: Annotated[
         Imbalance, option(_MODEL, None, "Even the classes inside each fold.")

@@ -28,6 +28,10 @@ Table = Annotated[
     ),
 ]
 
+MODELS = (
+    "logistic, tree, random-forest, extra-trees, balanced-forest, gbm, lightgbm, xgboost, catboost, mlp, svc"
+)
+
 COLUMNS = "Columns"
 Target = Annotated[str, option(COLUMNS, "COL", "The column that holds the outcome.")]
 Positive = Annotated[str | None, option(COLUMNS, "LABEL", "The outcome that counts as the event.")]

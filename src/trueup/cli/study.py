@@ -9,14 +9,7 @@ from trueup.cli.flags import COLUMNS, option
 
 _GRID = "The grid"
 _PARTS = "leakage, mechanism, redundancy, calibration, cost, attribution, protocol"
-_MODELS = (
-    "logistic, tree, random-forest, extra-trees, balanced-forest, gbm, lightgbm, xgboost, catboost, mlp, svc"
-)
 _SAMPLERS = "smote, adasyn, borderline-smote, smote-enn, smote-tomek, random-over, random-under"
-
-Scheduler = Annotated[
-    str | None, option("Output and running", "ADDRESS", "Fit on the Dask cluster with this scheduler.")
-]
 
 
 def study(
@@ -34,7 +27,7 @@ def study(
     ] = None,
     seeds: Annotated[int, option(_GRID, "N", "How many seeds to run, counting up from --seed.")] = 15,
     models: Annotated[
-        list[str] | None, option(_GRID, "A,B", f"Of {_MODELS}. Default: the paper's ten.")
+        list[str] | None, option(_GRID, "A,B", f"Of {flags.MODELS}. Default: the paper's ten.")
     ] = None,
     pipelines: Annotated[
         list[str] | None,
@@ -53,7 +46,7 @@ def study(
     fail_on: shared.Fail = shared.FailOn.error,
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
-    scheduler: Scheduler = None,
+    scheduler: shared.Scheduler = None,
     config: shared.Config = None,
     sheet: flags.Sheet = None,
     separator: flags.Separator = None,

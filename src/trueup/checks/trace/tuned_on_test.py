@@ -11,6 +11,7 @@ _MESSAGES = {
     "search": "The settings of `{name}` were chosen by a search that saw these rows ({at}).",
     "sweep": "`{name}` was tried on the same rows at {tries} settings, seeds or thresholds, and on no others "
     "afterwards. The best of them is partly luck.",
+    "split": "These rows are the split that scored best of {tries} seeds ({at}), so they are easier than most.",
     "blend": "Five or more blends of the models' outputs were scored on the same rows, and on no others "
     "afterwards. The best of them is partly luck.",
     "best-of-search": "This is the best of {tries} settings on the folds that chose it, and no other rows are "
@@ -23,6 +24,8 @@ def _finding(fault: Fault) -> Finding:
     at = fault.at(facts["chosen_at"]) if "chosen_at" in facts else None
     message = _MESSAGES[facts["how"]].format(name=cause.name, at=at, tries=facts.get("tries"))
     fix = "Choose on validation rows or folds of the training part, then score the test rows once."
+    if facts["how"] == "split":
+        fix = "Report the mean over the splits, or cross-validate."
     return fault.finding("warning" if cause.certain else "note", message, fix)
 
 
@@ -32,8 +35,9 @@ CHECK = Check(
     why="Rows that choose among many options favour the one that suits them by chance, and then vouch for it.",
     how="A choice made in plain Python cannot be seen, so the check goes by what can. It is a **warning** when the "
     "scored rows were given to early stopping or to a search, when a threshold from their own curve is used on them "
-    "again, or when one kind of model is scored on them at five or more settings, seeds or thresholds. The same "
-    "under cross-validation is a **note**. Rows count as validation rows, and are not flagged, if other rows are "
+    "again, when their split's seed is the best of ten or more, or when one kind of model is scored on them at five "
+    "or more settings, seeds or thresholds. The last under cross-validation is a **note**. "
+    "Rows count as validation rows, and are not flagged, if other rows are "
     "scored afterwards. Several kinds of model, each scored once, are no alarm.",
     fix="Keep a third part, or cross-validate on the training part, for every choice. Score the test rows once.",
     test=each_fault(TUNED, _finding, "Nothing was seen to be chosen by the rows behind {scores}."),

@@ -87,6 +87,8 @@ def inflation_sentence(score: Score) -> str | None:
     parts = score.inflation
     if parts is None or abs(parts.test_rows + parts.training) < 0.005:
         return None
+    if parts.training < 0 < parts.test_rows + parts.training:
+        return f"All of the gap in {metric_name(score.metric)} comes from changed test rows."
     return (
         f"Of the gap in {metric_name(score.metric)}, {parts.test_rows + 0:.3f} comes from changed test rows and "
         f"{parts.training + 0:.3f} from contaminated training."

@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trueup.tracing.events import Place
+from trueup.tracing.events import Parted, Place
 from trueup.tracing.judge.causes import LEAST_SHARE, TUNED, Case, Cause
 from trueup.tracing.judge.evaluations import Evaluation, Reading
 from trueup.tracing.lineage.history import History, Model
+from trueup.tracing.measures import lower_is_better
 
 if TYPE_CHECKING:
     from trueup.tracing.events import Array
 
 _FEWEST_TRIES = 5
+# Among fewer seeds, a favourite such as 0 would too often be the best by chance.
+_FEWEST_SPLIT_SEEDS = 10
 
 
 def add_tuning(cases: Sequence[Case], history: History) -> None:
@@ -35,6 +38,7 @@ def add_tuning(cases: Sequence[Case], history: History) -> None:
             *_cut_by_curve(case, curves),
         ]
     _sweeps(modelled, history)
+    _lucky_splits(cases)
     _blends([case for case in final if case.evaluation.model is None], history)
 
 
@@ -201,6 +205,30 @@ def _attempt(model: Model, threshold: float | None) -> object:
     last = settings.get("steps", "").rstrip("]").rpartition("[")[2].partition(",")[0]
     own = {k.rpartition("__")[2]: v for k, v in settings.items() if not last or k.startswith(f"{last}__")}
     return tuple(sorted(own.items())), None if threshold in (0.5, 0.0) else threshold
+
+
+def _lucky_splits(cases: Sequence[Case]) -> None:
+    """A split made again with the seed that scored best among many. Averaging over the seeds is no alarm."""
+    tried: dict[tuple[Place, Place, str], dict[int, float]] = {}
+    causes: dict[Parted, Cause] = {}
+    for case in cases:
+        evaluation, side = case.evaluation, case.evaluation.side
+        if case.on_training_rows or side is None or not isinstance(side.event, Parted):
+            continue
+        split, seed = side.event, side.event.options.get("random_state")
+        if seed is None or evaluation.kind != "holdout":
+            continue
+        for (loop, _, metric), scores in tried.items():
+            best = (min if lower_is_better(metric) else max)(scores.values())
+            winners = [each for each, score in scores.items() if score == best]
+            if loop != split.place and seed in winners and len(scores) >= _FEWEST_SPLIT_SEEDS * len(winners):
+                facts = {"how": "split", "tries": len(scores), "chosen_at": loop}
+                fresh = Cause(TUNED, evaluation.readings[0].place, "the split", facts=facts)
+                case.causes.append(causes.setdefault(split, fresh))
+                break
+        first = evaluation.readings[0]
+        for metric, score in list(first.values.items())[:1]:
+            tried.setdefault((split.place, first.place, metric), {})[seed] = score
 
 
 def _blends(unlinked: Sequence[Case], history: History) -> None:
