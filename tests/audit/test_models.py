@@ -5,7 +5,7 @@ import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -174,6 +174,7 @@ def test_a_bare_estimator_without_probabilities_gets_encoded_columns():
         (LogisticRegression, "estimator, such as"),
         (pipeline(["no such column"]), "could not be fitted"),
         (FrozenEstimator(LogisticRegression().fit([[0], [1]], [0, 1])), "frozen"),
+        (LinearRegression(), "is a regressor"),
         ("lightgmb", "Did you mean `lightgbm`"),
     ],
 )

@@ -137,6 +137,15 @@ LEAKS = {
         pl.when(CHURNED).then("left because of the price, said " + pl.col("customer_id")),
         "error",
     ),
+    "reason beside a word for none": (
+        pl.when(marked(SOUND, 0.5, 0) == 1).then(pl.col("plan")).otherwise(pl.lit("N/A")),
+        "error",
+    ),
+    "one level for a few churners": (
+        pl.when(marked(SOUND, 0.25, 0) == 1).then(pl.lit("cancellation")).otherwise(pl.col("plan")),
+        "warning",
+    ),
+    "refund for a few churners": (marked(SOUND, 0.2, 0) * pl.col("fee"), "warning"),
     "filled for some stayers": (pl.when(marked(SOUND, 0, 0.2) == 1).then(pl.col("fee")), "warning"),
     "noisy flag": (marked(SOUND, 0.9, 0.03), "warning"),
     "flag for half": (marked(SOUND, 0.5, 0.005), "warning"),
@@ -172,6 +181,26 @@ def test_a_strong_honest_column_is_asked_about_and_not_flagged(column):
     report = audit(SOUND.with_columns(x=column))
     assert status(report, "target-leak") == "passed"
     assert "x" in report.leans_on
+
+
+def test_a_measurement_that_parts_a_small_table_is_no_error():
+    small = customers(150)
+    frame = small.with_columns(x=pl.col("churn") * 3 + pl.Series(RNG.random(150)))
+    assert [each.severity for each in found(audit(frame), "target-leak")] == ["warning"]
+
+
+def test_flawless_scores_are_doubted_until_vouched_for():
+    frame = SOUND.with_columns(p=pl.col("churn") * 0.6 + pl.Series(RNG.random(1200)) * 0.4)
+    doubted, vouched = (audit(frame, predictions="p", keep=keep) for keep in ((), "p"))
+    assert [(each.columns, each.severity) for each in found(doubted, "target-leak")] == [(("p",), "warning")]
+    assert "in doubt" in doubted.verdict
+    assert [each.severity for each in found(vouched, "target-leak")] == ["note"]
+
+
+def test_a_start_date_that_mirrors_the_tenure_is_not_tried_as_time():
+    frame = SOUND.with_columns(joined=date(2024, 1, 1) - pl.duration(days=30 * pl.col("tenure")))
+    (check,) = (each for each in audit(frame).checks if each.check == "time-drift")
+    assert (check.status, "joined" in check.reason) == ("passed", False)
 
 
 def test_leaks_cannot_hide_each_other():

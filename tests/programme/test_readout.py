@@ -61,6 +61,13 @@ def test_customers_with_no_outcome_are_reported_and_never_counted_as_staying():
     assert (report.campaign.contact.no_outcome, report.campaign.control.no_outcome) == (100, 100)
     assert report.campaign.control.churn_rate == 100 / 400
     assert found(report, "missing-outcomes")[0].severity == "warning"
+    assert "in doubt" in report.verdict
+
+
+def test_outcomes_that_list_only_churners_are_refused():
+    listed, outcomes = arms()
+    with pytest.raises(InputError, match="list those who stayed too"):
+        trueup.readout(listed, outcomes.filter("left"), "left", positive=True)
 
 
 def test_keys_match_after_a_spreadsheet_has_dropped_their_zeros():

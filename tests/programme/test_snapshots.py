@@ -63,10 +63,30 @@ def test_score_keeps_each_customers_latest_row(monthly):
         trueup.score(monthly, recent.drop("snapshot"))
 
 
+def test_score_warns_of_customers_who_are_missing_from_the_latest_snapshot(monthly):
+    history = EXTRACT.drop("churned")
+    (finding,) = found(trueup.score(monthly, history, reasons="none"), "stale-rows")
+    assert (finding.severity, finding.evidence["count"]) == (
+        "warning",
+        history["customer_id"].n_unique() - 1500,
+    )
+    today = history.filter(pl.col("snapshot") == simulation.month(13))
+    assert status(trueup.score(monthly, today, reasons="none"), "stale-rows") == "passed"
+
+
+def test_a_date_that_stops_at_the_outcome_is_found_against_the_time_column():
+    history = simulation.as_extracted(simulation.simulate(600, 12, 1, np.random.default_rng(0)), AS_OF)
+    frame = history.with_columns(last_seen=pl.col("snapshot").max().over("customer_id"))
+    report = audit(frame, **SNAPSHOTS)
+    assert [each.columns for each in found(report, "target-leak")] == [("last_seen", "snapshot")]
+    assert "in doubt" in report.verdict
+
+
 @pytest.mark.parametrize("flags", [SNAPSHOTS, {"target": "churned"}], ids=["named", "unasked"])
 def test_a_falling_tail_is_flagged(flags):
     (finding,) = found(audit(EXTRACT, **flags, data_only=True), "immature-labels")
     assert finding.evidence["rate_last"] < finding.evidence["rate_before"] / 2
+    assert finding.evidence["periods"] <= 2
 
 
 def test_an_unchanged_customer_in_a_later_month_is_not_a_copy():

@@ -184,6 +184,14 @@ def test_eligibility_applies_before_the_capacity(audited):
         listed(audited, frame, eligible="plan")
 
 
+def test_the_rule_without_a_model_gives_up_a_control_group_too(audited):
+    whole, halved = (
+        trueup.score(audited, NEW, reasons="none", **sizes).money
+        for sizes in ({"capacity": 100}, {"capacity": 50, "control": 50})
+    )
+    assert halved.gain - halved.saving == pytest.approx((whole.gain - whole.saving) / 2)
+
+
 def test_a_control_group_is_drawn_by_lot_from_the_best(audited):
     report = trueup.score(audited, NEW, capacity=100, control=50, seed=1)
     contacts = report.tables()["contacts"]

@@ -11,7 +11,7 @@ from trueup.checks.model import (
     unexpected_direction,
     unstable_score,
 )
-from trueup.checks.scoring import missing_outcomes, population_drift, unseen_values
+from trueup.checks.scoring import missing_outcomes, population_drift, stale_rows, unseen_values
 from trueup.checks.table import (
     blank_numbers,
     class_imbalance,
@@ -58,7 +58,7 @@ MODEL_CHECKS = (
     redundant_attribution.CHECK,
     unexpected_direction.CHECK,
 )
-SCORING_CHECKS = (population_drift.CHECK, unseen_values.CHECK)
+SCORING_CHECKS = (stale_rows.CHECK, population_drift.CHECK, unseen_values.CHECK)
 READOUT_CHECKS = (missing_outcomes.CHECK,)
 SECTIONS: dict[str, tuple[Check[Any], ...]] = {
     "The table": TABLE_CHECKS,

@@ -42,6 +42,7 @@ class TableFacts:
     """`features` has all rows and every column that had no role given; `columns` are those that a model gets.
 
     `drops` holds the effect model's folds without each derived column, and under None with all of them.
+    `given_scores` is the `--predictions` column and its AUC.
     """
 
     features: Features
@@ -63,6 +64,7 @@ class TableFacts:
     group: str | None
     time: str | None
     programme: ProgrammeFacts
+    given_scores: tuple[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -100,3 +102,5 @@ class ScoringFacts:
     policy: Policy
     tallies: Mapping[str, Tally]
     probability: Floats
+    times: Floats | None
+    contact: Index | None

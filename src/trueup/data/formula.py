@@ -56,7 +56,7 @@ def describe(formula: Formula) -> str:
 
 def _term(term: Term) -> str:
     size = abs(term.coefficient)
-    size_text = f"{size:,.0f}" if size >= 1000 else f"{size:.4g}"
+    size_text = f"{size:.0f}" if size >= 1000 else f"{size:.4g}"
     above = [_name(factor) for factor in term.factors if factor.power == 1]
     below = [_name(factor) for factor in term.factors if factor.power == -1]
     if size_text != "1" or not above:

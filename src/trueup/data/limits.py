@@ -14,6 +14,7 @@ UNPACKED_RATIO = 200
 JSON_DEPTH = 8
 EXPRESSION_LENGTH = 5_000
 EXPRESSION_DEPTH = 50
+AMOUNT = 1e18
 
 
 def check_width(columns: int, name: str) -> None:

@@ -101,9 +101,9 @@ def _too_varied(column: Category) -> LeftOut | None:
     elif (
         np.sort(counts[counts >= fewest_rows(len(column.codes))])[-MOST_LEVELS["codes"] :].sum() < filled / 2
     ):
-        why = f"has {count(levels, 'different value')}, most of them too rare to learn from"
+        why = f"has {count(len(column.levels), 'different value')}, most of them too rare to learn from"
     elif named_as_key(column.name) and counts.max() < filled / 10:
-        why = f"is named like a key and has {count(levels, 'different value')}"
+        why = f"is named like a key and has {count(len(column.levels), 'different value')}"
     else:
         return None
     spaces = column.levels.gather(np.flatnonzero(counts)[:1000]).str.count_matches(" ").to_numpy()
@@ -130,9 +130,7 @@ def _numeric_identifier(column: Number) -> LeftOut | None:
         named_as_key(column.name) and (last not in _NUMBER_WORDS or distinct[0] >= 1000)
     )
     if is_code and len(distinct) > _MANY_LEVELS:
-        return LeftOut(
-            "identifier", f"is a code with {count(len(distinct), 'different value')}, not a quantity"
-        )
+        return LeftOut("identifier", "is a code with many values, not a quantity")
     return None
 
 

@@ -16,13 +16,17 @@ from trueup.wording import count
 
 @dataclass(frozen=True)
 class Customers:
-    """New customers' scores and prices. `places` is the capacity as a number, or None for no limit."""
+    """New customers' scores and prices. `places` is the capacity as a number, or None for no limit.
+
+    `held_back` is the size of the control group, which a rule without the model would have to give up too.
+    """
 
     raw: Floats
     probability: Floats
     prices: Prices | None
     eligible: Mask
     places: int | None
+    held_back: int = 0
 
     @property
     def gain(self) -> Floats | None:
@@ -88,11 +92,17 @@ def _share_out(customers: Customers, rule: Rule) -> Floats:
     """Whom a no-model rule contacts. Equal values share the last places, so that file order has no say."""
     wanted, priority = wishes(rule, customers.probability, customers.prices)
     share = 1.0 if customers.places is None else customers.places / len(wanted)
-    return fill_capacity(wanted * customers.eligible, priority, np.zeros(len(wanted)), share, None)
+    no_ties = np.zeros(len(wanted))
+    chosen = fill_capacity(wanted * customers.eligible, priority, no_ties, share, None)
+    if not customers.held_back or not chosen.any():
+        return chosen
+    share = (chosen.sum() + customers.held_back) / len(wanted)
+    pool = fill_capacity(customers.eligible.astype(np.float64), priority, no_ties, share, None)
+    return pool * float(1 - customers.held_back / pool.sum())
 
 
 def expected_money(
-    customers: Customers, contact: Index, held_back: int, assumptions: Assumptions, upper_bound: bool
+    customers: Customers, contact: Index, assumptions: Assumptions, upper_bound: bool
 ) -> Money:
     """What the list is worth if its probabilities hold."""
     prices, probability = customers.prices, customers.probability
@@ -109,22 +119,19 @@ def expected_money(
         upper_bound=upper_bound,
         break_even_save_rate=ratio(outlay, max(stake, 0)),
         scenarios=tuple(
-            _at_rate(customers, prices, rate, held_back, assumptions.base_rate)
-            for rate in REALISTIC_SAVE_RATES
+            _at_rate(customers, prices, rate, assumptions.base_rate) for rate in REALISTIC_SAVE_RATES
         ),
         assumptions=assumptions,
     )
 
 
-def _at_rate(
-    customers: Customers, prices: Prices, rate: float, held_back: int, base_rate: float
-) -> ExpectedSaving:
+def _at_rate(customers: Customers, prices: Prices, rate: float, base_rate: float) -> ExpectedSaving:
     prices = replace(prices, save_rate=rate)
     customers = replace(customers, prices=prices)
     gains = prices.gain(customers.probability)[customers.eligible]
     contacted = (
         int((gains > 0).sum()) if customers.places is None else min(int((gains > 0).sum()), customers.places)
     )
-    pool = np.sort(gains)[::-1][: contacted + held_back]
-    gain = float(pool.mean()) * (len(pool) - held_back) if contacted else 0.0
+    pool = np.sort(gains)[::-1][: contacted + customers.held_back]
+    gain = float(pool.mean()) * (len(pool) - customers.held_back) if contacted else 0.0
     return ExpectedSaving(rate, gain - best_without_model(customers, base_rate, customers.probability)[1])

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from trueup.data import limits
 from trueup.data.expression import parse_expression
 from trueup.data.table import Table
 from trueup.errors import InputError
@@ -65,6 +66,10 @@ def amounts_of(amount: Amount, table: Table, flag: str) -> tuple[Floats, AmountS
     """A cost for each row, with blanks filled and negatives at 0, and a count of both."""
     raw = parse_expression(amount.expression, table, flag).evaluate(table)
     blank = np.isnan(raw)
+    if (raw > limits.AMOUNT).any():
+        raise InputError(
+            f"{flag}: `{amount.expression}` is above the limit of {limits.AMOUNT:g} for one customer."
+        )
     amounts = np.where(blank, amount.fill, np.maximum(raw, 0))
     return amounts, AmountSummary(
         amount.expression, float(amounts.mean()), int(blank.sum()), int((raw < 0).sum())

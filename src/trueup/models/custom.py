@@ -32,6 +32,8 @@ class UserModel:
                 f"`LogisticRegression()`, not {estimator!r}."
             )
         name = type(_last_step(estimator)[1]).__name__
+        if any(kind.__name__ == "RegressorMixin" for kind in type(_last_step(estimator)[1]).__mro__):
+            raise InputError(f"The model {name} is a regressor, and a classifier is needed.")
         if any(type(part).__name__ == "FrozenEstimator" for part in _parts(estimator)):
             raise InputError(
                 f"The model {name} is frozen, so it cannot be refitted without the rows that it is scored on. "
@@ -63,6 +65,11 @@ class UserModel:
             x = rows.x.values if isinstance(rows.x, Matrix) else rows.x
             fitted = fit_estimator(estimator, x, rows, _last_step(estimator)[0] + "sample_weight")
         except Exception as error:
+            if rows.weight is not None and isinstance(error, TypeError) and "sample_weight" in str(error):
+                raise InputError(
+                    f"The model {self.name} takes no weights, which `weight`, `base_rate` and "
+                    "`imbalance='weights'` need."
+                ) from error
             raise InputError(f"The model {self.name} could not be fitted: {_first_line(error)}") from error
         if not (hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
             raise InputError(

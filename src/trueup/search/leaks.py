@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from trueup.data.features import Features, Number
 from trueup.data.roles import LeftOut
 from trueup.search.effects import Bench, Effect, effect, sample_rows
 from trueup.search.lone import STRONG_AUC, LoneScreen, Suspect
-from trueup.search.pairs import gaps
+from trueup.search.pairs import Gap, gaps, gaps_from
 from trueup.stats.arrays import Index, Labels
 
 _SCREEN_ROWS = 50_000
@@ -71,10 +72,11 @@ def find_leaks(
     *,
     kept: frozenset[str] = frozenset(),
     groups: Index | None = None,
+    clock: Number | None = None,
 ) -> Leaks:
-    """Screen every column that varies. Without a bench, no classifier is fitted."""
+    """Screen every column that varies, also against the `clock`. Without a bench, no classifier is fitted."""
     candidates = features.without(name for name, why in left_out.items() if why.role == "constant")
-    screening = screen(candidates, y, rows, seed, left_out=left_out, groups=groups)
+    screening = screen(candidates, y, rows, seed, left_out=left_out, groups=groups, clock=clock)
     if bench is None:
         leaks = _unmeasured(screening.suspects)
     else:
@@ -90,6 +92,7 @@ def screen(
     *,
     left_out: Collection[str] = (),
     groups: Index | None = None,
+    clock: Number | None = None,
     pairs: bool = True,
 ) -> Screening:
     """Screen on distinct rows, so that copies cannot vouch for a column. Of `left_out` columns only blanks count."""
@@ -111,22 +114,28 @@ def screen(
         is_blank = Number(f"{name}\0blank", features.columns[name].blank.astype(np.float64))
         suspects[name] = replace(suspects[name], derived=is_blank)
     weak = used.without(name for name, each in suspects.items() if each.certain or each.auc >= STRONG_AUC)
-    between, tried = _screen_pairs(weak, y, rows, fold, auc) if pairs else ({}, 0)
-    ordered = sorted((suspects | between).values(), key=lambda suspect: (not suspect.certain, -suspect.auc))
+    tried_gaps = chain(gaps(weak, y, rows), () if clock is None else gaps_from(clock, used))
+    between, tried = _screen_pairs(tried_gaps, y, rows, fold, auc, len(weak.numbers)) if pairs else ({}, 0)
+    certain = {name: each for name, each in suspects.items() if each.certain}
+    ordered = sorted(
+        (suspects | between | certain).values(), key=lambda suspect: (not suspect.certain, -suspect.auc)
+    )
     return Screening(tuple(ordered), auc, tried, max(auc.values(), default=0.5) > lone.chance_auc)
 
 
 def _screen_pairs(
-    features: Features, y: Labels, rows: Index, fold: Index, alone: dict[str, float]
+    candidates: Iterable[Gap], y: Labels, rows: Index, fold: Index, alone: dict[str, float], numbers: int
 ) -> tuple[dict[str, Suspect], int]:
-    lone = LoneScreen(y[rows], fold, max(len(features.numbers) ** 2, 100))
+    lone = LoneScreen(y[rows], fold, max(numbers**2, 100))
     found: dict[str, Suspect] = {}
     tried = 0
-    for gap in gaps(features, y, rows):
+    for gap in candidates:
         tried += 1
         name, *partners = gap.columns
         auc, _ = lone.judge(Number(name, gap.values[rows]))
-        needed = max(STRONG_AUC, lone.chance_auc, 0.08 + max(alone[each] for each in gap.columns))
+        needed = max(
+            STRONG_AUC, lone.chance_auc, min(0.08 + max(alone.get(each, 0.5) for each in gap.columns), 0.98)
+        )
         if auc >= needed and auc > (found[name].auc if name in found else 0):
             seen = f"{gap.text} ranks the outcome at AUC {auc:.2f}, though alone it reaches {alone[name]:.2f}"
             derived = Number(f"{name}\0gap", gap.values)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from trueup.data.features import Category, Feature, Number
-from trueup.stats.arrays import Floats, Index, Labels
+from trueup.stats.arrays import Floats, Index, Labels, Mask
 from trueup.stats.intervals import z_for
 from trueup.stats.ranking import auc_noise
 from trueup.wording import percent
@@ -21,6 +21,11 @@ _FOLDS = 4
 _MANY_COLUMNS = 100
 _FEW_LEVELS = 12
 _LARGE_POCKET, _LARGE_POCKET_ODDS, _SMALL_POCKET_ODDS = 0.3, 15, 50
+# Chance this remote, and so few rows of the other class, make a mark one class's alone.
+_REMOTE, _STRAYS = 1e-9, 0.02
+# In a small table an honest measurement can part the classes cleanly, as a petal's length parts two species.
+_FEWEST_FOR_A_CLEAN_CUT = 100
+_NO_ENTRY = {"n/a", "na", "#n/a", "none", "null", "nan", "nil", "-", "--", "?", "not applicable"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +57,10 @@ class LoneScreen:
     def judge(self, column: Feature, values: bool = True) -> tuple[float, Suspect | None]:
         """The column's AUC alone, and what is suspect about it. Without `values`, only its blanks are judged."""
         blank = column.blank
-        filled = np.bincount(self.y[~blank], minlength=2)
+        unfilled = blank | _says_no_entry(column)
+        filled = np.bincount(self.y[~unfilled], minlength=2)
         auc = 0.5 + abs(float(np.diff(filled / self.sizes)[0])) / 2
-        by_presence = self._presence(column.name, filled, auc) if blank.any() else None
+        by_presence = self._presence(column.name, filled, auc) if unfilled.any() else None
         if not values:
             return auc, by_presence
         codes, size = column.distinct()
@@ -103,7 +109,7 @@ class LoneScreen:
         chance = bdtr(strays, rows, self.sizes[1 - most] / len(self.y))
         # A field that the commoner class alone has may be honest, such as a contract that cannot be left.
         if rate[1 - most] <= 0.02 * rate[most] and chance < 1e-4 / self.tries:
-            certain = most == self.rarer and strays <= 0.02 * rows and chance < 1e-9
+            certain = most == self.rarer and strays <= _STRAYS * rows and chance < _REMOTE
             return Suspect(name, "one-sided", auc, seen, certain)
         return None
 
@@ -147,26 +153,30 @@ class LoneScreen:
         side = int((counts.max(axis=0) / self.sizes).argmax())
         if self._errors(counts[counts[:, side].argmax()], side) <= 0.02:
             return True
-        if isinstance(column, Category):
+        if isinstance(column, Category) or self.sizes.min() < _FEWEST_FOR_A_CLEAN_CUT:
             return False
         lead = np.cumsum(counts[:, 1] - counts[:, 0])
         return bool(min(self.sizes[0] + lead.min(), self.sizes[1] - lead.max()) <= 0.005 * self.sizes.min())
 
     def _pocket(self, column: Feature, counts: Index, bins: Index) -> str | None:
-        """A value, or one end of a number's range, that marks a class far more sharply than honest columns do."""
-        marks = counts
+        """A value, all but the usual one, or an end of a range, that marks a class as honest columns seldom do."""
+        marks = exact = np.vstack([counts, self.sizes - counts[counts.sum(axis=1).argmax()]])
         if isinstance(column, Number) and len(counts) > 2:
             below = np.cumsum(counts, axis=0)[np.flatnonzero(np.diff(bins))]
-            marks = np.concatenate([counts, below, self.sizes - below])
+            marks = np.concatenate([exact, below, self.sizes - below])
         for side in np.flatnonzero(self.sizes < 0.6 * len(self.y)):
             own, strays = marks[:, side], marks[:, 1 - side]
             cells = np.array([own, self.sizes[1 - side] - strays, strays, self.sizes[side] - own]) + 0.5
             log_odds = np.log(cells[0] * cells[1] / (cells[2] * cells[3]))
             error = np.sqrt((1 / cells).sum(axis=0))
             # Small honest segments, and the ends of honest ranges, often have a very high risk, so must be purer.
-            large = (own >= _LARGE_POCKET * self.sizes[side]) & (np.arange(len(marks)) < len(counts))
+            is_exact = np.arange(len(marks)) < len(exact)
+            large = (own >= _LARGE_POCKET * self.sizes[side]) & is_exact
             needed = np.where(large, _LARGE_POCKET_ODDS, _SMALL_POCKET_ODDS)
             sharp = (log_odds - 2 * error >= np.log(needed)) & (log_odds > self.z * error)
+            # With no strays the odds have a wide error, however many rows agree.
+            chance = bdtr(strays, own + strays, self.sizes[1 - side] / len(self.y))
+            sharp |= is_exact & (strays <= _STRAYS * own) & (chance < _REMOTE)
             sharp &= (own >= 0.05 * self.sizes[side]) & (strays <= 0.05 * self.sizes[1 - side])
             if sharp.any():
                 best = marks[
@@ -175,6 +185,14 @@ class LoneScreen:
                 rate = best / self.sizes
                 return f"has values that mark {percent(rate[1])} of positives and {percent(rate[0])} of negatives"
         return None
+
+
+def _says_no_entry(column: Feature) -> Mask | bool:
+    """The rows of a category's commonest level, if that is a word which stands for a blank."""
+    if not isinstance(column, Category) or len(column.levels) < 3:
+        return False
+    usual = int(column.counts()[:-1].argmax())
+    return str(column.level(usual)).casefold() in _NO_ENTRY and np.asarray(column.codes == usual)
 
 
 def _bins(counts: Index, has_blank: bool) -> Index:

@@ -47,6 +47,16 @@ def gaps(features: Features, y: Labels, rows: Index) -> Iterator[Gap]:
             yield Gap((first, *second), text, values - slope * other)
 
 
+def gaps_from(clock: Number, features: Features) -> Iterator[Gap]:
+    """Each column in the clock's own units, less the row's time: a last visit that stops at the outcome shows so."""
+    first, last = clock.values.min(), clock.values.max()
+    for column in features.numbers:
+        if column.is_date == clock.is_date and (
+            column.is_date or first <= _median(column.values) <= 2 * last - first
+        ):
+            yield Gap((column.name, clock.name), f"minus `{clock.name}`", column.values - clock.values)
+
+
 def _median(values: Floats) -> float:
     known = values[~np.isnan(values)]
     return float(np.median(known)) if len(known) else np.nan

@@ -11,6 +11,7 @@ from trueup.data.features import Features, Number
 from trueup.data.periods import ROW_ORDER
 from trueup.errors import InputError
 from trueup.search.effects import PRACTICAL_AUC, Bench, Effect, mean_auc, split_effect
+from trueup.search.stepwise import correlations
 from trueup.stats.arrays import Floats, Index
 from trueup.stats.ranking import auc_error
 
@@ -94,10 +95,17 @@ def unasked_time(bench: Bench, features: Features, try_row_order: bool) -> Itera
 
 def _clocks(features: Features, rows: Index, try_row_order: bool) -> Iterator[tuple[str, Floats]]:
     dates = [column for column in features.numbers if column.is_date and not column.blank[rows].any()]
+    dates = [date for date in dates if not _is_a_start_date(date, features, rows)]
     yield from ((column.name, column.values) for column in dates[:_MOST_DATES])
     # A file that is sorted by a column is in that column's order, which was tried above if it is a date.
     if try_row_order and not any(_sorted_by(column, rows) for column in features.numbers):
         yield ROW_ORDER, np.arange(len(features), dtype=np.float64)
+
+
+def _is_a_start_date(date: Number, features: Features, rows: Index) -> bool:
+    """A date that mirrors a tenure or an age says when a customer began. All the rows were taken at one time."""
+    spans = (column.values[rows] for column in features.numbers if not column.is_date)
+    return any(correlations(np.column_stack([date.values[rows], span]))[0, 1] < -0.98 for span in spans)
 
 
 def _sorted_by(column: Number, rows: Index) -> bool:

@@ -22,6 +22,7 @@ from trueup.wording import count, money, named
 from trueup.workflows.provenance import run_record
 
 _ROW = "row"
+_BIASED = " This is in doubt: so many outcomes are missing that the arms may no longer be alike."
 
 
 def readout(contacts: object, outcomes: object, options: ReadoutOptions) -> ReadoutReport:
@@ -49,7 +50,7 @@ def readout(contacts: object, outcomes: object, options: ReadoutOptions) -> Read
         run=run_record(
             listed.origin.name, listed.origin.sha256, 0, {**options.given(), "outcomes": happened.origin.name}
         ),
-        verdict=_verdict(campaign),
+        verdict=_verdict(campaign) + _BIASED * any(each.severity == "warning" for each in findings),
         checks=checks,
         findings=findings,
         campaign=campaign,
@@ -74,7 +75,13 @@ def _arms(listed: Table) -> Table:
 
 def _label(happened: Table, options: ReadoutOptions) -> Label:
     if options.positive is not None:
-        return apply_label(happened, options.target, options.positive)
+        label = apply_label(happened, options.target, options.positive)
+        if label.y[label.known].all():
+            raise InputError(
+                f"Every outcome in `{options.target}` is `{label.positive}`. A customer who is missing or blank is "
+                "not taken to have stayed, so list those who stayed too."
+            )
+        return label
     label = encode_label(happened, options.target, None)
     if label.guessed:
         # Among those at most risk the event need not be the rarer class, and a wrong guess reverses the verdict.

@@ -61,7 +61,7 @@ def _sentences(copies: Copies, repeats: Repeats, gap: Flattery | None) -> Iterat
         observed, expected = percent(copies.agreement.observed), percent(copies.agreement.expected)
         yield f"Such rows share a label {observed} of the time, and their risk explains {expected}."
     elif copies.are_copies is False:
-        yield "The columns hold so few combinations that rows must meet."
+        yield "Shuffling each column by itself gives about as many."
     if gap is not None:
         random, honest = gap.effect.first, gap.effect.second
         yield f"Boosting scores AUC {random:.3f} on a random split, and {honest:.3f} with them kept together."

@@ -20,10 +20,10 @@ def _test(facts: TableFacts) -> Outcome:
     programme, periods = facts.programme, facts.programme.periods
     if len(periods) < _FEWEST_PERIODS:
         return NotApplicable(f"It needs {_FEWEST_PERIODS} periods, from `--time` or a snapshot date.")
-    falls = [tail for tail in range(1, len(periods) // 2 + 1) if _falls(periods[:-tail], periods[-tail:])]
-    if not falls:
+    falls = {tail: _fall(periods[:-tail], periods[-tail:]) for tail in range(1, len(periods) // 2 + 1)}
+    tail = max(falls, key=falls.__getitem__)
+    if falls[tail] <= _STANDARD_ERRORS:
         return Passed(f"The event rate does not fall away at the end of {count(len(periods), 'period')}.")
-    tail = max(falls)
     before = _pooled(periods[:-tail][-_REFERENCE_PERIODS:])[0]
     fix = "If outcomes take time to be final, pass `--horizon` (such as 90d) and `--as-of DATE`"
     if programme.horizon is not None:
@@ -58,14 +58,14 @@ def _pooled(periods: Sequence[Period]) -> tuple[float, float]:
     return rate, float(np.linalg.norm(errors * rows) / rows.sum())
 
 
-def _falls(earlier: Sequence[Period], tail: Sequence[Period]) -> bool:
-    """The tail is well below the periods before it, beyond chance and their own ups and downs, to its very end."""
+def _fall(earlier: Sequence[Period], tail: Sequence[Period]) -> float:
+    """In standard errors, which allow for earlier ups and downs. 0 unless the tail is well down to its very end."""
     earlier = earlier[-_REFERENCE_PERIODS:]
     (before, before_error), (after, after_error) = _pooled(earlier), _pooled(tail)
     swings = float(np.std([period.rate for period in earlier])) / np.sqrt(len(tail))
     error = np.hypot(before_error, max(after_error, swings))
     low_throughout = tail[-1].rate < _FALL * before and tail[0].rate < 0.9 * before
-    return bool(low_throughout and after < _FALL * before and before - after > _STANDARD_ERRORS * error)
+    return float((before - after) / error) if low_throughout and after < _FALL * before else 0.0
 
 
 CHECK = Check(

@@ -8,19 +8,38 @@ from trueup.search.lone import STRONG_AUC
 from trueup.wording import count, flag, named
 
 NAME = "target-leak"
+_FLAWLESS_AUC = 0.99
 
 
 def _test(facts: TableFacts) -> Outcome:
     screening = facts.leaks.screening
+    if found := [*findings(facts.leaks), *_flawless_scores(facts)]:
+        return found
     if not screening.auc:
         return NotApplicable("There is no column to test, or too few rows of a class.")
-    if facts.leaks.leaks:
-        return findings(facts.leaks)
     strongest = max(screening.auc, key=screening.auc.__getitem__)
     return Passed(
         f"{count(len(screening.auc), 'column')} and {count(screening.pairs_tried, 'pair')} were tried. The strongest "
         f"alone is `{strongest}`, at AUC {screening.auc[strongest]:.2f}."
     )
+
+
+def _flawless_scores(facts: TableFacts) -> list[Finding]:
+    if facts.given_scores is None or facts.given_scores[1] < _FLAWLESS_AUC:
+        return []
+    name, auc = facts.given_scores
+    return [
+        Finding(
+            check=NAME,
+            severity="note" if name in facts.leaks.kept else "warning",
+            columns=(name,),
+            message=f"The scores in `{name}` rank the outcome almost without fault (AUC {auc:.3f}). That mostly "
+            "means that their model was trained on these rows, or was given the outcome.",
+            fix="Audit scores for rows that the model never saw. If these are such rows, pass "
+            f"{flag('keep', name)}.",
+            evidence={"auc_with": None, "auc_without": None, "auc_alone": auc, "sign": "scores"},
+        )
+    ]
 
 
 def findings(facts: Leaks) -> list[Finding]:
@@ -104,10 +123,12 @@ CHECK = Check(
     "excellent under any cross-validation, and is empty or different on the day that the model is used.",
     how="Every column is screened by counting, on distinct development rows and allowing for how many are tried. An "
     "**error** is reserved for near certainty: the column gives the label in all but a few rows, or it is filled for "
-    "the rarer class alone. Such a column is left out of the score. A **warning** leaves it in, and asks. It is given "
+    "the rarer class alone, a word such as `N/A` counting as a blank. "
+    "Such a column is left out of the score. A **warning** leaves it in, and asks. It is given "
     f"to a column that ranks the outcome at an AUC of {STRONG_AUC} alone, that has a value which marks one class very "
     "sharply, that outranks all other columns together, or whose gap from another (two dates, or a date and a tenure) "
     "does, provided that boosting does clearly worse without it; and to one filled for the commoner class alone. "
+    f"Scores given by `--predictions` get a warning from an AUC of {_FLAWLESS_AUC}. "
     "Suspects are taken out together and put back one at a time, so that they cannot hide each other. No check of a "
     "table can tell a weak leak from an honest column: that is why every report lists what the score leans on.",
     fix="Ask when the value is written. After the outcome: `--drop COL`. Before it: `--keep COL`. Put the answer in "

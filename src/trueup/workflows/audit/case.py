@@ -91,7 +91,7 @@ def open_case(source: object, options: AuditOptions, own_models: bool = False) -
     clock = None if time is None else Clock.of(table, time)
     _check_sizes(label, target, options.data_only)
     kept = frozenset(table.find(name, "--keep") for name in options.keep)
-    if clash := sorted(kept & assigned.keys()):
+    if clash := sorted(kept & assigned.keys() - {_named(assigned, "predictions")}):
         raise InputError(f"--keep: `{clash[0]}` cannot be a feature and also {_as_flag(assigned[clash[0]])}.")
     priced = cost_columns(options, table)
     if target in priced:

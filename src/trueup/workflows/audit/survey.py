@@ -9,6 +9,7 @@ from trueup.checks.facts import TableFacts
 from trueup.crossfit.executor import Executor
 from trueup.crossfit.splits import Forward, Shuffled
 from trueup.crossfit.validation import OutOfFold
+from trueup.data.features import Number
 from trueup.data.periods import ROW_ORDER
 from trueup.data.roles import left_out_columns
 from trueup.data.rows import Rows
@@ -21,6 +22,7 @@ from trueup.search.order import Ordering, find_orderings
 from trueup.search.relations import MOST_TOLD, Redundancy, find_relations
 from trueup.search.splitting import Flattery
 from trueup.stats.arrays import Index
+from trueup.stats.ranking import roc_auc
 from trueup.workflows.audit.case import Case
 from trueup.workflows.audit.sealing import Sealing
 from trueup.workflows.audit.snapshots import programme_facts
@@ -40,7 +42,15 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
     }
     bench = _bench(case, sealing, executor) if case.trains else None
     leaks = find_leaks(
-        case.features, case.y, sample, seed, left_out, bench, kept=case.kept, groups=case.groups
+        case.features,
+        case.y,
+        sample,
+        seed,
+        left_out,
+        bench,
+        kept=case.kept,
+        groups=case.groups,
+        clock=_clock(case),
     )
     leaks = replace(leaks, outside_model=case.options.predictions is not None)
     columns = case.features.without({*left_out, *leaks.removed}).names
@@ -86,7 +96,19 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
         group=case.column("group"),
         time=None if case.clock is None else case.clock.name,
         programme=programme_facts(case, groupings, suspects),
+        given_scores=_given_scores(case, sample),
     )
+
+
+def _clock(case: Case) -> Number | None:
+    clock = case.clock
+    return None if clock is None or clock.name == ROW_ORDER else Number(clock.name, clock.times, clock.dated)
+
+
+def _given_scores(case: Case, rows: Index) -> tuple[str, float] | None:
+    name = case.column("predictions")
+    auc = None if name is None else roc_auc(case.y[rows], case.table.frame[name].to_numpy()[rows])
+    return None if name is None or auc is None else (name, auc)
 
 
 def _stretches(rows: Index, pieces: int = 100) -> Index:

@@ -6,6 +6,12 @@ from trueup.results.decision import Decision
 from trueup.results.phrases import RULES, amount, figure, span
 from trueup.wording import count, named
 
+_DOUBTS = {
+    "unstable-score": "the sealed rows fall well short of it",
+    "rows-after-churn": "it counts customers who had already left",
+    "immature-labels": "the latest outcomes may not be final",
+}
+
 
 def verdict(report: AuditReport) -> str:
     if report.metrics is None or report.decision is None:
@@ -51,9 +57,12 @@ def _score(report: AuditReport, metrics: Metrics) -> str:
         honest = [each.evidence["auc_honest"] for each in _found(report, check, "warning")]
         if honest and honest[0] is not None:
             doubts.append(f"it falls to about {honest[0]:.2f} {how}")
+    doubts += [doubt for check, doubt in _DOUBTS.items() if _found(report, check, "warning")]
     if doubts:
         return f"The score{' that is left' if removed else ''}, {auc}, is in doubt: {', and '.join(doubts)}."
     if report.models is None:
+        if any(each.evidence.get("sign") == "scores" for each in _found(report, "target-leak", "warning")):
+            return f"The scores reach {auc}, which is in doubt: their model may have seen these outcomes."
         return (
             f"The scores reach {auc}, if their model never saw these rows, which cannot be checked from here."
         )

@@ -17,7 +17,7 @@ from trueup.errors import InputError
 from trueup.results.common import ColumnType
 from trueup.results.options import ScoreOptions
 from trueup.results.policy import CategoryCoding, NumberCoding, Policy, ScoreColumn
-from trueup.stats.arrays import Index
+from trueup.stats.arrays import Floats, Index
 from trueup.wording import count, named, suggestion
 
 
@@ -28,6 +28,14 @@ class Intake:
     policy: Policy
     table: Table
     batches: Batches
+
+    @property
+    def times(self) -> Floats | None:
+        time = present(self.table, self.policy.time)
+        try:
+            return None if time is None else times_of(self.table, time)
+        except InputError:  # The list needs no time, so one that cannot be read only spares a check.
+            return None
 
     def features(self, rows: Index | None = None) -> Iterator[tuple[Features, Origin]]:
         """The model's columns for all rows of `table`, or for some in rising order, a batch at a time."""

@@ -55,8 +55,9 @@ def score(policy: Policy, source: object, options: ScoreOptions, executor: Execu
     raw = predicted.raw
     executor.progress("Ranking")
     capacity = policy.capacity if options.capacity is None else options.capacity
+    places = places_for(capacity, int(eligible.sum()))
     customers = Customers(
-        raw, calibrate(policy.calibrator, raw), prices, eligible, places_for(capacity, int(eligible.sum()))
+        raw, calibrate(policy.calibrator, raw), prices, eligible, places, options.control or 0
     )
     rule = _rule(policy, costs, capacity)
     contact, control = _choose(customers, rule, options)
@@ -64,9 +65,9 @@ def score(policy: Policy, source: object, options: ScoreOptions, executor: Execu
     money = None
     if costs is not None and prices is not None and contact is not None:
         assumptions = assumptions_of(prices, amounts, policy.audited.base_rate)
-        money = expected_money(customers, contact, options.control or 0, assumptions, costs.save_rate is None)
+        money = expected_money(customers, contact, assumptions, costs.save_rate is None)
     checks, findings = run_checks(
-        SCORING_CHECKS, ScoringFacts(policy, predicted.tallies, customers.probability)
+        SCORING_CHECKS, ScoringFacts(policy, predicted.tallies, customers.probability, intake.times, contact)
     )
     tested, note = backtest(policy, table, customers, contact)
     report = ScoreReport(

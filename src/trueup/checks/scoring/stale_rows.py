@@ -1,0 +1,47 @@
+"""The check `stale-rows`."""
+
+import numpy as np
+
+from trueup.checks.base import Check, NotApplicable, Outcome, Passed
+from trueup.checks.facts import ScoringFacts
+from trueup.results.common import Finding
+from trueup.wording import count
+
+NAME = "stale-rows"
+_LEAST_CURRENT = 0.2
+
+
+def _test(facts: ScoringFacts) -> Outcome:
+    times, name = facts.times, str(facts.policy.time)
+    if times is None:
+        return NotApplicable("It needs the policy's time column in the table.")
+    current = times == np.nan_to_num(times, nan=-np.inf).max()
+    if current.all():
+        return Passed(f"Every customer has a row at the latest `{name}`.")
+    if current.mean() < _LEAST_CURRENT:
+        return NotApplicable(f"Few rows share the latest `{name}`, so the table is no snapshot.")
+    stale = int((~current).sum())
+    contacted = None if facts.contact is None else int((~current[facts.contact]).sum())
+    listed = "" if contacted is None else f" {contacted:,} of them are marked for contact."
+    return [
+        Finding(
+            check=NAME,
+            severity="note" if contacted == 0 else "warning",
+            columns=(name,),
+            message=f"{count(stale, 'customer has', 'customers have')} no row at the latest `{name}`, and may "
+            f"have left already.{listed}",
+            fix="Score the latest snapshot alone, or rule them out with `--eligible COL`.",
+            evidence={"count": stale, "contacted": contacted},
+        )
+    ]
+
+
+CHECK = Check(
+    name=NAME,
+    summary="Customers being scored who are missing from the latest snapshot.",
+    why="A history holds everyone who ever left. Their last rows look the riskiest, so they would fill the list.",
+    how="Where a fifth or more of the customers share the latest time, the others are counted. It is a warning "
+    "unless none of them is contacted.",
+    fix="Give `score` the customers who are active today.",
+    test=_test,
+)
