@@ -55,7 +55,7 @@ def test_the_exit_status_follows_fail_on(run_cli, tmp_path, leak, fail_on, expec
 def test_a_config_file_gives_defaults_and_a_flag_wins(run_cli, table, tmp_path):
     config = tmp_path / "trueup.toml"
     config.write_text(
-        'target = "churn"\ndrop = ["usage"]\nvalue = 900\noffer-cost = 50\n[audit]\ndata-only = true\n'
+        'control = 5\ntarget = "churn"\ndrop = ["usage"]\nvalue = 900\noffer-cost = 50\n[audit]\ndata-only = true\n'
     )
     options = json.loads(run_cli("audit", table, "--config", config, "--offer-cost", "7", "--json")[1])[
         "run"

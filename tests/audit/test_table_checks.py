@@ -203,6 +203,35 @@ def test_a_start_date_that_mirrors_the_tenure_is_not_tried_as_time():
     assert (check.status, "joined" in check.reason) == ("passed", False)
 
 
+def test_costs_that_follow_the_outcome_are_doubted_though_their_column_is_dropped():
+    frame = SOUND.with_columns(billed=pl.col("fee") * (1 - pl.col("churn")))
+    report = audit(frame, drop="billed", value="12 * billed", offer_cost=5)
+    assert [(each.columns, each.severity) for each in found(report, "target-leak")] == [
+        (("billed",), "warning")
+    ]
+    assert "The money is in doubt" in report.verdict
+
+
+def test_seconds_since_1970_are_a_time_and_can_leak():
+    seconds = 1_700_000_000 - pl.col("churn") * 5_000_000 + pl.Series(RNG.integers(0, 4_000_000, 1200))
+    assert role(audit(SOUND.with_columns(last_login_ts=seconds), data_only=True), "last_login_ts") == "leak"
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "positive", "expected"),
+    [
+        ("is_active", pl.col("churn"), None, "flagged"),
+        ("outcome", 1 - pl.col("churn"), None, "flagged"),
+        ("not_renewed", pl.col("churn"), None, "passed"),
+        ("retained", 1 - pl.col("churn"), 0, "not-applicable"),
+    ],
+)
+def test_an_event_that_may_mean_staying_is_not_priced_in_silence(name, label, positive, expected):
+    frame = SOUND.with_columns(label.alias(name)).drop("churn")
+    report = trueup.audit(frame, name, positive=positive, value=100, offer_cost=5, data_only=True)
+    assert status(report, "reversed-event") == expected
+
+
 def test_leaks_cannot_hide_each_other():
     frame = SOUND.with_columns(
         x=marked(SOUND, 0.92, 0.03, 1), z=marked(SOUND, 0.92, 0.03, 2), w=pl.col("churn") * 7

@@ -12,6 +12,7 @@ from trueup.results.decision import Decision
 from trueup.results.policy import Policy
 from trueup.search.copies import Copies
 from trueup.search.leaks import Leaks
+from trueup.search.lone import Suspect
 from trueup.search.order import Ordering
 from trueup.search.relations import Redundancy
 from trueup.search.splitting import Flattery
@@ -42,7 +43,8 @@ class TableFacts:
     """`features` has all rows and every column that had no role given; `columns` are those that a model gets.
 
     `drops` holds the effect model's folds without each derived column, and under None with all of them.
-    `given_scores` is the `--predictions` column and its AUC.
+    `given_scores` is the `--predictions` column and its AUC. `priced_by_default` says that there are costs for an
+    event which `--positive` did not name.
     """
 
     features: Features
@@ -64,6 +66,9 @@ class TableFacts:
     group: str | None
     time: str | None
     programme: ProgrammeFacts
+    negative: str
+    priced_by_default: bool
+    leaking_costs: tuple[Suspect, ...]
     given_scores: tuple[str, float] | None
 
 

@@ -13,13 +13,19 @@ from trueup.wording import suggestion
 def load_config(context: typer.Context, path: Path | None) -> Path | None:
     """Make the file's keys the command's defaults.
 
-    Keys at the top apply to any command that reads the file, and keys in a table such as `[audit]` to that
+    Keys at the top apply to every command that has such a flag, and keys in a table such as `[audit]` to that
     command alone.
     """
     if path is not None:
         settings = read_toml(path)
         own = settings.get(str(context.command.name))
-        flat = {key: value for key, value in settings.items() if not isinstance(value, dict)}
+        commands = getattr(context.find_root().command, "commands", {}).values()
+        foreign = {name for each in commands for name in _flags(each)} - _flags(context.command).keys()
+        flat = {
+            key: value
+            for key, value in settings.items()
+            if not isinstance(value, dict) and key.replace("_", "-") not in foreign
+        }
         context.default_map = dict(
             _default(context, path, key, value)
             for key, value in (flat | (own if isinstance(own, dict) else {})).items()
@@ -36,13 +42,18 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"--config: {path} is not valid TOML: {error}.") from None
 
 
-def _default(context: typer.Context, path: Path, key: str, value: Any) -> tuple[str, Any]:
-    flags = {
+def _flags(command: Any) -> dict[str, tuple[Any, bool]]:
+    """Each flag's parameter, and whether this spelling turns it off."""
+    return {
         spelling.lstrip("-").replace("_", "-"): (parameter, spelling in parameter.secondary_opts)
-        for parameter in context.command.params
+        for parameter in command.params
         for spelling in (*parameter.opts, *parameter.secondary_opts)
         if parameter.name != "config"
     }
+
+
+def _default(context: typer.Context, path: Path, key: str, value: Any) -> tuple[str, Any]:
+    flags = _flags(context.command)
     if key.replace("_", "-") not in flags:
         raise InputError(
             f"{path}: `{key}` is not a flag of `trueup {context.command.name}`.{suggestion(key, flags)}"

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trueup.data.table import Table
+from trueup.data.table import Table, name_words
 from trueup.errors import InputError
 from trueup.wording import count, flag, listed, named, percent, suggestion
 
@@ -26,9 +26,8 @@ _EVENTS = _YES | _words(
     "positive, pos, churn, churned, churner, attrited, attrited customer, attrition, exited, left, leaver, "
     "lost, lapsed, cancelled, canceled, terminated, default, defaulted, fraud, fraudulent, spam"
 )
-_NON_EVENTS = _NO | _words(
-    "negative, neg, stay, stayed, stayer, retained, renewed, active, current, existing customer"
-)
+_STAYING = _words("stay, stayed, stayer, retained, renewed, active")
+_NON_EVENTS = _NO | _STAYING | _words("negative, neg, current, existing customer")
 _PLACEHOLDERS = _words("n/a, #n/a, <na>, nan, null, ?, -, \\n")
 # These are placeholders beside two labels or a plain yes or no, and otherwise labels: `Fraud` or `None`.
 _LABELS_OR_PLACEHOLDERS = _words("na, none")
@@ -85,6 +84,12 @@ def apply_label(table: Table, column: str, positive: str) -> Label:
     if event is None and len(classes) > 1:
         _refuse_positive(column, positive, classes)
     return _encode(table.frame[column], classes, event or _Class(_key(positive), positive, [], 0), False)
+
+
+def means_staying(column: str, event: str) -> bool:
+    """Whether the event is a yes in a column such as `is_active`."""
+    words = set(name_words(column))
+    return _key(event) in _YES and bool(words & _STAYING) and not words & (_NO | {"not", "un"})
 
 
 def _spell(cell: object) -> str:

@@ -1,6 +1,5 @@
 """Columns that a model should not be given: identifiers, constants and free text."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,7 +10,7 @@ import polars as pl
 from trueup.data.encoding import MOST_LEVELS, fewest_rows
 from trueup.data.equality import distinct_rows
 from trueup.data.features import Category, Feature, Features, Number
-from trueup.data.table import Table
+from trueup.data.table import Table, name_words
 from trueup.results.common import ColumnType
 from trueup.stats.arrays import Floats, Index
 from trueup.wording import count
@@ -20,6 +19,7 @@ from trueup.wording import count
 _KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "identifier", "msisdn", "imei"}
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode"}
 _NUMBER_WORDS = {"number", "no", "nr", "num", "nbr", "index", "ref"}
+_TIME_WORDS = {"ts", "timestamp", "time", "epoch", "unix", "at", "date"}
 _MANY_LEVELS = 20
 _MOST_CODES = 1_000
 _CATEGORY: ColumnType = "category"
@@ -56,7 +56,7 @@ def codes_as_categories(table: Table, names: Iterable[str]) -> Table:
     """Retype whole numbers that are named as codes, such as `area code`: their size and order mean nothing."""
     codes = []
     for name in names:
-        if table.types[name] == "number" and (_words(name) or [""])[-1] in _KEY_WORDS | _CODE_WORDS:
+        if table.types[name] == "number" and (name_words(name) or [""])[-1] in _KEY_WORDS | _CODE_WORDS:
             values = table.frame[name].drop_nulls().unique()
             if 2 < len(values) <= min(_MOST_CODES, len(table) / 5) and (values == values.round()).all():
                 codes.append(table.frame[name].cast(pl.Int64, strict=False).cast(pl.String))
@@ -66,17 +66,13 @@ def codes_as_categories(table: Table, names: Iterable[str]) -> Table:
 
 def named_as_key(name: str) -> bool:
     """Whether a column's name says that it identifies something, as `customer_id` and `AccountNumber` do."""
-    words = _words(name)
+    words = name_words(name)
     return bool(words) and (words[0] == "id" or words[-1] in _KEY_WORDS | _NUMBER_WORDS)
 
 
 def named_as_id(name: str) -> bool:
     """Like `named_as_key`, but not for `RowNumber` or `order_no`, which may only count."""
-    return named_as_key(name) and _words(name)[-1] not in _NUMBER_WORDS
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    return named_as_key(name) and name_words(name)[-1] not in _NUMBER_WORDS
 
 
 def _constant(column: Feature) -> LeftOut | None:
@@ -116,7 +112,9 @@ def _numeric_identifier(column: Number) -> LeftOut | None:
         return None
     distinct = np.unique(values)
     repeats = len(values) - len(distinct)
-    last = (_words(column.name) or [""])[-1]
+    last = (name_words(column.name) or [""])[-1]
+    if last in _TIME_WORDS and distinct[0] >= 1e8:  # Seconds since 1970 look just like long account numbers.
+        return None
     if repeats <= 0.02 * len(values):
         if last in _CODE_WORDS or named_as_key(column.name) or _issued(distinct, repeats):
             return LeftOut(

@@ -4,7 +4,7 @@ from trueup.checks.base import Check, NotApplicable, Outcome, Passed
 from trueup.checks.facts import TableFacts
 from trueup.results.common import SEVERITIES, Finding, Severity
 from trueup.search.leaks import MOST_MEASURED, Leak, Leaks
-from trueup.search.lone import STRONG_AUC
+from trueup.search.lone import STRONG_AUC, Suspect
 from trueup.wording import count, flag, named
 
 NAME = "target-leak"
@@ -13,7 +13,7 @@ _FLAWLESS_AUC = 0.99
 
 def _test(facts: TableFacts) -> Outcome:
     screening = facts.leaks.screening
-    if found := [*findings(facts.leaks), *_flawless_scores(facts)]:
+    if found := [*findings(facts.leaks), *map(_leaking_cost, facts.leaking_costs), *_flawless_scores(facts)]:
         return found
     if not screening.auc:
         return NotApplicable("There is no column to test, or too few rows of a class.")
@@ -21,6 +21,18 @@ def _test(facts: TableFacts) -> Outcome:
     return Passed(
         f"{count(len(screening.auc), 'column')} and {count(screening.pairs_tried, 'pair')} were tried. The strongest "
         f"alone is `{strongest}`, at AUC {screening.auc[strongest]:.2f}."
+    )
+
+
+def _leaking_cost(suspect: Suspect) -> Finding:
+    return Finding(
+        check=NAME,
+        severity="warning",
+        columns=(suspect.column,),
+        message=f"The costs use `{suspect.column}`, which {suspect.seen}. If it changes when a customer leaves, "
+        "every sum of money here is wrong.",
+        fix="Price with what each customer was worth before the outcome.",
+        evidence={"auc_with": None, "auc_without": None, "auc_alone": suspect.auc, "sign": "cost"},
     )
 
 
@@ -128,7 +140,8 @@ CHECK = Check(
     f"to a column that ranks the outcome at an AUC of {STRONG_AUC} alone, that has a value which marks one class very "
     "sharply, that outranks all other columns together, or whose gap from another (two dates, or a date and a tenure) "
     "does, provided that boosting does clearly worse without it; and to one filled for the commoner class alone. "
-    f"Scores given by `--predictions` get a warning from an AUC of {_FLAWLESS_AUC}. "
+    f"Scores given by `--predictions` get a warning from an AUC of {_FLAWLESS_AUC}, and so does a "
+    "column in the costs that gives the outcome away, even if it is dropped. "
     "Suspects are taken out together and put back one at a time, so that they cannot hide each other. No check of a "
     "table can tell a weak leak from an honest column: that is why every report lists what the score leans on.",
     fix="Ask when the value is written. After the outcome: `--drop COL`. Before it: `--keep COL`. Put the answer in "

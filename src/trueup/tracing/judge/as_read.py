@@ -84,9 +84,11 @@ class AsRead:
     def _varied(self) -> Iterator[str]:
         for name in self.names:
             column = self._columns[name][0][1]
-            whole = column.numeric and not np.any(column.raw[:1000].astype(float) % 1 > 0)
-            if (whole or column.levels is not None) and len(column.distinct) >= _FEWEST_KEYS:
-                yield name
+            if (column.numeric or column.levels is not None) and len(column.distinct) >= _FEWEST_KEYS:
+                # A fraction marks an amount, also one that a few blanks made the reader take for text.
+                fractions = np.mean(column.numbers[:1000] % 1 > 0)
+                if fractions <= (0 if column.numeric else 0.5):
+                    yield name
 
     def _series(self, name: str, rows: Array) -> pl.Series:
         versions = self._columns[name]

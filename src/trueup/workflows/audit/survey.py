@@ -9,15 +9,17 @@ from trueup.checks.facts import TableFacts
 from trueup.crossfit.executor import Executor
 from trueup.crossfit.splits import Forward, Shuffled
 from trueup.crossfit.validation import OutOfFold
-from trueup.data.features import Number
+from trueup.data.features import Features, Number
 from trueup.data.periods import ROW_ORDER
 from trueup.data.roles import left_out_columns
 from trueup.data.rows import Rows
+from trueup.decision.prices import cost_columns
 from trueup.errors import InputError
 from trueup.search import splitting
 from trueup.search.effects import MOST_ROWS, PRACTICAL_AUC, Bench, sample_rows
 from trueup.search.groups import Grouping, find_groupings, joined
 from trueup.search.leaks import Leaks, find_leaks
+from trueup.search.lone import LoneScreen, Suspect
 from trueup.search.order import Ordering, find_orderings
 from trueup.search.relations import MOST_TOLD, Redundancy, find_relations
 from trueup.search.splitting import Flattery
@@ -96,6 +98,9 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
         group=case.column("group"),
         time=None if case.clock is None else case.clock.name,
         programme=programme_facts(case, groupings, suspects),
+        negative=case.label.negative,
+        priced_by_default=case.options.value is not None and case.options.positive is None,
+        leaking_costs=_leaking_costs(case, sample),
         given_scores=_given_scores(case, sample),
     )
 
@@ -103,6 +108,14 @@ def survey(case: Case, sealing: Sealing, executor: Executor) -> TableFacts:
 def _clock(case: Case) -> Number | None:
     clock = case.clock
     return None if clock is None or clock.name == ROW_ORDER else Number(clock.name, clock.times, clock.dated)
+
+
+def _leaking_costs(case: Case, rows: Index) -> tuple[Suspect, ...]:
+    """Dropping a column as a feature leaves it in the costs, where a fee of 0 for every churner hides all losses."""
+    priced = Features.of(case.table, sorted(cost_columns(case.options, case.table).keys() - case.kept))
+    lone = LoneScreen(case.y[rows], np.arange(len(rows)), len(priced.names))
+    suspects = (lone.judge(column)[1] for column in priced[rows])
+    return tuple(each for each in suspects if each and each.sign in ("copy", "strong"))
 
 
 def _given_scores(case: Case, rows: Index) -> tuple[str, float] | None:

@@ -16,7 +16,23 @@ _DOUBTS = {
 def verdict(report: AuditReport) -> str:
     if report.metrics is None or report.decision is None:
         return " ".join([*_leaks(report), _data_only(report)])
-    return " ".join([*_leaks(report), _score(report, report.metrics), _worth(report.decision)])
+    worth = _worth(report.decision)
+    if priced := _warned(report, "cost"):
+        worth = (
+            f"The money is in doubt: the costs use {named(priced, 3)}, which may be set after the outcome."
+        )
+    elif _found(report, "reversed-event", "warning"):
+        worth = f"The money is in doubt: `{report.data.target}` = {report.data.positive} may mean staying."
+    return " ".join([*_leaks(report), _score(report, report.metrics), worth])
+
+
+def _warned(report: AuditReport, sign: str) -> list[str]:
+    """The columns of one kind of leak warning."""
+    return [
+        each.columns[0]
+        for each in _found(report, "target-leak", "warning")
+        if each.evidence.get("sign") == sign
+    ]
 
 
 def _found(report: AuditReport, check: str, severity: str) -> list[Finding]:
@@ -52,7 +68,9 @@ def _score(report: AuditReport, metrics: Metrics) -> str:
             each.evidence["auc_without"] for each in suspects if each.evidence.get("auc_without") is not None
         ]
         lower = f" (about {min(without):.2f} without)" if without else ""
-        doubts.append(f"{named((each.columns[0] for each in suspects), 3)} may give the outcome away{lower}")
+        doubts.append(
+            f"{named(dict.fromkeys(each.columns[0] for each in suspects), 3)} may give the outcome away{lower}"
+        )
     for check, how in (("group-overlap", "with each group kept whole"), ("time-drift", "in time order")):
         honest = [each.evidence["auc_honest"] for each in _found(report, check, "warning")]
         if honest and honest[0] is not None:
@@ -61,7 +79,7 @@ def _score(report: AuditReport, metrics: Metrics) -> str:
     if doubts:
         return f"The score{' that is left' if removed else ''}, {auc}, is in doubt: {', and '.join(doubts)}."
     if report.models is None:
-        if any(each.evidence.get("sign") == "scores" for each in _found(report, "target-leak", "warning")):
+        if _warned(report, "scores"):
             return f"The scores reach {auc}, which is in doubt: their model may have seen these outcomes."
         return (
             f"The scores reach {auc}, if their model never saw these rows, which cannot be checked from here."
