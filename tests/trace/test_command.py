@@ -4,6 +4,7 @@ import ast
 import json
 import subprocess
 import sys
+import types
 import venv
 from importlib.resources import files
 from pathlib import Path
@@ -12,6 +13,8 @@ import pytest
 
 import trueup
 from trueup.cli.app import main
+from trueup.tracing import log
+from trueup.tracing.events import Place
 
 SCORING = """\
 from sklearn.metrics import accuracy_score
@@ -202,3 +205,10 @@ def test_what_runs_in_the_programs_environment_needs_only_numpy_and_python_3_8()
     assert set(libraries) == {"numpy", "trueup"}
     for module in modules:
         ast.parse(Path(module).read_text(encoding="utf-8"), feature_version=(3, 8))
+
+
+def test_a_job_is_written_while_numpy_is_half_imported(monkeypatch, tmp_path):
+    with monkeypatch.context() as patch, (tmp_path / "job").open("wb") as file:
+        patch.setitem(sys.modules, "numpy", types.ModuleType("numpy"))
+        log.append(file, Place("program.py"))
+    assert list(log.records(tmp_path / "job")) == [Place("program.py")]

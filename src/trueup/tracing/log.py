@@ -45,11 +45,15 @@ class _Portable(pickle.Pickler):
     """NumPy's own pickles name private modules, which moved in version 2."""
 
     def reducer_override(self, value: Any) -> Any:
-        numpy = sys.modules.get("numpy")
-        if numpy is not None and isinstance(value, numpy.ndarray):
+        numpy: Any = sys.modules.get("numpy")
+        if not hasattr(numpy, "ndarray") or not hasattr(
+            numpy, "generic"
+        ):  # Another thread may be importing it.
+            return NotImplemented
+        if isinstance(value, numpy.ndarray):
             content = value.ravel().tolist() if value.dtype == object else value.tobytes()
             return _array, (value.dtype.str, value.shape, content)
-        if numpy is not None and isinstance(value, numpy.generic):
+        if isinstance(value, numpy.generic):
             return type(value.item()), (value.item(),)
         return NotImplemented
 

@@ -176,8 +176,11 @@ def _is_a_key(grouping: Grouping, fed: bool) -> bool:
     """A town whose people behave alike is a feature, if the model is given it."""
     if grouping.is_key and (grouping.pattern is not None or named_as_key(grouping.column)):
         return True
-    many = len(np.unique(grouping.groups)) >= _FEWEST_UNNAMED_GROUPS
-    return grouping.kinship >= _LEAST_KINSHIP and not fed and (grouping.is_key or many)
+    sizes = np.unique(grouping.groups, return_counts=True)[1]
+    # A measurement repeats here and there, where a key that matters repeats in most rows.
+    recurs = sizes[sizes > 1].sum() >= len(grouping.groups) / 2
+    many = len(sizes) >= _FEWEST_UNNAMED_GROUPS
+    return bool(grouping.kinship >= _LEAST_KINSHIP and recurs and not fed and (grouping.is_key or many))
 
 
 def _blame(case: Case, check: str, column: str, facts: dict[str, object]) -> None:
