@@ -1,5 +1,6 @@
 """The verdict in a few words, for the top of the page. It gives no figure, and never claims more than the verdict."""
 
+from trueup.render.audit.doubts import money_doubt, score_doubts
 from trueup.results.audit import AuditReport
 
 
@@ -8,14 +9,7 @@ def has_lift(report: AuditReport) -> bool:
 
 
 def in_doubt(report: AuditReport) -> bool:
-    """Whether a warning stands that the score itself may be too high."""
-    features = {column.name for column in report.data.columns if column.role == "feature"}
-    return any(
-        (each.check == "target-leak" and each.columns[0] in features)
-        or (each.check in ("group-overlap", "time-drift") and each.evidence.get("auc_honest") is not None)
-        for each in report.findings
-        if each.severity == "warning"
-    )
+    return bool(score_doubts(report))
 
 
 def headline(report: AuditReport) -> str:
@@ -47,6 +41,8 @@ def _worth(report: AuditReport, it: str) -> str:
     decision = report.decision
     if decision is None or decision.chosen is None:
         return ""
+    if money_doubt(report):
+        return ", but the money is in doubt"
     if decision.chosen == decision.baseline:
         return f", but at these costs acting on {it} saves nothing"
     if (decision.saving_per_1000.low or 0) <= 0:

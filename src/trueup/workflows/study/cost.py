@@ -9,7 +9,7 @@ from msgspec.structs import replace as changed
 from trueup.crossfit.validation import Scored
 from trueup.decision.curves import sweep, useful_thresholds
 from trueup.decision.prices import Prices, assumptions_of, learn_amount, prices_of
-from trueup.decision.rules import WITHOUT_MODEL, contacts, fill_capacity, learn_rule
+from trueup.decision.rules import REALISTIC_SAVE_RATES, WITHOUT_MODEL, contacts, fill_capacity, learn_rule
 from trueup.results.decision import Assumptions
 from trueup.results.policy import Costs, RuleName
 from trueup.results.study import Cost, Curves, RuleCost, Saving, TopK
@@ -34,7 +34,6 @@ _RULES: tuple[tuple[RuleName, str | None], ...] = (
 )
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
 _USUAL_CAPACITY = 0.2
-_REALISTIC_SAVE_RATES = (0.1, 0.3)
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def measure_cost(pricing: Pricing, plan: Plan, pipelines: Pipelines, fitter: Fit
     campaigns = [Campaign(*calibrated(each, rows, "platt")) for each in fitter.succeeded(trials)]
     if not campaigns:
         return None
-    rates = (prices.save_rate, *(_REALISTIC_SAVE_RATES if pricing.upper_bound else ()))
+    rates = (prices.save_rate, *(REALISTIC_SAVE_RATES if pricing.upper_bound else ()))
     curves, useful = _curves(campaigns, prices)
     cost = Cost(
         model=model,
