@@ -1,6 +1,6 @@
 """The audit and the readout against simulations whose truth is known.
 
-    python benchmarks/truth.py [intervals] [extract] [snapshots] [readout] [--scale 1]
+    python benchmarks/truth.py [intervals] [extract] [snapshots] [immature] [readout] [--scale 1]
 
 Prints the figures of docs/method.md and docs/programme.md. `--scale` multiplies the number of seeds.
 """
@@ -17,6 +17,9 @@ from trueup.stats.ranking import roc_auc
 
 COSTS = {"value": "12 * monthly_fee", "offer_cost": 25, "save_rate": 0.3}
 CHEAP = {"value": "18 * monthly_fee", "offer_cost": 5, "save_rate": 0.3}
+AS_OF = simulation.month(15)
+FORWARD = {"group": "customer_id", "time": "snapshot"}
+FINAL = {"horizon": "3m", "as_of": AS_OF}
 
 
 def customers(rows: int, seed: int) -> pl.DataFrame:
@@ -104,47 +107,67 @@ def extract(scale: float) -> None:
     )
 
 
-def snapshots(scale: float) -> None:
-    as_of, results = simulation.month(15), []
-    settings = {"group": "customer_id", "time": "snapshot", "model": "lightgbm", **CHEAP}
+def businesses(scale: float):
+    """For each of many businesses, its table as extracted, and the months that followed with final outcomes."""
     for seed in range(round(20 * scale)):
         history = simulation.simulate(2_500, 21, 3, np.random.default_rng(seed))
-        table = simulation.as_extracted(history, as_of)
-        forward = trueup.audit(table, "churned", **settings, horizon="3m", as_of=as_of, seed=seed)
+        later = history.filter(pl.col("snapshot") >= AS_OF).partition_by("snapshot")
+        yield seed, simulation.as_extracted(history, AS_OF), later
+
+
+def backtests(report: trueup.Report, months: list[pl.DataFrame]) -> list:
+    return [trueup.score(report, month, reasons="none").backtest for month in months]
+
+
+def print_means(results: list[dict]) -> None:
+    means = (f"\n  {name}: {np.mean([each[name] for each in results]):.4f}" for name in results[0])
+    print(f"{len(results)} businesses, means:", *means, flush=True)
+
+
+def snapshots(scale: float) -> None:
+    results = []
+    for seed, table, months in businesses(scale):
+        forward = trueup.audit(table, "churned", **FORWARD, **FINAL, **CHEAP, model="lightgbm", seed=seed)
         random = trueup.audit(table, "churned", drop="snapshot", model="lightgbm", seed=seed)
-        immature = trueup.audit(table, "churned", **settings, seed=seed)
-        months = history.filter(pl.col("snapshot") >= as_of).partition_by("snapshot")
-        later, raw = (
-            [trueup.score(each, month, reasons="none").backtest for month in months]
-            for each in (forward, immature)
-        )
+        later = backtests(forward, months)
         auc = np.mean([month.roc_auc for month in later])
+        saving = np.mean([1000 * month.saving / month.rows for month in later])
         results.append(
             {
                 "AUC reported": forward.metrics.roc_auc.value,
                 "AUC on later months": auc,
                 "AUC of a random split": random.metrics.roc_auc.value,
                 "interval covers the later AUC": covers(forward.metrics.roc_auc, auc),
-                "interval covers the later saving": covers(
-                    forward.decision.saving_per_1000, np.mean([1000 * m.saving / m.rows for m in later])
-                ),
-                "churn on later months": np.mean([month.churn_rate for month in later]),
-                "predicted with --horizon": np.mean([month.mean_probability for month in later]),
-                "predicted without": np.mean([month.mean_probability for month in raw]),
-                "sealed rows' churn without": np.mean([period.rate for period in immature.data.periods[-3:]]),
-                "falling tail flagged without": any(
-                    each.check == "immature-labels" for each in immature.findings
-                ),
-                "falling tail flagged with": any(
-                    each.check == "immature-labels" for each in forward.findings
-                ),
+                "interval covers the later saving": covers(forward.decision.saving_per_1000, saving),
             }
         )
-    print(
-        f"{len(results)} businesses, means:",
-        *(f"\n  {name}: {np.mean([each[name] for each in results]):.4f}" for name in results[0]),
-        flush=True,
-    )
+    print_means(results)
+
+
+def immature(scale: float) -> None:
+    ways = {
+        "--group": {"group": "customer_id", "drop": "snapshot"},
+        "--time": FORWARD,
+        "--horizon": FORWARD | FINAL,
+    }
+    results = []
+    for seed, table, months in businesses(scale):
+        results.append({})
+        for name, flags in ways.items():
+            report = trueup.audit(table, "churned", **flags, model="logistic", seed=seed)
+            later = backtests(report, months)
+            results[-1] |= {
+                "churn on later months": np.mean([month.churn_rate for month in later]),
+                f"predicted, up to {name}": np.mean([month.mean_probability for month in later]),
+                f"sealed average precision, up to {name}": report.metrics.average_precision.holdout,
+                f"later average precision, up to {name}": np.mean(
+                    [month.average_precision for month in later]
+                ),
+                f"tail flagged, up to {name}": any(
+                    each.check == "immature-labels" for each in report.findings
+                ),
+            }
+    print_means(results)
 
 
 def readout(scale: float) -> None:
@@ -181,7 +204,7 @@ def readout(scale: float) -> None:
         )
 
 
-PARTS = {part.__name__: part for part in (intervals, extract, snapshots, readout)}
+PARTS = {part.__name__: part for part in (intervals, extract, snapshots, immature, readout)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(

@@ -15,6 +15,7 @@ import trueup
 from trueup.cli.app import main
 from trueup.tracing import log
 from trueup.tracing.events import Place
+from trueup.tracing.record.places import _is_users
 
 SCORING = """\
 from sklearn.metrics import accuracy_score
@@ -212,3 +213,9 @@ def test_a_job_is_written_while_numpy_is_half_imported(monkeypatch, tmp_path):
         patch.setitem(sys.modules, "numpy", types.ModuleType("numpy"))
         log.append(file, Place("program.py"))
     assert list(log.records(tmp_path / "job")) == [Place("program.py")]
+
+
+def test_a_package_installed_outside_site_packages_is_not_the_users_code(tmp_path):
+    (tmp_path / "plots-1.0.dist-info").mkdir()
+    assert not _is_users(str(tmp_path / "plots" / "boxes.py"))
+    assert _is_users(str(tmp_path / "mine" / "boxes.py"))

@@ -109,5 +109,10 @@ def _is_users(code_name: str) -> bool:
     if code_name.startswith("<"):
         return code_name.startswith(("<ipython-input", "<stdin", "<python-input", "<doctest"))
     path = Path(code_name).resolve()
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    installed = {"site-packages", "dist-packages"} & set(path.parts) or any(map(_is_installed, path.parents))
     return path.suffix != ".pyx" and not installed and not {_TRUEUP, _STANDARD} & set(path.parents)
+
+
+def _is_installed(folder: Path) -> bool:
+    """Whether pip put this package here, as with `--target`."""
+    return folder.name.isidentifier() and any(folder.parent.glob(f"{folder.name}-*.dist-info"))
