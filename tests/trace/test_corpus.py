@@ -51,5 +51,6 @@ def test_a_sound_program_raises_no_alarm(run, program):
     report = run.traced(program.sound)
     assert run.printed == untraced
     assert report.findings == ()
-    assert {score.verdict for score in report.scores} - {"training"} == {"no-leak-seen"}
+    lost = {"unchecked"} if report.blind_spots else set()
+    assert {score.verdict for score in report.scores} - {"training"} == {"no-leak-seen"} | lost
     assert report.verdict.startswith("No leak seen in")

@@ -136,6 +136,19 @@ def test_the_corrected_code_runs_and_gives_the_honest_score(run, name, columns, 
     assert printed == [pytest.approx(score.honest, abs=tolerance)]
 
 
+def test_the_corrected_code_drops_copies(run):
+    run.alone(PRELUDE + "pd.concat([df[[*NUMBERS, 'churn']]] * 3).to_csv('thrice.csv')")
+    report = run.body(
+        "table = pd.read_csv('thrice.csv')\n"
+        "X_train, X_test, y_train, y_test = train_test_split(table[NUMBERS], table['churn'], random_state=1)\n"
+        "forest.fit(X_train, y_train).score(X_test, y_test)\n"
+    )
+    table, printed = pd.read_csv("thrice.csv", index_col=0), []
+    exec(report.paths[0].code, {"y": table.pop("churn"), "X": table, "print": printed.append})
+    assert printed == [pytest.approx(report.scores[0].honest, abs=0.005)]
+    assert printed[0] < report.scores[0].reported - 0.1
+
+
 def test_group_means_by_hand_become_a_target_encoder_that_does_not_leak(run):
     report = run.traced(PROGRAMS["group-means-mapped-back"].leaky)
     table, printed = pd.read_csv("customers.csv"), []
@@ -169,3 +182,17 @@ def test_telco(run, shared, sampler, metric, reported, honest):
     assert score.honest == pytest.approx(honest, abs=0.03)
     if sampler == "SMOTE":
         assert report.findings[0].evidence["parent_in_test_share"] == pytest.approx(0.366, abs=0.03)
+
+
+def test_a_sampler_is_found_behind_sorted_labels_and_a_wider_array(run):
+    sort = "order = np.argsort(y.to_numpy(), kind='stable')\nX, y = X.iloc[order], y.iloc[order]\n"
+    widen = "X = np.c_[np.ones(len(X)), np.tanh(X.to_numpy() / 500)]"
+    report = run.body(sort + smote_first(change=widen))
+    assert [each.check for each in report.findings] == ["resample-before-split"]
+
+
+def test_a_score_whose_rows_were_lost_is_unchecked(run):
+    scramble = "order = np.random.default_rng(0).permutation(len(y))\n"
+    scramble += "X, y = np.sin(X.to_numpy())[order], y.to_numpy()[order]"
+    report = run.body(smote_first(change=scramble))
+    assert ([each.verdict for each in report.scores], len(report.blind_spots)) == (["unchecked"], 1)

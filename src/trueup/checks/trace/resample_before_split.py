@@ -32,7 +32,9 @@ def _finding(fault: Fault) -> Finding:
     by_hand = cause.name[0].islower()
     fix = f"Split first, and {'draw rows from' if by_hand else 'resample'} the training part only."
     if case.evaluation.kind != "holdout":
-        sampler = "a sampler" if by_hand else f"`{cause.name}`"
+        sampler = (
+            "a sampler" if by_hand else "its samplers" if cause.name == "Pipeline" else f"`{cause.name}`"
+        )
         fix = f"Put {sampler} and the model in an imblearn `Pipeline`, and give that the real rows."
     return fault.finding("error" if cause.certain else "warning", message, fix)
 

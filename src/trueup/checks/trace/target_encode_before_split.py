@@ -8,6 +8,8 @@ from trueup.tracing.judge.causes import ENCODED
 
 def _finding(fault: Fault) -> Finding:
     fix = "Learn the encoding on the training part only, or put `TargetEncoder` in a `Pipeline`."
+    if any(getattr(step, "role", None) == "preprocess" for step in fault.cause.subjects):
+        fix = "Leave the label out of this step, and fit it on the training part only."
     return fault.finding(by_effect(fault), saw_scored_rows(fault, "made a feature from the labels of"), fix)
 
 
@@ -18,7 +20,9 @@ CHECK = Check(
     "model is handed.",
     how="Target encoders are followed as fitted steps. By hand, a new column counts when it equals the label's mean "
     "in the groups of an earlier `groupby`, `pivot_table` or `crosstab`, plain or smoothed, or follows from their "
-    "label counts, however it was mapped back. The encoding is replayed before and behind the same splits. It is "
+    "label counts, however it was mapped back. So does a fill by each class's own mean or median, and an "
+    "imputer or PCA that has the label among its columns. The encoding is replayed before and behind the "
+    "same splits. It is "
     "an **error** when it clearly flatters the score by 0.02 or more, a **warning** from 0.01 or when its effect "
     "could not be measured, and otherwise a **note**.",
     fix="Take the means on the training part and map them to both parts, or use `TargetEncoder` in a `Pipeline`.",

@@ -200,7 +200,7 @@ def attribution_tables(part: Attribution) -> Iterator[Table]:
             Column("rank", "Rank", whole),
             Column("shap", "SHAP", fine),
             Column("permutation", "AUC lost", fine),
-            Column("permutation_rank", "Its rank", whole),
+            Column("permutation_rank", "Rank by AUC", whole),
         ],
         [
             (

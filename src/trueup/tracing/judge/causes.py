@@ -25,6 +25,7 @@ PREPROCESSED, DUPLICATES = "preprocess-before-split", "duplicates-across-split"
 TUNED, ON_TRAIN, SELF_SCORED = "tuned-on-test", "scored-on-train", "self-scored"
 GROUPED, DRIFT = "group-overlap", "time-drift"
 _CHECK_OF_ROLE = {"select": SELECTED, "target-encode": ENCODED, "preprocess": PREPROCESSED}
+_MIXING_COLUMNS = ("KNNImputer", "IterativeImputer", "PCA", "KernelPCA", "TruncatedSVD")
 # Rows that are equal can be told apart wrongly, so a smaller share of shared rows is no evidence.
 LEAST_SHARE = 0.05
 
@@ -69,6 +70,7 @@ class Case:
     overlap: float
     causes: list[Cause] = field(default_factory=list)
     structure: Structure | None = None
+    lost: bool = False
 
     def has(self, *checks: str) -> bool:
         return any(cause.check in checks for cause in self.causes)
@@ -120,6 +122,7 @@ class Examiner:
             for node in table.ancestry
             if node.lost
         ]
+        case.lost = bool(lost)
         self._history.unseen += [Unseen(node.place, _LOST) for node in lost[:1] if model]
         return case
 
@@ -220,12 +223,10 @@ _LOST = "The rows given here could not be traced to an earlier table, so the ste
 
 
 def fills_by_label(step: Learnt, label: Variable | None) -> bool:
-    """Whether a step by hand is given the label for every row, which no new row would have."""
-    return (
-        step.role == "preprocess"
-        and step.fitted is None
-        and any(label and v.root is label.root for v in step.inputs[1:])
-    )
+    """Whether a step makes each row's features from that row's label too, which no new row would have."""
+    if step.role != "preprocess" or label is None or (step.fitted and step.name not in _MIXING_COLUMNS):
+        return False
+    return any(each.root is label.root for each in step.inputs[0 if step.fitted else 1 :])
 
 
 def _split_after(step: Resampling, evaluation: Evaluation) -> bool:

@@ -211,6 +211,13 @@ def _alike(table: Arrival, node: Node) -> list[tuple[Column, Column]]:
     return list(zip(table.columns, node.columns))[:_MOST_PAIRS] if same_width else []
 
 
+def _from_either_end(table: Arrival, node: Node) -> list[tuple[Column, Column]]:
+    """Columns that stay in step when others are put before or after them."""
+    if len(table.columns) == 1 or len(node.columns) == 1:
+        return []
+    return [*zip(table.columns[:10], node.columns), *zip(table.columns[::-1][:10], node.columns[::-1])]
+
+
 def _by_values(table: Arrival, node: Node) -> list[tuple[Column, Column]]:
     """Varied columns, each with the one column of a known table that has all its values."""
     found = []
@@ -242,7 +249,7 @@ def equal_columns(table: Arrival, match: Match) -> int:
 def _ordered_alike(table: Arrival, match: Match) -> bool:
     """Whether a column is a known one recoded value for value, parsed from text, or rescaled."""
     rows = match.positions[:500]
-    for ours, theirs in _alike(table, match.parent)[:10]:
+    for ours, theirs in _alike(table, match.parent)[:10] or _from_either_end(table, match.parent):
         if len(ours.distinct) < _MANY_VALUES:
             mine, source = ours.prints[:500], theirs.prints[rows]
             if (

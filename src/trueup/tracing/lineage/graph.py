@@ -139,6 +139,11 @@ class Node:
         """The last split that these rows came through."""
         return next((node.how for node in self.ancestry[::-1] if isinstance(node.how, Side)), None)
 
+    @property
+    def resampled(self) -> bool:
+        """Whether these rows came through a library's sampler."""
+        return any(isinstance(node.how, Resampling) for node in self.ancestry)
+
     def name(self, position: int) -> Any:
         return self.form.names[position] if self.form.names else None
 

@@ -129,23 +129,26 @@ class Grouping:
                         return rule, position
         return None
 
-    def fills(self, column: Column, source: Variable, origins: Array) -> Rule | None:
-        """The rule by which a column's blanks were filled within these groups. Typed figures may be rounded."""
-        values, known = source.values(self.table.origins)
-        positions = self.table.locate(origins)
-        if values.dtype == object or not known.all() or np.mean(positions >= 0) < 0.5:
-            return None
-        inputs = [values, *(key.values for key in self.table.columns[: self.keys])]
-        before, after = [each[positions[positions >= 0]] for each in inputs], column.raw[positions >= 0]
-        changed = ~np.isclose(before[0], after, equal_nan=True)
-        filled = np.isnan(before[0][changed].astype(float)) | (before[0][changed] == 0)
-        if len(np.unique(after[changed])) < 2 or not filled.all():
-            return None
-        zeros = bool(np.any(before[0][changed] == 0))
-        for rule in (GroupFill(Fill(statistic, zeros)) for statistic in ("median", "mean")):
-            if np.allclose(rule.apply(rule.learn(inputs), before), after, rtol=2e-3, equal_nan=True):
-                return rule
+
+def group_fill(column: Column, origins: Array, inputs: Sequence[Variable], learnt_from: Array) -> Rule | None:
+    """How the first input's blanks were filled within the others' groups. Typed figures may be rounded."""
+    before, known = zip(*(each.values(origins) for each in inputs))
+    if before[0].dtype == object or not all(each.all() for each in known):
         return None
+    changed = ~np.isclose(before[0], column.raw, equal_nan=True)
+    filled = np.isnan(before[0][changed].astype(float)) | (before[0][changed] == 0)
+    if len(np.unique(column.raw[changed])) < 2 or not filled.all():
+        return None
+    lesson, known = zip(*(each.values(learnt_from) for each in inputs))
+    if not all(each.all() for each in known):
+        return None
+    zeros = bool(np.any(before[0][changed] == 0))
+    for rule in (GroupFill(Fill(statistic, zeros)) for statistic in ("median", "mean")):
+        if np.allclose(
+            rule.apply(rule.learn(list(lesson)), list(before)), column.raw, rtol=2e-3, equal_nan=True
+        ):
+            return rule
+    return None
 
 
 def _group_mean(event: Any, values: Array, means: Array, sizes: Array, overall: float) -> Rule | None:

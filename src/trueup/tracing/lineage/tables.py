@@ -55,7 +55,9 @@ class Tables:
     def link(self, table: Table, place: Place, labels: Table | None = None) -> Node:
         """The node of a table. The labels that came with it tell its rows where nothing else does."""
         hint = self.find(labels) if labels is not None and labels.length == table.length else None
-        return self._link(self.open(table), place, hint if hint and hint.columns[0].telling else None)
+        # Sorted labels could be any table's, unless they are as long as a sampler made them.
+        trusted = hint is not None and (hint.columns[0].telling or hint.resampled)
+        return self._link(self.open(table), place, hint if trusted else None)
 
     def read(self, table: Table, place: Place) -> Node:
         """A table from a file has new rows, unless the program read or wrote them before."""
@@ -131,7 +133,11 @@ class Tables:
             other = self._link(table.take(rest), place, None, depth + 1)
             return self.stacked(table, place, [part, other] if first else [other, part])
         node = self.add(table, place, self.book.new(len(table)), [])
-        node.lost = any(align.resembles(table, each) for each in known if len(each.columns) > 1)
+        node.lost = any(
+            align.resembles(table, each) or (each.resampled and len(each) == len(table))
+            for each in known
+            if len(each.columns) > 1
+        )
         return node
 
     def stacked(self, table: Arrival, place: Place, parts: Sequence[Node]) -> Node:

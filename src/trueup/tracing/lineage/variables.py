@@ -67,7 +67,11 @@ class Variables:
         ):
             return made
         earlier = _earlier_version(node, position, covering)
-        if explain and earlier and (made := self._filled_by_group(node, column, earlier, name)):
+        if (
+            explain
+            and earlier
+            and (made := self._filled_by_group(node, column, earlier, name, covering[0][0]))
+        ):
             return made
         if explain:
             for variable, source, strict in _sources(column, earlier, covering):
@@ -111,20 +115,36 @@ class Variables:
         return None
 
     def _filled_by_group(
-        self, node: Node, column: Column, earlier: tuple[Variable, Column], name: Any
+        self, node: Node, column: Column, earlier: tuple[Variable, Column], name: Any, whole: Node
     ) -> Variable | None:
         source, before = earlier
         if not column.numeric or not before.numeric or np.mean(column.prints == before.prints) < 0.2:
             return None
-        for grouping in list(self._groupings.values())[::-1][:_MOST_GROUPINGS]:
-            rule = grouping.fills(column, source, node.origins)
+        for place, table, keys in self._ways_to_group(source, whole):
+            inputs = (source, *keys)
+            rule = recognise.group_fill(column, node.origins, inputs, table.origins)
             if rule is not None:
-                inputs, place = (source, *grouping.table.variables[: grouping.keys]), grouping.place
-                learnt = Learnt(place, rule.name, "preprocess", grouping.table, None, inputs=inputs)
+                learnt = Learnt(place, rule.name, "preprocess", table, None, inputs=inputs)
                 made = _made(Application(place, inputs, learnt, rule), name)
                 made.parents = (source,)
                 return made
         return None
+
+    def _ways_to_group(self, source: Variable, whole: Node) -> Iterator[tuple[Place, Node, list[Variable]]]:
+        """The program's groupings. Then, if it summarised part of the column, each flag that a mask could be of."""
+        groupings = list(self._groupings.values())[::-1][:_MOST_GROUPINGS]
+        groupings.sort(key=lambda each: source.name not in (each.table.form.names or ()))
+        for grouping in groupings:
+            yield grouping.place, grouping.table, grouping.table.variables[: grouping.keys]
+        for summary in list(self._summaries.values())[::-1]:
+            if summary.variable.name == source.name and len(summary.table) < len(whole) and summary.places:
+                place = list(summary.places.values())[-1]
+                tables = summary.table.ancestry[0], whole
+                flags = (
+                    v for each in tables for v, c in zip(each.variables, each.columns) if len(c.distinct) == 2
+                )
+                yield from ((place, whole, [flag]) for flag in dict.fromkeys(flags))
+                return
 
 
 def _one_column(table: Node, position: int) -> Node:

@@ -25,8 +25,14 @@ def fit(recorder: Recorder, call: Call) -> Steps:
     estimator = call.args[0]
     transforms = call.name == "fit_transform"
     is_model = describe.predicts(estimator) and not transforms and not hasattr(estimator, "get_support")
+    earlier = recorder.fitted(estimator)
     recorder.fits.put(estimator, None)
     event = _begin(recorder, call, "model" if is_model else describe.role(estimator))
+    if earlier and earlier.x != event.x and event.settings.get("warm_start") == "True":
+        recorder.unseen(
+            call.place,
+            "With `warm_start` the model keeps what it learnt from other rows, which is not followed.",
+        )
     event.in_one_call = transforms
     if is_model:
         boosters.read_options(recorder, call, event)

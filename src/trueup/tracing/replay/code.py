@@ -42,12 +42,16 @@ class _Writer:
         body = "".join(f"    {line}\n" for line in "\n".join(lines).splitlines())
         samples = any("imblearn" in module for module in self._imports)
         make = self._name("imblearn.pipeline" if samples else "sklearn.pipeline", "make_pipeline")
-        scoring = self._scoring()
+        scoring = [*self._drop_copies(), *self._scoring()]
         imports = [
             f"from {module} import {', '.join(sorted(names))}"
             for module, names in sorted(self._imports.items())
         ]
         note = "# X and y hold the real rows, before any of these steps."
+        if plan.model.weights is not None:
+            note += "\n# The program's sample weights are not passed here."
+        if any(ask.output and ask.output.threshold not in (None, 0.0, 0.5) for ask in plan.asks):
+            note += "\n# The score is at the model's own threshold, not the program's."
         if plan.base_rate is not None:
             note += "\n# The score is at their own balance, not at the base rate."
         return "\n".join([*imports, "", note, f"pipeline = {make}(\n{body})", *scoring]) + "\n"
@@ -97,9 +101,10 @@ class _Writer:
         )
 
     def _redraw(self, step: Redraw) -> str:
-        if max(step.rates.values()) > 1:
-            return f"{self._name('imblearn.over_sampling', 'RandomOverSampler')}(random_state={self._seed})"
-        return f"{self._name('imblearn.under_sampling', 'RandomUnderSampler')}(random_state={self._seed})"
+        way = "Over" if max(step.rates.values()) > 1 else "Under"
+        sampler = self._name(f"imblearn.{way.lower()}_sampling", f"Random{way}Sampler")
+        balance = f"sampling_strategy={step.balance:.2f}, " if step.balance < 0.995 else ""
+        return f"{sampler}({balance}random_state={self._seed})"
 
     def _top(self, step: Chooser) -> str:
         ranker: Any = step.estimator() if step.blob else "f_classif"
@@ -129,11 +134,21 @@ class _Writer:
             return None
         taken = 1 if isinstance(steps[0], ByHand) and steps[0].without_label else None
         names = [name for step in steps for name in (step.inputs.form.names or [None])[:taken]]
+        if isinstance(steps[0], Transformer) and steps[0].labels_fed:
+            return None
         if all(isinstance(name, str) for name in names):
-            return list(dict.fromkeys(names))
+            label = self._plan.model.step.label
+            outcome = (label and label.form.names) or ()
+            return [name for name in dict.fromkeys(names) if name not in outcome]
         places = [place for place, each in enumerate(table) if each.slot in slots]
         width = sum(len(step.inputs.operands) for step in steps)
         return places if len(places) == width else list(range(places[0], places[0] + width))
+
+    def _drop_copies(self) -> list[str]:
+        if not self._plan.without_copies:
+            return []
+        rows = f"{self._name('pandas', 'DataFrame')}(X).assign(label=list(y))"
+        return [f"first = ~{rows}.duplicated().to_numpy()", "X, y = X[first], y[first]"]
 
     def _scoring(self) -> list[str]:
         plan, module = self._plan, "sklearn.model_selection"

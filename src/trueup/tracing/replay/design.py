@@ -85,6 +85,7 @@ def design(id: int, case: Case, model: Model, book: RowBook, options: TraceOptio
         real_test=honest_split.real_test_rows(case, base, book, seed),
         variants=[_early(cause, path) or [] for cause in measured],
     )
+    plan.without_copies = case.has(checks.DUPLICATES)
     plan.strict = honest_split.strict(case, plan.split, base)
     if options.base_rate is not None:
         plan.base_rate = BaseRate(real_rows.event_of(case.label, base, fitted.place), options.base_rate)

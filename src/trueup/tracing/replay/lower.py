@@ -159,9 +159,17 @@ class Path:
                 common = self._common(learnt, inputs, self._slot(step))
                 self._add(ByHand(**common, rule=step.rule, without_label=plain), learnt)
         elif learnt is not None and learnt.fitted is not None:
-            common = self._common(learnt, self.packed(step.inputs, step.tables[0].form), self._slot(step))
+            form = step.tables[0].form
+            fed: tuple[Operand, ...] = ()
+            if fills_by_label(learnt, self._label):  # Column by column, so that the label's can be hidden.
+                inputs = Packed(tuple(map(self.operand, step.inputs)), form)
+                fed = tuple(self.operand(each) for each in step.inputs if each.root is self._label.root)
+            else:
+                inputs = self.packed(step.inputs, form)
+            common = self._common(learnt, inputs, self._slot(step))
             one_call = learnt.fitted.in_one_call and learnt.role == "target-encode"
-            self._add(Transformer(**common, fixed=learnt.role == "harmless", in_one_call=one_call), learnt)
+            fixed = learnt.role == "harmless"
+            self._add(Transformer(**common, fixed=fixed, in_one_call=one_call, labels_fed=fed), learnt)
         return self._slots[step]
 
     def _choose(self, selection: Selection) -> Operand:
@@ -211,6 +219,7 @@ class Path:
             rates={name: count / before[name] for name, count in after.items()},
             repeats=frozenset(name for name in after if after[name] > kept[name]),
             whole=frozenset(name for name in after if kept[name] == before[name]),
+            balance=min(after.values()) / max(after.values()) if len(after) == 2 else 1.0,
         )
 
     def _slot(self, owner: object) -> str:

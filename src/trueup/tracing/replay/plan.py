@@ -141,6 +141,7 @@ class Plan:
     variants: list[list[int]] = field(default_factory=list)
     one_cause: bool = False
     minor: bool = False
+    without_copies: bool = False
     search: Blob | None = None
     candidates: Blob | None = None
     strict: ByGroup | ByTime | None = None

@@ -102,10 +102,18 @@ class Replayed:
 
 @dataclass(frozen=True, eq=False)
 class Transformer(Replayed):
-    """A library's transformer. A `fixed` one is harmless, and is used as the program fitted it."""
+    """A library's transformer. A `fixed` one is harmless, and is used as the program fitted it.
+
+    `labels_fed` are the inputs that hold the label. Behind the split they are `blinded`, as zeros.
+    """
 
     fixed: bool = False
     in_one_call: bool = False
+    labels_fed: tuple[Operand, ...] = ()
+    blinded: bool = False
+
+    def behind_split(self) -> Replayed:
+        return replace(self, blinded=True)
 
     def fit(self, rows: Rows, seed: int) -> tuple[_Writes | None, Rows]:
         if self.fixed or not self.in_one_call:
@@ -124,8 +132,12 @@ class Transformer(Replayed):
     def _learn(self, source: Workspace) -> Callable[[Workspace], Any]:
         estimator = self.estimator()
         if not self.fixed:
-            estimator.fit(*self._arguments(source))
-        return lambda x: estimator.transform(self.inputs.pack(x))
+            estimator.fit(*self._arguments(self._visible(source)))
+        return lambda x: estimator.transform(self.inputs.pack(self._visible(x)))
+
+    def _visible(self, x: Workspace) -> Workspace:
+        hidden = self.labels_fed if self.blinded else ()
+        return Workspace({**x.slots, **{each: np.zeros_like(x.get(each)) for each in hidden}})
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,11 +230,15 @@ class Sampler(Replayed):
 
 @dataclass(frozen=True, eq=False)
 class Redraw(Replayed):
-    """Resampling by hand: each class is drawn at its recorded rate, with repeats where it had them."""
+    """Resampling by hand: each class is drawn at its recorded rate, with repeats where it had them.
+
+    `balance` is the rarer of two classes over the commoner, afterwards.
+    """
 
     rates: dict[Any, float] = field(default_factory=dict)
     repeats: frozenset[Any] = frozenset()
     whole: frozenset[Any] = frozenset()
+    balance: float = 1.0
 
     def fit(self, rows: Rows, seed: int) -> tuple[None, Rows]:
         if self.pinned:

@@ -97,7 +97,7 @@ def _on_the_best(models: Sequence[ModelCalibration], test_rows: int) -> Iterator
         f"{sum(model.best == 'isotonic' for model in top)} of {count(len(top), 'model')}."
     )
     yield (
-        f"A perfect model shows an ECE of about {score(perfect)} on {test_rows:,} rows. Platt scaling on log-odds "
+        f"A perfect model averages an ECE of {score(perfect)} on {test_rows:,} rows. Platt scaling on log-odds "
         f"is within {score(gap)} of isotonic regression"
         + (", which is inside the noise of one test set." if gap < noise else ".")
     )

@@ -160,12 +160,14 @@ def _curves(campaigns: Sequence[Campaign], prices: Prices) -> tuple[Curves, tupl
 
 
 def _remarks(cost: Cost) -> Iterator[str]:
-    paid = {(rule.rule, rule.chosen_on): money(rule.cost_per_1000.mean or 0) for rule in cost.rules}
+    mean_cost = {(rule.rule, rule.chosen_on): rule.cost_per_1000.mean or 0 for rule in cost.rules}
+    paid = {rule: money(each) for rule, each in mean_cost.items()}
     bound = " (an upper bound: every contacted churner is taken to stay)" if cost.upper_bound else ""
+    honestly = mean_cost["best-f1", "calibration"] - mean_cost["best-cost", "calibration"]
     yield (
-        f"Per 1,000 customers, the best-cost threshold saves {money(cost.over_best_f1.mean or 0)} over the "
-        f"best-F1 one{bound}. Picked on the test rows, as published, it costs {paid['best-cost', 'test']}; "
-        f"picked honestly, {paid['best-cost', 'calibration']}."
+        f"Per 1,000 customers, the best-cost threshold saves {money(cost.over_best_f1.mean or 0)} over the best-F1 "
+        f"one when both are picked on the test rows, as published, and {money(honestly)} when both are picked "
+        f"honestly{bound}. It then costs {paid['best-cost', 'calibration']}, not {paid['best-cost', 'test']}."
     )
     saving = cost.savings[0]
     yield (
@@ -177,9 +179,11 @@ def _remarks(cost: Cost) -> Iterator[str]:
     by_gain, by_probability, by_value = (
         money(each.mean or 0) for each in (top.by_expected_value, top.by_probability, top.by_value)
     )
+    worse = f"worse on {top.wins} of {count(top.by_value.n, 'seed')}"
+    worse = "the same list" if top.by_expected_value == top.by_probability else worse
     yield (
         f"At a capacity of {percent(top.share)}, ranking by expected value costs {by_gain}, by probability "
-        f"{by_probability} (worse on {top.wins} of {count(top.by_value.n, 'seed')}), and by value alone {by_value}."
+        f"{by_probability} ({worse}), and by value alone {by_value}."
     )
     if cost.beats_all_and_none:
         low, high = cost.beats_all_and_none

@@ -118,7 +118,7 @@ def _why(declined: Declined, where: Where) -> str:
 _WITHOUT_CAUSE = {
     "no-leak-seen": "No leak was seen behind this score.",
     "training": "A score on training rows, beside one on held-out rows.",
-    "unchecked": "The model behind this score was not seen, so only the scored rows were checked.",
+    "unchecked": "The model behind this score, or where its rows came from, was not seen.",
 }
 
 
@@ -127,7 +127,7 @@ def _verdict(case: Case, touching: Sequence[Finding]) -> Verdict:
         return "training"
     severities = {finding.severity for finding in touching}
     found = next((verdict for severity, verdict in _VERDICTS.items() if severity in severities), None)
-    return found or ("no-leak-seen" if case.evaluation.model else "unchecked")
+    return found or ("no-leak-seen" if case.evaluation.model and not case.lost else "unchecked")
 
 
 def _basis(

@@ -48,9 +48,7 @@ def _leaks(
         rest = [count(len(findings), "note")] if findings else []
         rest += [count(len(unseen), "blind spot")] if unseen else []
         if not followed:
-            return (
-                f"{count(len(scores), 'score')} could not be followed back to a model, so little was checked."
-            )
+            return f"{count(len(scores), 'score')} could not be followed back, so little was checked."
         return f"No leak {'that matters ' * bool(findings)}seen in {count(followed, 'score')}" + (
             f", with {listed(rest)}." if rest else "."
         )
@@ -64,7 +62,7 @@ def _leaks(
     cause = f"{first.check} at {spot(first.where)}" if first.where else first.check
     share = f"{len(touched):,} of {count(len(scores), 'score')}"
     state = ("is" if len(touched) == 1 else "are") + (" not real" if worst == "leaked" else " in doubt")
-    if top is None or top.honest is None:
+    if top is None or top.honest is None or f"{top.reported:.2f}" == f"{top.honest:.2f}":
         return f"{share} {state}: {cause}."
     honest = "on real rows alone" if top.method == "real-rows" else "honestly"
     figures = f"{top.reported:.2f} as reported and {top.honest:.2f} {honest}"
