@@ -8,6 +8,7 @@ import polars as pl
 
 from trueup.data.reading.cells import distinct, tidy_text
 from trueup.data.reading.parsed import Parsed
+from trueup.data.table import name_words
 
 DATETIME = pl.Datetime("us")
 # A two-digit year below this is in the 2000s, and any other in the 1900s.
@@ -135,8 +136,7 @@ def dates_from_numbers(values: pl.Series, certain: bool) -> Parsed | None:
 
 def _is_called_date(name: str) -> bool:
     """Whether a name has a word for a date in it, other than in `revenue to date`."""
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", name)
-    pairs = pairwise(["", *map(str.lower, words)])
+    pairs = pairwise(["", *name_words(name)])
     return any(word in _DATE_WORDS and before != "to" for before, word in pairs)
 
 
