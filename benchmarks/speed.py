@@ -11,13 +11,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
-import polars as pl
-
-from trueup.data import synthetic
 
 BASELINE = [sys.executable, str(Path(__file__).with_name("baseline.py"))]
 TRUEUP = [sys.executable, "-m", "trueup"]
@@ -62,7 +58,18 @@ def show(work: str, own: Usage, against: str = "", other: Usage | None = None) -
 
 
 def generate(path: Path, rows: int, columns: int = 0) -> Path:
+    """In a process of its own, because a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(write_table, path, rows, columns).result()
+
+
+def write_table(path: Path, rows: int, columns: int) -> Path:
     """Synthetic subscribers with a derived column and seven add-ons, 21 columns like Telco; or padded with noise."""
+    import numpy as np
+    import polars as pl
+
+    from trueup.data import synthetic
+
     with path.open("wb") as file:
         for start in range(0, rows, BATCH):
             rng = np.random.default_rng(start)

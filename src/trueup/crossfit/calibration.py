@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from trueup.crossfit.executor import Executor
 from trueup.crossfit.validation import OutOfFold, Scored
 from trueup.results.audit import Calibration, CalibrationMethod, ReliabilityPoint
 from trueup.results.common import Estimate
@@ -37,16 +38,18 @@ class Calibrated:
         yield self.apply(self.folds.pooled())
 
 
-def cross_calibrate(raw: OutOfFold, probabilities: bool = True) -> dict[str, Calibrated]:
+def cross_calibrate(raw: OutOfFold, probabilities: bool, executor: Executor) -> dict[str, Calibrated]:
     """Every method, simplest first. Scores that are not `probabilities` need a method with an intercept."""
     names = [name for name in CALIBRATORS if probabilities or name in ("platt", "isotonic")]
-    maps: dict[str, list[Calibrator]] = {name: [] for name in names}
-    for fold in [*raw.folds, None]:
+
+    def learn(fold: Scored | None) -> list[Calibrator]:
         lesson = raw.pooled() if fold is None else raw.others(fold)
-        for name in names:
-            maps[name].append(CALIBRATORS[name](lesson.y, lesson.raw, lesson.weight))
+        return [CALIBRATORS[name](lesson.y, lesson.raw, lesson.weight) for name in names]
+
+    with executor.threads() as threads:
+        maps = zip(*threads.map(learn, [*raw.folds, None]), strict=True)
     methods = {}
-    for name, (*each, final) in maps.items():
+    for name, (*each, final) in zip(names, maps, strict=True):
         folds = tuple(fold.mapped(partial(calibrate, own)) for fold, own in zip(raw.folds, each, strict=True))
         methods[name] = Calibrated(replace(raw, folds=folds), tuple(each), final)
     return methods

@@ -1,6 +1,7 @@
 """Running independent tasks side by side: in threads, in worker processes or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -54,6 +55,10 @@ class Executor:
     def workers(self) -> int:
         """How many tasks can run at once."""
         return self._cluster.workers if self._cluster else self.jobs or int(cpu_count())
+
+    def threads(self) -> ThreadPoolExecutor:
+        """Threads on this machine, for array work that is not worth sending anywhere."""
+        return ThreadPoolExecutor(self.jobs or int(cpu_count()))
 
     def run(
         self, work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], stage: str = ""

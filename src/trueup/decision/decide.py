@@ -11,7 +11,6 @@ from trueup.decision import curves
 from trueup.decision.choice import Trial, choose_rule, learn_rules, try_rules
 from trueup.decision.prices import Prices
 from trueup.decision.rules import ALL_RULES, REALISTIC_SAVE_RATES, WITHOUT_MODEL, WITHOUT_PRICES, Capacity
-from trueup.decision.what_if import what_if
 from trueup.results.common import Estimate
 from trueup.results.decision import Assumptions, Decision, ExpectedProfit, RuleResult, Scenario, TopOfList
 from trueup.results.policy import Rule, RuleName
@@ -76,7 +75,6 @@ def decide(
         sweep=sweep,
         gains=curves.gains(pooled, pooled_prices),
         beats_all_and_none=curves.useful_thresholds(sweep),
-        what_if=what_if(calibrated.folds, prices, capacity, has_lift),
     )
     return decision, rules[chosen_name][-1]
 

@@ -9,8 +9,8 @@ from trueup.models.scorers import fit_estimator
 from trueup.results.policy import LinearModel
 from trueup.stats.arrays import Floats
 
-# Newton's method needs few passes over the rows, but each costs the square of the columns.
-_NEWTON_COLUMNS = 120
+# Newton's method needs few passes over the rows, but each costs the square of the columns, and a copy of the matrix.
+_NEWTON_COLUMNS, _NEWTON_CELLS = 120, 10_000_000
 
 
 class Logistic:
@@ -37,7 +37,7 @@ def fit_logistic(rows: Rows, seed: int) -> Logistic:
     x = rows.x.values
     if not x.shape[1]:
         return Logistic(LinearModel((), float(logit(np.average(rows.y, weights=rows.weight))), ()))
-    solver = "newton-cholesky" if x.shape[1] <= _NEWTON_COLUMNS else "lbfgs"
+    solver = "newton-cholesky" if x.shape[1] <= _NEWTON_COLUMNS and x.size < _NEWTON_CELLS else "lbfgs"
     fitted = fit_estimator(LogisticRegression(solver=solver, max_iter=500), x, rows).estimator
     means = tuple(x.mean(axis=0, dtype=np.float64).tolist())
     return Logistic(LinearModel(tuple(fitted.coef_[0].tolist()), float(fitted.intercept_[0]), means))

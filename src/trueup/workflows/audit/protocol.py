@@ -17,6 +17,7 @@ from trueup.crossfit.executor import Executor
 from trueup.decision.decide import decide, describe_unpriced
 from trueup.decision.prices import assumptions_of, learn_costs, prices_of
 from trueup.decision.rules import Capacity
+from trueup.decision.what_if import what_if
 from trueup.explain.expectations import check_expectations
 from trueup.results.audit import AuditReport
 from trueup.results.decision import Decision
@@ -64,19 +65,21 @@ def audit(
                 case, sealing, facts, [contender(each, case, facts, source) for each in models], executor
             )
         executor.progress("Calibrating and pricing")
-        judged, calibrated, rule = _judge(case, scoring, costs)
+        judged, calibrated, rule = _judge(case, scoring, costs, executor)
         report = _report(case, sealing, facts, scoring, judged)
         return Audit(report, build_policy(case, facts, scoring, judged, calibrated.final, costs, rule))
 
 
-def _judge(case: Case, scoring: Scoring, costs: Costs | None) -> tuple[ModelFacts, Calibrated, Rule | None]:
+def _judge(
+    case: Case, scoring: Scoring, costs: Costs | None, executor: Executor
+) -> tuple[ModelFacts, Calibrated, Rule | None]:
     """Steps 4 and 5: choose the calibrator and the rule on the folds, and only then look at the sealed rows."""
-    methods = cross_calibrate(scoring.folds, scoring.probabilities)
+    methods = cross_calibrate(scoring.folds, scoring.probabilities, executor)
     method = choose_calibrator(methods)
     calibrated = methods[method]
     metrics = measure(calibrated.folds, calibrated.apply(scoring.sealed))
     has_lift = (metrics.roc_auc.low or 0) > 0.5 and (metrics.roc_auc.value or 0) > 0.5 + PRACTICAL_AUC
-    decision, rule = _decide(case, calibrated, scoring, costs, has_lift)
+    decision, rule = _decide(case, calibrated, scoring, costs, has_lift, executor)
     sealed_sizes = np.bincount(scoring.sealed.y, minlength=2)
     facts = ModelFacts(
         metrics=metrics,
@@ -94,7 +97,12 @@ def _judge(case: Case, scoring: Scoring, costs: Costs | None) -> tuple[ModelFact
 
 
 def _decide(
-    case: Case, calibrated: Calibrated, scoring: Scoring, costs: Costs | None, has_lift: bool
+    case: Case,
+    calibrated: Calibrated,
+    scoring: Scoring,
+    costs: Costs | None,
+    has_lift: bool,
+    executor: Executor,
 ) -> tuple[Decision, Rule | None]:
     sealed = calibrated.apply(scoring.sealed)
     asked = case.options.capacity
@@ -104,9 +112,19 @@ def _decide(
     prices, amounts = prices_of(costs, case.table)
     assumptions = assumptions_of(prices, amounts, calibrated.folds.pooled().base_rate)
     upper_bound = costs.save_rate is None
-    return decide(
-        calibrated, sealed, prices, assumptions, capacity=capacity, has_lift=has_lift, upper_bound=upper_bound
-    )
+    with executor.threads() as threads:
+        groups = threads.submit(what_if, calibrated.folds, prices, capacity, has_lift)
+        decision, rule = threads.submit(
+            decide,
+            calibrated,
+            sealed,
+            prices,
+            assumptions,
+            capacity=capacity,
+            has_lift=has_lift,
+            upper_bound=upper_bound,
+        ).result()
+    return msgspec.structs.replace(decision, what_if=groups.result()), rule
 
 
 def _report(
