@@ -124,6 +124,8 @@ def test_costs_follow_the_cost_matrix(report, customers, xy):
     ]
     assert cost["nobody", None] == pytest.approx(1000 * np.mean([(y * value)[test] for test in tests]))
     assert cost["everyone", None] == pytest.approx(50_000)
+    best_f1, best_cost = report.cost.on_log_odds
+    assert best_cost.threshold.mean < best_f1.threshold.mean
     assert cost["best-cost", "test"] <= cost["best-cost", "calibration"] < cost["half", None]
     assert report.cost.upper_bound and [each.save_rate for each in report.cost.savings] == [1, 0.1, 0.3]
     top = one(report.cost.top_k, share=0.2)

@@ -187,6 +187,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_cells(distributed, table, 
     assert report == one_job and not fits
 
 
+def test_an_audit_on_a_cluster_equals_one_here(distributed, table):
+    costs = {"value": 500, "offer_cost": 20}
+    with local_cluster(distributed, 1, processes=True) as cluster:
+        there = trueup.audit(table, "churn", **costs, scheduler=cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks >= 20
+    assert there == trueup.audit(table, "churn", **costs, jobs=1)
+
+
 def test_even_one_worker_runs_the_tasks_and_gets_the_table_once(distributed):
     def work(shared, task):
         return distributed.get_worker().name, id(shared), shared[task]

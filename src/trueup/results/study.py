@@ -226,7 +226,10 @@ class Curves(Record, frozen=True):
 
 
 class Cost(Part, frozen=True, kw_only=True):
-    """`over_best_f1` is the published saving: best F1 minus best cost, both chosen on the test rows."""
+    """`over_best_f1` is the published saving: best F1 minus best cost, both chosen on the test rows.
+
+    `on_log_odds` has those two rules under Platt scaling on log-odds.
+    """
 
     model: str
     assumptions: Assumptions
@@ -238,6 +241,7 @@ class Cost(Part, frozen=True, kw_only=True):
     top_k: tuple[TopK, ...]
     curves: Curves
     beats_all_and_none: tuple[float, float] | None
+    on_log_odds: tuple[RuleCost, ...] = ()
 
 
 class Importance(Record, frozen=True, kw_only=True):

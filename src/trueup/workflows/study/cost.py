@@ -99,6 +99,7 @@ def measure_cost(pricing: Pricing, plan: Plan, pipelines: Pipelines, fitter: Fit
     campaigns = [Campaign(*calibrated(each, rows, "platt")) for each in fitter.succeeded(trials)]
     if not campaigns:
         return None
+    on_log_odds = [Campaign(*calibrated(each, rows, "platt-log-odds")) for each in fitter.succeeded(trials)]
     rates = (prices.save_rate, *(REALISTIC_SAVE_RATES if pricing.upper_bound else ()))
     curves, useful = _curves(campaigns, prices)
     cost = Cost(
@@ -114,6 +115,7 @@ def measure_cost(pricing: Pricing, plan: Plan, pipelines: Pipelines, fitter: Fit
         top_k=tuple(_top_k(share, campaigns, prices) for share in sorted({*_SHARES, pricing.capacity})),
         curves=curves,
         beats_all_and_none=useful,
+        on_log_odds=tuple(_rule_cost(name, "test", on_log_odds, prices) for name in ("best-f1", "best-cost")),
     )
     return changed(cost, remarks=tuple(_remarks(cost)))
 
@@ -167,7 +169,13 @@ def _remarks(cost: Cost) -> Iterator[str]:
     yield (
         f"Per 1,000 customers, the best-cost threshold saves {money(cost.over_best_f1.mean or 0)} over the best-F1 "
         f"one when both are picked on the test rows, as published, and {money(honestly)} when both are picked "
-        f"honestly{bound}. It then costs {paid['best-cost', 'calibration']}, not {paid['best-cost', 'test']}."
+        f"honestly{bound}. Picked honestly it costs {paid['best-cost', 'calibration']}, "
+        f"not {paid['best-cost', 'test']}."
+    )
+    best_f1, best_cost = (f"{rule.threshold.mean or 0:.3f}" for rule in cost.on_log_odds)
+    yield (
+        "A threshold depends on the calibrator's scale. With Platt scaling on log-odds in place of probabilities, "
+        f"the best-cost one is {best_cost} and the best-F1 one {best_f1}."
     )
     saving = cost.savings[0]
     yield (
