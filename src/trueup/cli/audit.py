@@ -53,9 +53,7 @@ def audit(
         bool,
         typer.Option("--data-only", help="Check the table, and fit no classifier.", rich_help_panel=_MODEL),
     ] = False,
-    base_rate: Annotated[
-        float | None, option(PROGRAMME, "P", "The real event rate, where the table is an extract.")
-    ] = None,
+    base_rate: flags.BaseRate = None,
     weight: Annotated[str | None, option(PROGRAMME, "COL", "How many customers each row stands for.")] = None,
     horizon: Annotated[
         str | None, option(PROGRAMME, "SPAN", "How long an outcome takes to be final: 90d, 3m.")

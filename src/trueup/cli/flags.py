@@ -52,6 +52,9 @@ Capacity = Annotated[
 ]
 
 PROGRAMME = "A monthly programme (not needed for one row a customer)"
+BaseRate = Annotated[
+    float | None, option(PROGRAMME, "P", "The real event rate, where the table is an extract.")
+]
 Incentive = Annotated[
     str | None, option(PROGRAMME, "EXPR", "A cost that is paid only when the offer is accepted.")
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trueup.cli import shared
+from trueup.cli import flags, shared
 from trueup.cli.flags import PROGRAMME, option
 from trueup.errors import InputError
 
@@ -55,9 +55,7 @@ def trace(
         str | None, option(PROGRAMME, "REGEX", "The part of --group that is the key.")
     ] = None,
     time: Annotated[str | None, option(PROGRAMME, "COL", "Split forward by this column, or by @row.")] = None,
-    base_rate: Annotated[
-        float | None, option(PROGRAMME, "P", "The real event rate, where the table is an extract.")
-    ] = None,
+    base_rate: flags.BaseRate = None,
     out: shared.Out = None,
     json: shared.Json = False,
     verbose: shared.Verbose = False,

@@ -1,9 +1,11 @@
 """What a command was asked to do. The fields are the flags, and are recorded in the report."""
 
+import re
 from typing import Any, Literal
 
 import msgspec
 
+from trueup.errors import InputError
 from trueup.results.reading import ReadOptions
 
 
@@ -55,3 +57,15 @@ class ReadoutOptions(CampaignOptions, frozen=True, kw_only=True):
     target: str
     positive: str | None = None
     key: str | None = None
+
+
+def check_base_rate(rate: float | None) -> None:
+    if rate is not None and not 0 < rate < 1:
+        raise InputError(f"--base-rate must be a share between 0 and 1, such as 0.02, not {rate:g}.")
+
+
+def compile_group_pattern(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise InputError(f"--group-pattern: `{pattern}` is not a regular expression: {error}.") from None

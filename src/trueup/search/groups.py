@@ -1,6 +1,5 @@
 """Rows that belong together though nobody said so, and what keeping them together does to the score."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from trueup.data.features import Category, Feature, Features, Number, feature_of
 from trueup.data.roles import named_as_key
 from trueup.errors import InputError
+from trueup.results.options import compile_group_pattern
 from trueup.stats.arrays import Floats, Index, Labels
 from trueup.stats.intervals import z_for
 
@@ -52,10 +52,7 @@ def _captured(column: Feature, pattern: str) -> Category:
         )
         column = feature_of(as_text, "category")
     assert isinstance(column, Category)
-    try:
-        compiled = re.compile(pattern)
-    except re.error as error:
-        raise InputError(f"--group-pattern: `{pattern}` is not a regular expression: {error}.") from None
+    compiled = compile_group_pattern(pattern)
     matches = [compiled.search(level) for level in column.levels]
     if not any(matches):
         raise InputError(f"--group-pattern: `{pattern}` matches no value of `{column.name}`.")

@@ -46,9 +46,8 @@ class _Portable(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         numpy: Any = sys.modules.get("numpy")
-        if not hasattr(numpy, "ndarray") or not hasattr(
-            numpy, "generic"
-        ):  # Another thread may be importing it.
+        # Another thread may be importing it.
+        if not hasattr(numpy, "ndarray") or not hasattr(numpy, "generic"):
             return NotImplemented
         if isinstance(value, numpy.ndarray):
             content = value.ravel().tolist() if value.dtype == object else value.tobytes()

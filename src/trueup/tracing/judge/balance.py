@@ -61,9 +61,8 @@ class Balances:
         rates = [count / before[name] for name, count in kept.items()]
         by_class = bool(parts) and (bool(draws) or repeated > 0)
         uneven = max(rates) / min(rates) > (_UNEVEN if by_class else _UNEVEN_BY_CHANCE)
-        if (
-            not draws and not repeated
-        ):  # A filter counts if it keeps one class whole and evens them out, or levels them.
+        if not draws and not repeated:
+            # A filter counts if it keeps one class whole and evens them out, or levels them.
             uneven = uneven and max(rates) > 0.98 and _imbalance(kept) < min(2.5, _imbalance(before))
             uneven = uneven or (_imbalance(kept) == 1 and _made_level(len(node), before))
         elif not by_class and not repeated:

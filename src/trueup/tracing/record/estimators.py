@@ -50,9 +50,8 @@ def fit(recorder: Recorder, call: Call) -> Steps:
         recorder.write(searched)
     if event.support is not None and hasattr(estimator, "scores_"):
         _rank(recorder, call, event, estimator.scores_)
-    if is_model and isinstance(
-        vars(estimator).get("coef_"), np.ndarray
-    ):  # Reading an attribute cannot be seen.
+    # Reading an attribute cannot be seen.
+    if is_model and isinstance(vars(estimator).get("coef_"), np.ndarray):
         _rank(recorder, call, event, np.abs(estimator.coef_).ravel())
     if transforms:
         recorder.write(Transformed(call.place, event.id, event.x, recorder.table(call.result)))

@@ -125,20 +125,19 @@ class Outcome:
                     spread = _spread(gaps)
                     error = None if spread is None else spread / len(gaps) ** 0.5
                     found += [Effect(metric, sign * fmean(gaps), error, honest.sd, len(gaps))] if gaps else []
-                elif cause.check == checks.DUPLICATES:
-                    plain = [value for each in self.rounds for value in each.plain[number].get(metric, [])]
-                    found += (
-                        [Effect(metric, sign * (reported - fmean(plain)), honest.sd, honest.sd, len(plain))]
-                        if plain
-                        else []
-                    )
+                elif cause.check == checks.DUPLICATES and (plain := self._plain(number, metric)):
+                    size = sign * (reported - fmean(plain))
+                    found.append(Effect(metric, size, honest.sd, honest.sd, len(plain)))
                 elif cause.check in (checks.GROUPED, checks.DRIFT):
                     found += self._of_strict_split(number, metric, sign)
         return found
 
+    def _plain(self, number: int, metric: str) -> list[float]:
+        return [value for each in self.rounds for value in each.plain[number].get(metric, [])]
+
     def _of_strict_split(self, number: int, metric: str, sign: int) -> list[Effect]:
         """The two kinds of split test on other rows, so their scores cannot be paired."""
-        plain = [value for each in self.rounds for value in each.plain[number].get(metric, [])]
+        plain = self._plain(number, metric)
         strict = [
             value for each in self.rounds if each.strict for value in each.strict[number].get(metric, [])
         ]

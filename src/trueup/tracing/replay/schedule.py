@@ -64,12 +64,8 @@ def answers(job: Job) -> Iterator[Verified | Measured | Stopped | Rescored]:
             for replay, variants in going:
                 needed = round_ < _FEWEST_SPLITS and not replay.plan.minor
                 limit = job.seconds * (1 if needed else _SHARE_FOR_MORE)
-                if (
-                    time.monotonic()
-                    - start
-                    + replay.plan.seconds * (1 + sum(variants) + bool(replay.plan.strict))
-                    < limit
-                ):
+                fits = 1 + sum(variants) + bool(replay.plan.strict)
+                if time.monotonic() - start + replay.plan.seconds * fits < limit:
                     with suppress(Exception):  # A split too small for a step adds nothing to the spread.
                         yield replay.measure(round_, variants)
 

@@ -6,16 +6,13 @@ from trueup.data.flags import yes_rows
 from trueup.data.periods import ROW_ORDER, Clock
 from trueup.data.table import Table
 from trueup.errors import InputError
-from trueup.results.options import AuditOptions
+from trueup.results.options import AuditOptions, check_base_rate
 from trueup.stats.arrays import Floats, Labels
 from trueup.wording import count
 
 
 def check_options(options: AuditOptions) -> None:
-    if options.base_rate is not None and not 0 < options.base_rate < 1:
-        raise InputError(
-            f"--base-rate must be a share between 0 and 1, such as 0.02, not {options.base_rate:g}."
-        )
+    check_base_rate(options.base_rate)
     if options.base_rate is not None and options.weight is not None:
         raise InputError(
             "--base-rate and --weight each restore the population by themselves. Pass one of them."

@@ -112,9 +112,9 @@ def _near_copies(
 def _is_time_series(first: Index, y: Labels) -> bool:
     """Whether the near copies are neighbours in a file whose other neighbours are alike too, as readings are."""
     rows = np.arange(len(y))
-    beside = np.count_nonzero(np.diff(first) == 0) > np.count_nonzero(first != rows) / 2
-    orderings = find_orderings(Features({}, len(y)), y, rows, first)
-    return bool(beside) and any(each.kind == "runs" for each in orderings)
+    if np.count_nonzero(np.diff(first) == 0) <= np.count_nonzero(first != rows) / 2:
+        return False
+    return any(each.kind == "runs" for each in find_orderings(Features({}, len(y)), y, rows, first))
 
 
 def _split(case: Case, scheme: Scheme) -> Split:

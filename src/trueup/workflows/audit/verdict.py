@@ -1,8 +1,7 @@
 """The audit's answer in a few plain sentences: is the score real, and what is acting on it worth?"""
 
-from trueup.render.audit.doubts import money_doubt, score_doubts
+from trueup.render.audit.doubts import found, money_doubt, score_doubts
 from trueup.results.audit import AuditReport, Metrics
-from trueup.results.common import Finding
 from trueup.results.decision import Decision
 from trueup.results.phrases import RULES, amount, figure, span
 from trueup.wording import count, named
@@ -14,10 +13,6 @@ def verdict(report: AuditReport) -> str:
     doubt = money_doubt(report)
     worth = f"The money is in doubt: {doubt}." if doubt else _worth(report.decision)
     return " ".join([*_leaks(report), _score(report, report.metrics), worth])
-
-
-def _found(report: AuditReport, check: str, severity: str) -> list[Finding]:
-    return [each for each in report.findings if each.check == check and each.severity == severity]
 
 
 def _leaks(report: AuditReport) -> list[str]:
@@ -40,7 +35,7 @@ def _data_only(report: AuditReport) -> str:
 def _score(report: AuditReport, metrics: Metrics) -> str:
     auc = f"AUC {figure(metrics.roc_auc.value)} ({span(metrics.roc_auc)})"
     removed = any(column.role == "leak" for column in report.data.columns)
-    if _found(report, "no-lift", "warning"):
+    if found(report, "no-lift", "warning"):
         return f"{'What is left' if removed else 'The model'} ranks no better than chance: {auc}."
     if doubts := score_doubts(report):
         return f"The score{' that is left' if removed else ''}, {auc}, is in doubt: {', and '.join(doubts)}."
@@ -48,9 +43,9 @@ def _score(report: AuditReport, metrics: Metrics) -> str:
         return (
             f"The scores reach {auc}, if their model never saw these rows, which cannot be checked from here."
         )
-    if removed or _found(report, "target-leak", "warning"):
+    if removed or found(report, "target-leak", "warning"):
         return f"The honest score is {auc}."
-    if kept := [each.columns[0] for each in _found(report, "target-leak", "note")]:
+    if kept := [each.columns[0] for each in found(report, "target-leak", "note")]:
         return f"The score is {auc}, on your word that {named(kept, 3)} will be known in time."
     return f"No leak was seen, and the score stands: {auc}, where chance is 0.5."
 

@@ -5,7 +5,6 @@ Nothing here loads a numeric library, so the program starts at once and they loa
 
 import hashlib
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,7 @@ import msgspec
 
 from trueup.errors import InputError
 from trueup.progress import Progress
+from trueup.results.options import check_base_rate, compile_group_pattern
 from trueup.results.trace import Status, TraceOptions, TraceReport
 from trueup.tracing import log, runner
 from trueup.tracing.events import Place, Unseen
@@ -104,21 +104,13 @@ def check_options(options: TraceOptions) -> None:
         raise InputError(f"--timeout must be a number of seconds above 0, not {options.timeout:g}.")
     if not 0 <= options.replay_seconds < float("inf"):
         raise InputError(f"--replay-seconds must be 0 or more, not {options.replay_seconds:g}.")
-    if options.base_rate is not None and not 0 < options.base_rate < 1:
-        raise InputError(
-            f"--base-rate must be a share between 0 and 1, such as 0.02, not {options.base_rate:g}."
-        )
+    check_base_rate(options.base_rate)
     if options.base_rate is not None and not options.replay_seconds:
         raise InputError("--base-rate changes the honest score, which `--replay-seconds 0` turns off.")
     if options.group_pattern is not None:
         if options.group is None:
             raise InputError("--group-pattern needs `--group COL`, the column that holds the key.")
-        try:
-            re.compile(options.group_pattern)
-        except re.error as error:
-            raise InputError(
-                f"--group-pattern: `{options.group_pattern}` is not a regular expression: {error}."
-            ) from None
+        compile_group_pattern(options.group_pattern)
     if not 0 <= options.seed < 2**31:
         raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {options.seed}.")
 
