@@ -41,5 +41,5 @@ $(VENV)/.core: pyproject.toml | $(VENV)/pyvenv.cfg
 	@touch $@
 
 $(VENV)/.all: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet -e ".[study,dask,db,test,lint]"
+	$(BIN)/python -m pip install --quiet -e ".[study,dask,db,skops,test,lint]"
 	@touch $@ $(VENV)/.core
