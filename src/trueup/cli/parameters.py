@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
 
-from trueup.arguments import as_options
+from trueup.arguments import as_options, naming_flags
 from trueup.cli.config import load_config
 from trueup.options.declaration import Declaration, OptionGroup, Panel, declarations
 from trueup.options.shared import PrintOptions
@@ -44,7 +44,8 @@ def with_flags(record: type[OptionGroup], printing: type[PrintOptions]) -> Calla
             positional = [values.pop(each.name) for each in inputs]
             shown = {each.name: values.pop(each.name) for each in declarations(printing)}
             wanted = {"context": context} if "context" in signature(run).parameters else {}
-            run(*positional, options=values, printing=as_options(printing, shown), **wanted)
+            with naming_flags():
+                run(*positional, options=values, printing=as_options(printing, shown), **wanted)
 
         parameters = [
             *inputs,
