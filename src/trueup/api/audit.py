@@ -26,7 +26,7 @@ def audit(
     time: str | None = None,
     test: object = None,
     data_only: bool = False,
-    predictions: str | None = None,
+    predictions: Names | None = None,
     model: Any = None,
     imbalance: Literal["none", "weights", "smote"] = "none",
     expect: Names | Mapping[str, str] = (),
@@ -78,9 +78,10 @@ def audit(
         test: Your own test set, as a path or a frame. It becomes the holdout, and is checked against `table` for
             copies, shared customers, time order and shift. By default a fifth of `table` is held out.
         data_only: Check the table, and fit no classifier.
-        predictions: A column of another model's scores. They are audited, and nothing is trained.
-        model: A model's name, a scikit-learn estimator or pipeline, or a list of these to compare. An estimator is
-            cloned and refitted. The default is `logistic` and `lightgbm`.
+        predictions: One or more columns of other models' scores. They are audited, and only what `model` names is
+            trained to compare with them.
+        model: A model's name, a scikit-learn estimator or pipeline, a list of these to compare, or a dict that gives
+            each a name. An estimator is cloned and refitted. The default is `logistic` and `lightgbm`.
         imbalance: How to balance the classes inside each fold: `"none"`, `"weights"` or `"smote"`.
         expect: The direction in which columns should move the risk, as in `{"tenure": "down"}` or
             `"plan:basic=up"`.
@@ -139,8 +140,6 @@ def audit(
     options = as_options(
         AuditOptions, arguments | {"model": names, "test": None}, besides=("table", "progress")
     )
-    if estimators:
-        options.require_training("--model")
     if options.out is not None:
         prepare_folder(options.out)
     with Executor(options.workers, progress, options.scheduler) as executor:

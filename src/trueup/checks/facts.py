@@ -15,6 +15,7 @@ from trueup.data.features import Features, Number
 from trueup.data.periods import Clock
 from trueup.data.roles import LeftOut
 from trueup.data.table import Origin
+from trueup.decision.choice import RuleTrial
 from trueup.options.audit import AuditOptions
 from trueup.options.shared import ROW_ORDER
 from trueup.results.audit import Attribution, Calibration, DependenceStep, Expectation, Metrics, Models
@@ -42,6 +43,7 @@ class AuditInput(Dataset):
     """The table that is audited, with the options applied to it.
 
     Attributes:
+        trains: Whether the audit fits classifiers.
         kept: The columns that the user confirmed as known at prediction time.
         groups: A number for each row's group, under `--group`.
         clock: Each row's time, under `--time`.
@@ -52,6 +54,7 @@ class AuditInput(Dataset):
     """
 
     options: AuditOptions
+    trains: bool
     kept: frozenset[str]
     expectations: tuple[Expectation, ...]
     groups: Index | None
@@ -67,9 +70,9 @@ class AuditInput(Dataset):
         return self if self.test is None else self.test.both
 
     @property
-    def trains(self) -> bool:
-        """Whether the audit fits classifiers."""
-        return not self.options.data_only and self.options.predictions is None
+    def score_columns(self) -> tuple[str, ...]:
+        """The columns of scores that were made elsewhere, in the order in which the user named them."""
+        return tuple(name for name, role in self.roles.items() if role == "predictions")
 
     @property
     def time(self) -> Number | None:
@@ -241,6 +244,7 @@ class ModelFacts:
         folds: The out-of-fold predictions, raw and calibrated.
         holdout: The predictions for the holdout, which must influence no choice.
         has_lift: Whether the AUC is clearly above chance.
+        chosen, baseline: The lists of the contact rule and of the best rule that needs no model, as in `Decided`.
         models, attribution_shifts: None for scores that were made elsewhere.
     """
 
@@ -252,6 +256,8 @@ class ModelFacts:
     models: Models | None
     calibration: Calibration
     decision: Decision
+    chosen: RuleTrial
+    baseline: RuleTrial | None
     attribution: tuple[Attribution, ...]
     attribution_shifts: tuple[AttributionShift, ...] | None
     expectations: tuple[Expectation, ...]

@@ -118,7 +118,7 @@ class RuleTrial:
     """One rule's results in each fold and on the holdout. `fits` says whether it stays within the capacity."""
 
     folds: tuple[FoldCampaign, ...]
-    holdout: FoldCampaign
+    holdout: FoldCampaign | None
     sampling: Sampling
     fits: bool
 
@@ -126,15 +126,18 @@ class RuleTrial:
     def of(
         cls, campaigns: Sequence[FoldCampaign], folds: OutOfFold, capacity: Capacity | None
     ) -> "RuleTrial":
-        """Make the trial from one campaign for each fold, and then one for the holdout."""
-        *each, last = campaigns
+        """Make the trial from one campaign for each fold, and then one for the holdout if that was scored."""
+        each = campaigns[: len(folds.folds)]
+        last = campaigns[-1] if len(campaigns) > len(each) else None
         room = np.inf if capacity is None else sum(map(capacity.room, folds.folds))
         return cls(tuple(each), last, folds.sampling, sum(own.contacted for own in each) <= room + 1e-9)
 
     def estimate(self, figure: Callable[[FoldCampaign], Influence | None], most: float = np.inf) -> Estimate:
         """The mean of `figure` over the folds, with a 95% interval that is kept between 0 and `most`."""
         figures = [figure(campaign) for campaign in self.folds]
-        return self.sampling.estimate(figures, figure(self.holdout), (0.0, most), refitting=False)
+        return self.sampling.estimate(
+            figures, self.holdout and figure(self.holdout), (0.0, most), refitting=False
+        )
 
     def mean(self, figure: Callable[[FoldCampaign], float | None]) -> float:
         """The mean of `figure` over the folds, in which an undefined value counts as 0."""
@@ -147,7 +150,7 @@ class RuleTrial:
 
     def costs_more_than(self, other: "RuleTrial") -> Estimate:
         """This trial's cost minus the cost of `other`, paired customer by customer."""
-        *folds, holdout = self._extra_costs(other)
+        *folds, holdout = self.extra_costs(other)
         return self.sampling.estimate(folds, holdout, UNBOUNDED, refitting=False)
 
     def compared_with(self, other: "RuleTrial") -> Estimate:
@@ -155,7 +158,7 @@ class RuleTrial:
 
         Folds agree too well if they share customers, so the interval then also includes that of `costs_more_than`.
         """
-        *folds, holdout = self._extra_costs(other)
+        *folds, holdout = self.extra_costs(other)
         found = self.sampling.compare(folds, holdout)
         if found.low is None or found.high is None or not self.sampling.customers_recur:
             return found
@@ -163,10 +166,10 @@ class RuleTrial:
         assert by_customer.low is not None and by_customer.high is not None
         return replace(found, low=min(found.low, by_customer.low), high=max(found.high, by_customer.high))
 
-    def _extra_costs(self, other: "RuleTrial") -> list[Influence | None]:
+    def extra_costs(self, other: "RuleTrial") -> list[Influence | None]:
         """This trial's cost minus that of `other`, in each fold and then on the holdout."""
         return [
-            difference(mine.cost_per_1000(), theirs.cost_per_1000())
+            difference(mine and mine.cost_per_1000(), theirs and theirs.cost_per_1000())
             for mine, theirs in zip((*self.folds, self.holdout), (*other.folds, other.holdout), strict=True)
         ]
 
@@ -186,19 +189,18 @@ def learn_rules(
 def try_rules(
     rules: Mapping[RuleName, Sequence[Rule]],
     folds: OutOfFold,
-    holdout: Scored,
+    holdout: Scored | None,
     prices: Prices | None,
     capacity: Capacity | None,
 ) -> dict[RuleName, RuleTrial]:
     """Apply the rules from `learn_rules`, each to the fold or holdout that it was learnt for."""
-    parts = [
-        (scored, None if prices is None else prices[scored.position]) for scored in (*folds.folds, holdout)
-    ]
+    scored_parts = folds.folds if holdout is None else (*folds.folds, holdout)
+    parts = [(scored, None if prices is None else prices[scored.position]) for scored in scored_parts]
     trials = {}
     for name, learnt in rules.items():
         campaigns = [
             FoldCampaign(select(rule, scored, own, capacity), scored, own)
-            for rule, (scored, own) in zip(learnt, parts, strict=True)
+            for rule, (scored, own) in zip(learnt[: len(parts)], parts, strict=True)
         ]
         trials[name] = RuleTrial.of(campaigns, folds, capacity)
     return trials

@@ -1,7 +1,7 @@
 """Chooses a contact rule from calibrated predictions and prices, and states what it saves."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,23 +25,40 @@ from trueup.validation.calibration import Calibrated
 from trueup.validation.folds import OutOfFold, Scored
 
 
-def describe_unpriced(calibrated: Calibrated, holdout: Scored, capacity: Capacity | None) -> Decision:
+@dataclass(frozen=True)
+class Decided:
+    """The report's decision, and the lists behind it.
+
+    Attributes:
+        rule: The chosen rule, as learnt from all the training data. It is None without costs.
+        chosen: Whom that rule contacts. Without costs, these are the riskiest customers within the capacity, or those
+            above the best-F1 threshold if there is no capacity either.
+        baseline: Whom the best rule that needs no model contacts. It is None without costs.
+    """
+
+    decision: Decision
+    rule: Rule | None
+    chosen: RuleTrial
+    baseline: RuleTrial | None
+
+
+def describe_unpriced(calibrated: Calibrated, holdout: Scored, capacity: Capacity | None) -> Decided:
     """The decision when no costs are known: each threshold rule's precision and recall, and the curves."""
     pooled = calibrated.folds.pooled()
     rules = learn_rules(WITHOUT_PRICES, calibrated, None)
     trials = try_rules(rules, calibrated.folds, holdout, None, capacity)
     sweep = curves.sweep(pooled, None)
-    return Decision(
+    top = None if capacity is None else _highest_risk_trial(calibrated.folds, holdout, capacity)
+    decision = Decision(
         capacity=None if capacity is None else capacity.share,
         policies=_results(rules, trials, None),
-        top=None
-        if capacity is None
-        else _top_of_list(_highest_risk_trial(calibrated.folds, holdout, capacity)),
+        top=None if top is None else _top_of_list(top),
         sweep=sweep,
         gains=curves.gains(pooled, None),
         beats_all_and_none=curves.useful_thresholds(sweep),
         note="To price the decision, pass `--value` (what losing a customer costs) and `--offer-cost`.",
     )
+    return Decided(decision, None, top or trials["best-f1"], None)
 
 
 def decide(
@@ -53,11 +70,8 @@ def decide(
     capacity: Capacity | None,
     has_lift: bool,
     upper_bound: bool,
-) -> tuple[Decision, Rule]:
-    """Choose the contact rule, and state its saving over the best rule that needs no model.
-
-    Returns the report's decision, and the chosen rule as learnt from all the training data.
-    """
+) -> Decided:
+    """Choose the contact rule, and state its saving over the best rule that needs no model."""
     rules = learn_rules(ALL_RULES, calibrated, prices)
     trials = try_rules(rules, calibrated.folds, holdout, prices, capacity)
     chosen_name, baseline_name = choose_rule(trials, has_lift)
@@ -88,7 +102,7 @@ def decide(
         gains=curves.gains(pooled, pooled_prices),
         beats_all_and_none=curves.useful_thresholds(sweep),
     )
-    return decision, rules[chosen_name][-1]
+    return Decided(decision, rules[chosen_name][-1], chosen, baseline)
 
 
 def _results(

@@ -1,7 +1,7 @@
 """The options of `audit`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from trueup.errors import InputError
 from trueup.options.declaration import Flag, Panel
@@ -89,31 +89,30 @@ class AuditOptions(
         Literal["none", "weights", "smote"], Flag(Panel.MODELS, None, "Balance the classes inside each fold.")
     ] = "none"
     predictions: Annotated[
-        str | None, Flag(Panel.MODELS, "COL", "Audit this column's scores, and train nothing.")
-    ] = None
+        tuple[str, ...],
+        Flag(
+            Panel.MODELS,
+            "COL",
+            "Audit this column's scores. Repeatable. Only the models that --model names are trained to compare with.",
+        ),
+    ] = ()
     data_only: Annotated[bool, Flag(Panel.MODELS, None, "Check the table, and fit no classifier.")] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_complete_costs()
         if self.trained_until is not None:
-            if self.predictions is None:
+            if not self.predictions:
                 raise InputError(
                     "--trained-until is for `--predictions`. A model that trueup trains never sees its scored rows."
                 )
             self._require_dates("--trained-until")
-        if self.predictions is not None and self.data_only:
+        if self.predictions and self.data_only:
             raise InputError(
                 "--predictions audits scores, and --data-only leaves scores out. Pass one of them."
             )
-        if self.model:
-            self.require_training("--model")
-        if self.imbalance != "none":
-            self.require_training("--imbalance")
 
-    def require_training(self, flag: str) -> None:
-        """Raise InputError if `--predictions` is given, because `flag` would then have no effect."""
-        if self.predictions is not None:
-            raise InputError(
-                f"{flag} is for training, and with --predictions nothing is trained. Pass one of them."
-            )
+    def given(self) -> dict[str, Any]:
+        """One column of scores is recorded as a name, as the first release did, and several as a list."""
+        given = super().given()
+        return given | {"predictions": self.predictions[0]} if len(self.predictions) == 1 else given

@@ -119,6 +119,27 @@ class Models(Record, frozen=True):
     candidates: tuple[Candidate, ...]
 
 
+class Compared(Record, frozen=True, kw_only=True):
+    """A model, or a column of scores, with its own calibrator and contact rule.
+
+    `difference` is its saving less that of the best candidate, paired by customer, and `roc_auc_difference` is the
+    same for the AUC. Without costs there is no money, and the best candidate is the one with the highest AUC.
+    `chosen` marks the candidate that the rest of the report and the policy are about.
+    """
+
+    name: str
+    kind: Literal["model", "scores"]
+    standing: Literal["best", "tie", "behind"]
+    chosen: bool = False
+    roc_auc: Estimate
+    saving_per_1000: Estimate = Estimate()
+    difference: Estimate = Estimate()
+    roc_auc_difference: Estimate = Estimate()
+    calibrator: str
+    rule: RuleName | None = None
+    contacted: float | None = None
+
+
 class Curves(Record, frozen=True):
     """Out-of-fold curves on a fixed grid: ROC as (false_positive_rate, true_positive_rate), and (recall, precision)."""
 
@@ -214,12 +235,14 @@ class AuditReport(BaseReport, frozen=True, kw_only=True, tag="audit"):
     `headline` is the verdict in a few words, and `doubts` are the reasons not to trust the score or the money.
     `dependence` removes the unconfirmed columns that the score relies on, starting from the AUC `dependence_start`.
     `leans_on` lists the same columns. With no model, it lists the unconfirmed columns that are strongest alone.
+    `comparison` has every candidate, the best first. `models` is None if the chosen one is a column of scores.
     A report of the first release has no `conclusion`.
     """
 
     data: Data
     protocol: SplitProtocol
     models: Models | None = None
+    comparison: tuple[Compared, ...] = ()
     metrics: Metrics | None = None
     curves: Curves | None = None
     calibration: Calibration | None = None

@@ -13,7 +13,7 @@ from trueup.models.boosting import LightGBM, fit_lightgbm
 from trueup.models.encode import Encode
 from trueup.parallel.executor import Executor
 from trueup.stats.arrays import Index
-from trueup.stats.effects import Effect
+from trueup.stats.effects import PRACTICAL_AUC, Effect
 from trueup.stats.intervals import differences
 from trueup.validation.folds import OutOfFold, Scored, auc, cross_validate
 from trueup.validation.loop import Split, fit_recipe
@@ -21,8 +21,6 @@ from trueup.validation.recipe import Recipe
 from trueup.validation.splitters import TableSplitter, overlap
 
 MOST_ROWS = 50_000
-# The smallest difference in AUC that is worth reporting.
-PRACTICAL_AUC = 0.005
 # Small tables are noisy and quick to fit, so their folds are drawn twice.
 _TWICE_BELOW = 2_000
 _QUICK_MODEL = BankModel("quick lightgbm", partial(fit_lightgbm, quick=True), layout="codes")

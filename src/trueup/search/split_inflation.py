@@ -9,10 +9,10 @@ import numpy as np
 from trueup.data.features import Features, Number
 from trueup.errors import InputError
 from trueup.options.shared import ROW_ORDER
-from trueup.search.ablation import PRACTICAL_AUC, AblationRunner, AucEffect, mean_auc, split_effect
+from trueup.search.ablation import AblationRunner, AucEffect, mean_auc, split_effect
 from trueup.search.stepwise import correlations
 from trueup.stats.arrays import Floats, Index, Labels
-from trueup.stats.effects import Effect
+from trueup.stats.effects import PRACTICAL_AUC, Effect
 from trueup.stats.ranking import auc_error
 from trueup.validation.splitters import Forward, TableSplitter
 

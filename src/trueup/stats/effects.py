@@ -9,6 +9,8 @@ from trueup.stats.intervals import fold_mean
 
 # An effect from a single split has no standard error. Split noise seldom moves a score by this much.
 LARGE_WITHOUT_ERROR = 0.05
+# The smallest difference in AUC that is worth reporting.
+PRACTICAL_AUC = 0.005
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,14 @@ import numpy as np
 from msgspec.structs import asdict
 
 from trueup.results.audit import Candidate, Curves, Metric, Metrics, Models
+from trueup.results.common import Estimate
+from trueup.stats.effects import PRACTICAL_AUC
 from trueup.stats.influence import Influence, difference
 from trueup.stats.variance import SHARE
 from trueup.validation import metrics
 from trueup.validation.folds import OutOfFold, Scored
 
-_CHANCE_AUC = 0.5
+CHANCE_AUC = 0.5
 _GRID = np.linspace(0, 1, 101)
 # A lead in average precision below this is a tie however many rows make it certain.
 _PRACTICAL_LEAD = 0.001
@@ -28,13 +30,18 @@ def compare_models(tried: Mapping[str, OutOfFold]) -> Models:
         candidates.append(
             Candidate(
                 name,
-                folds.estimate(metrics.roc_auc, chance=_CHANCE_AUC),
+                folds.estimate(metrics.roc_auc, chance=CHANCE_AUC),
                 folds.sampling.estimate(precision[name], within=SHARE),
                 behind,
                 "leads" if name == leader else "behind" if beaten else "tie",
             )
         )
     return Models(next(each.name for each in candidates if each.standing != "behind"), tuple(candidates))
+
+
+def has_lift(auc: Estimate) -> bool:
+    """Whether an AUC is clearly above chance, and by enough to matter."""
+    return (auc.low or 0) > CHANCE_AUC and (auc.value or 0) > CHANCE_AUC + PRACTICAL_AUC
 
 
 def measure(folds: OutOfFold, holdout: Scored) -> Metrics:
@@ -54,7 +61,7 @@ def measure(folds: OutOfFold, holdout: Scored) -> Metrics:
     rate = float(np.mean([fold.base_rate for fold in folds.folds]))
     entropy = float(-rate * np.log(rate) - (1 - rate) * np.log(1 - rate))
     return Metrics(
-        roc_auc=metric(metrics.roc_auc, _CHANCE_AUC, chance=_CHANCE_AUC),
+        roc_auc=metric(metrics.roc_auc, CHANCE_AUC, chance=CHANCE_AUC),
         average_precision=metric(metrics.average_precision, rate),
         brier=metric(metrics.brier, rate * (1 - rate)),
         log_loss=metric(metrics.log_loss, entropy, within=(0.0, np.inf)),

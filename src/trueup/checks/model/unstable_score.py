@@ -56,7 +56,7 @@ def _test(facts: ModelFacts) -> Outcome:
 
 def _tie(models: Models) -> list[Finding]:
     level = [each for each in models.candidates if each.standing != "behind"]
-    if len(level) < 2:
+    if len(level) < 2 or all(each.name != models.chosen for each in level):
         return []
     leader = next(each for each in level if each.standing == "leads")
     rival = next(each for each in level if each is not leader)

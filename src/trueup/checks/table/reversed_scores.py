@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
-from trueup.checks.facts import TableFacts
+from trueup.checks.facts import AuditInput, TableFacts
 from trueup.data.score_column import reversed_auc
 from trueup.results.common import Doubt, Finding
-from trueup.text import figure, flag
+from trueup.text import figure, flag, named
 
 
 class ReversedAuc(Evidence, frozen=True):
@@ -18,27 +18,30 @@ class ReversedAuc(Evidence, frozen=True):
 
 def _test(facts: TableFacts) -> Outcome:
     inputs, rows = facts.inputs, facts.training
-    column, label = inputs.column("predictions"), inputs.label
-    if column is None:
+    if not inputs.score_columns:
         return NotApplicable("No `--predictions` column was named.")
-    auc = reversed_auc(inputs.table.frame[column].to_numpy()[rows], facts.y[rows])
-    if auc is None:
-        return Passed(f"Higher values of `{column}` do not mean a lower risk.")
-    confirmed = inputs.options.positive is not None
-    return [
-        CHECK.finding(
-            "note" if confirmed else "warning",
-            columns=(column,),
-            message=f"Higher values of `{column}` mean a lower risk, so the scores were reversed. As given, their AUC "
-            f"is {figure(auc)}, and reversed it is {figure(1 - auc)}. Every figure and the policy use them reversed.",
-            fix=f"Wherever else you use `{column}`, take the lowest values first."
-            if confirmed
-            else f"If `{inputs.target}` = {label.positive} is the event and a high score is a safe customer, confirm "
-            f"that with {flag('positive', label.positive)}. If the scores predict the event and the labels are the "
-            f"other way round, pass {flag('positive', label.negative)}.",
-            evidence=ReversedAuc(auc, 1 - auc),
-        )
+    found = [
+        _finding(inputs, column, auc)
+        for column in inputs.score_columns
+        if (auc := reversed_auc(inputs.table.frame[column].to_numpy()[rows], facts.y[rows])) is not None
     ]
+    return found or Passed(f"Higher values of {named(inputs.score_columns)} do not mean a lower risk.")
+
+
+def _finding(inputs: AuditInput, column: str, auc: float) -> Finding:
+    label, confirmed = inputs.label, inputs.options.positive is not None
+    return CHECK.finding(
+        "note" if confirmed else "warning",
+        columns=(column,),
+        message=f"Higher values of `{column}` mean a lower risk, so the scores were reversed. As given, their AUC "
+        f"is {figure(auc)}, and reversed it is {figure(1 - auc)}. Every figure and the policy use them reversed.",
+        fix=f"Wherever else you use `{column}`, take the lowest values first."
+        if confirmed
+        else f"If `{inputs.target}` = {label.positive} is the event and a high score is a safe customer, confirm "
+        f"that with {flag('positive', label.positive)}. If the scores predict the event and the labels are the "
+        f"other way round, pass {flag('positive', label.negative)}.",
+        evidence=ReversedAuc(auc, 1 - auc),
+    )
 
 
 def _doubts(findings: Sequence[Finding]) -> list[Doubt]:

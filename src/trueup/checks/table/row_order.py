@@ -54,7 +54,7 @@ def _of_kept_identifiers(facts: TableFacts) -> list[Ordering]:
     inputs = facts.inputs
     kept = (each.name for each in facts.features.only(facts.columns).numbers if each.name in inputs.kept)
     identifiers = facts.features.only(filter(named_as_id, kept))
-    if not identifiers.names or inputs.options.predictions is not None:
+    if not identifiers.names or (inputs.score_columns and not inputs.trains):
         return []
     # In file order, an identifier that rises with the position would be left to the test of the position.
     rows = np.random.default_rng(inputs.options.seed).permutation(facts.sample)

@@ -53,7 +53,7 @@ def _test(facts: TableFacts) -> Outcome:
         *findings(replace(facts.leaks, leaks=_among_kept(facts))),
         *_unjudged(facts.leaks),
         *_leaking_costs(facts),
-        *_flawless_scores(facts),
+        *(each for name in facts.inputs.score_columns for each in _flawless_scores(facts, name)),
     ]:
         return found
     if not screening.auc:
@@ -91,7 +91,8 @@ def _unjudged(leaks: Leaks) -> list[Finding]:
             columns=messages,
             message=f"{named(messages, 5)} {'predicts' if len(messages) == 1 else 'predict'} the label very well. "
             "Many such columns may be leaks, or the problem may be easy. Without a model, that cannot be decided.",
-            fix="Run the audit without `--data-only` or `--predictions`, so that it can measure them.",
+            fix="Run the audit without `--data-only`, and with `--model` beside any `--predictions`, so that it can "
+            "measure them.",
             evidence=FurtherLeaks(sign="unjudged", messages=messages),
         )
     ]
@@ -119,11 +120,11 @@ def _leaking_cost(suspect: Suspect) -> Finding:
     )
 
 
-def _flawless_scores(facts: TableFacts) -> list[Finding]:
-    """A finding if the `--predictions` column ranks the rows almost perfectly."""
-    name, rows = facts.inputs.column("predictions"), facts.sample
-    auc = None if name is None else roc_auc(facts.y[rows], facts.inputs.table.frame[name].to_numpy()[rows])
-    if name is None or auc is None or (auc := max(auc, 1 - auc)) < _FLAWLESS_AUC:
+def _flawless_scores(facts: TableFacts, name: str) -> list[Finding]:
+    """A finding if this `--predictions` column ranks the rows almost perfectly."""
+    rows = facts.sample
+    auc = roc_auc(facts.y[rows], facts.inputs.table.frame[name].to_numpy()[rows])
+    if auc is None or (auc := max(auc, 1 - auc)) < _FLAWLESS_AUC:
         return []
     return [
         CHECK.finding(

@@ -1,6 +1,7 @@
 """The models that an audit compares, each with the recipe and the rows that it is fitted from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
@@ -17,7 +18,7 @@ from trueup.models.bank import BANK, BankModel, bank_model
 from trueup.models.custom import OwnColumns, UserModel, row_pointers
 from trueup.models.encode import Encode
 from trueup.models.imbalance import ClassWeights, Smote
-from trueup.options.audit import DEFAULT_MODELS
+from trueup.options.audit import DEFAULT_MODELS, AuditOptions
 from trueup.search.sampling import sample_rows
 from trueup.stats.arrays import Index
 from trueup.validation.loop import Split, fit_recipe
@@ -36,15 +37,38 @@ class CandidateModel:
     note: str | None = None
 
 
-def requested_models(names: Sequence[str], estimators: Sequence[object]) -> list[BankModel | UserModel]:
-    """The models to compare, in order of preference in a tie: the user's estimators, then the simplest named ones."""
-    asked = {
-        bank_model(name.strip().lower()).name for name in names or (() if estimators else DEFAULT_MODELS)
-    }
-    own = [UserModel.of(estimator) for estimator in estimators]
-    if len({model.name for model in own}) < len(own):
-        own = [replace(model, name=f"{model.name} {place}") for place, model in enumerate(own, 1)]
-    return [*own, *(model for name, model in BANK.items() if name in asked)]
+def requested_models(options: AuditOptions, estimators: Sequence[object]) -> list[BankModel | UserModel]:
+    """The models to compare, in order of preference in a tie: the user's estimators, then the simplest named ones.
+
+    Each of `estimators` is an estimator, or a mapping from the user's own names to estimators or built-in models.
+    """
+    # Naming a model loads its libraries, which the checks of a table do not need.
+    by_default = () if estimators or options.predictions or options.data_only else DEFAULT_MODELS
+    asked = {bank_model(name.strip().lower()).name for name in options.model or by_default}
+    unnamed = [UserModel.of(each) for each in estimators if not isinstance(each, Mapping)]
+    if len({model.name for model in unnamed}) < len(unnamed):
+        unnamed = [replace(model, name=f"{model.name} {place}") for place, model in enumerate(unnamed, 1)]
+    models = [
+        *(_renamed(*pair) for each in estimators if isinstance(each, Mapping) for pair in each.items()),
+        *unnamed,
+        *(model for name, model in BANK.items() if name in asked),
+    ]
+    for name, uses in Counter(model.name for model in models).items():
+        if uses > 1:
+            raise InputError(f"Two models are called `{name}`. Give each a name of its own.")
+    if options.imbalance != "none" and options.predictions and not models:
+        raise InputError("--imbalance is for training, and with --predictions alone nothing is trained.")
+    return models
+
+
+def _renamed(name: object, model: object) -> BankModel | UserModel:
+    if not isinstance(name, str) or not name.strip() or "`" in name:
+        raise InputError(
+            f"A model's name must be text, not blank and without backticks, but one is {name!r}."
+        )
+    if isinstance(model, str):
+        return replace(bank_model(model.strip().lower()), name=name)
+    return replace(UserModel.of(model), name=name)
 
 
 def candidate_model(

@@ -29,8 +29,11 @@ from trueup.text import count
 _LONG = 100_000
 
 
-def open_input(source: object, options: AuditOptions, test: object = None) -> AuditInput:
-    """Open a file, a database query or a frame for an audit with these options, and any `test` set of the user's."""
+def open_input(source: object, options: AuditOptions, test: object = None, trains: bool = True) -> AuditInput:
+    """Open a file, a database query or a frame for an audit with these options, and any `test` set of the user's.
+
+    `trains` says whether the audit will fit classifiers.
+    """
     table = read_table(source, options, wanted=[options.target])
     roles = find_roles(table, _asked_roles(options))
     time = ROW_ORDER if options.time == ROW_ORDER else column_with(roles, "time")
@@ -54,12 +57,12 @@ def open_input(source: object, options: AuditOptions, test: object = None) -> Au
     weight = programme.population_weights(
         dataset.table, dataset.y, dataset.column("weight"), options.base_rate
     )
-    inputs = _with_options(dataset, time, weight, options)
+    inputs = _with_options(dataset, time, weight, options, trains)
     if second is None:
         return inputs
     until = programme.last_time(table, time, options)
     with about_the_test_set():
-        return replace(inputs, test=_holdout_table(dataset, weight, second, time, until, options))
+        return replace(inputs, test=_holdout_table(dataset, weight, second, time, until, options, trains))
 
 
 def with_limited_weights(inputs: AuditInput, training: Index) -> AuditInput:
@@ -77,6 +80,7 @@ def _holdout_table(
     time: str | None,
     until: float,
     options: AuditOptions,
+    trains: bool,
 ) -> HoldoutTable:
     """Label the test set as the training table is, leave out the same kinds of rows, and put it after that table."""
     read, target, roles = second.table, training.target, training.roles
@@ -95,18 +99,19 @@ def _holdout_table(
     weights = None if weight is None or own_weight is None else np.concatenate([weight, own_weight])
     rows = np.arange(len(training.y), len(labels))
     return HoldoutTable(
-        _with_options(both, time, weights, options), rows, table.origin, second.unusable, second.extra
+        _with_options(both, time, weights, options, trains), rows, table.origin, second.unusable, second.extra
     )
 
 
 def _with_options(
-    dataset: Dataset, time: str | None, weight: Floats | None, options: AuditOptions
+    dataset: Dataset, time: str | None, weight: Floats | None, options: AuditOptions, trains: bool
 ) -> AuditInput:
     table, group = dataset.table, dataset.column("group")
     clock = None if time is None else Clock.of(table, time)
     return AuditInput(
         **vars(replace(dataset, table=_compact(dataset))),
         options=options,
+        trains=trains,
         kept=_kept(dataset, options),
         expectations=tuple(parse_expectation(text, table) for text in options.expect),
         groups=None
@@ -122,7 +127,7 @@ def _with_options(
 def _asked_roles(options: AuditOptions) -> list[tuple[str | None, Role]]:
     return [
         (options.target, "target"),
-        (options.predictions, "predictions"),
+        *((name, "predictions") for name in options.predictions),
         (None if options.time == ROW_ORDER else options.time, "time"),
         (options.group, "group"),
         (options.weight, "weight"),
@@ -146,7 +151,7 @@ def _usable_rows(
 def _kept(dataset: Dataset, options: AuditOptions) -> frozenset[str]:
     """The columns that `--keep` names."""
     kept = frozenset(dataset.table.find(name, "--keep") for name in options.keep)
-    if clash := sorted(kept & dataset.roles.keys() - {dataset.column("predictions")}):
+    if clash := sorted(name for name in kept if dataset.roles.get(name, "predictions") != "predictions"):
         raise InputError(
             f"--keep: `{clash[0]}` cannot be a feature and also {flag_of(dataset.roles[clash[0]])}."
         )

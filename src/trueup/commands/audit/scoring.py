@@ -21,6 +21,7 @@ from trueup.text import count
 from trueup.validation.comparison import compare_models
 from trueup.validation.folds import OutOfFold, Scored, validate_and_fit
 from trueup.validation.loop import Fit, Predictions, Split, fit_recipe
+from trueup.validation.recipe import Recipe
 from trueup.validation.splitters import overlap
 
 _TWICE_BELOW = 10_000
@@ -52,7 +53,23 @@ class Scoring:
         return isinstance(self.scorer, Fit) or self.scorer.centre is None
 
 
-def given_scores(inputs: AuditInput, plan: HoldoutPlan, column: str) -> Scoring:
+@dataclass(frozen=True)
+class Validated:
+    """A model's out-of-fold predictions, and its fit on all the training data if a worker was free to make it."""
+
+    model: CandidateModel
+    recipe: Recipe
+    folds: OutOfFold
+    fit: Fit | None
+
+
+def fold_splits(inputs: AuditInput, plan: HoldoutPlan) -> tuple[Split, ...]:
+    """The folds on which every candidate is judged. Those of a small table are drawn twice if models are trained."""
+    splitter = plan.splitter.repeated(2 if inputs.trains and len(inputs.y) < _TWICE_BELOW else 1)
+    return splitter.split(plan.split.train, inputs.y, inputs.options.seed)
+
+
+def given_scores(inputs: AuditInput, plan: HoldoutPlan, splits: Sequence[Split], column: str) -> Scoring:
     """Use a column's scores as the predictions. The folds then serve only to choose the calibrator and the rule."""
     both, training = inputs.with_test, plan.split.train
     scores = both.table.frame[column].to_numpy()
@@ -66,8 +83,11 @@ def given_scores(inputs: AuditInput, plan: HoldoutPlan, column: str) -> Scoring:
         reading = as_ranking(column, scores[training])
     raw = raw_probability(reading, scores)
     *folds, holdout = (
-        Scored.of(Predictions(split.test, both.y[split.test], raw[split.test], split.fold), both.weight)
-        for split in (*plan.splitter.split(plan.split.train, inputs.y, inputs.options.seed), plan.split)
+        Scored.of(
+            Predictions(split.test, both.y[split.test], raw[split.test], split.fold, split.repeat),
+            both.weight,
+        )
+        for split in (*splits, plan.split)
     )
     margins = (
         f"`{column}` is not between 0 and 1, so it was read as a ranking, and turned into probabilities."
@@ -85,37 +105,45 @@ def _times(inputs: AuditInput) -> Floats | None:
     return None if inputs.clock is None else inputs.clock.times
 
 
-def train(
+def validate(
     inputs: AuditInput,
     plan: HoldoutPlan,
+    splits: Sequence[Split],
     columns: Sequence[str],
     candidates: Sequence[CandidateModel],
     executor: Executor,
-) -> Scoring:
-    """Cross-validate every model on these columns and the same folds, then fit the chosen one on all training data."""
-    seed = inputs.options.seed
-    splitter = plan.splitter.repeated(2 if len(inputs.y) < _TWICE_BELOW else 1)
-    splits = splitter.split(plan.split.train, inputs.y, seed)
-    tried, fits = {}, {}
+) -> list[Validated]:
+    """Cross-validate every model on these columns and the same folds."""
+    # A worker would idle during the last round of folds, so it makes the final fit in case this model wins.
+    final = plan.split if len(splits) % executor.workers else None
+    validated = []
     for each in candidates:
-        # A worker would idle during the last round of folds, so it makes the final fit in case this model wins.
-        final = plan.split if len(splits) % executor.workers else None
-        folds, fits[each.name] = validate_and_fit(
-            each.recipe(columns), splits, final, each.rows, seed, executor, f"Cross-validating {each.name}"
-        )
-        tried[each.name] = OutOfFold(folds, overlap(splits), plan.clusters(inputs), _times(inputs))
-    models = compare_models(tried)
-    chosen = next(each for each in candidates if each.name == models.chosen)
-    executor.progress(f"Fitting {chosen.name}")
-    recipe = chosen.recipe(columns)
-    fit = fits[chosen.name] or fit_recipe(recipe, chosen.rows, plan.split, seed)
-    notes = tuple(each.note for each in candidates if each.note)
+        recipe, stage = each.recipe(columns), f"Cross-validating {each.name}"
+        scored, fit = validate_and_fit(recipe, splits, final, each.rows, inputs.options.seed, executor, stage)
+        folds = OutOfFold(scored, overlap(splits), plan.clusters(inputs), _times(inputs))
+        validated.append(Validated(each, recipe, folds, fit))
+    return validated
+
+
+def train(
+    inputs: AuditInput,
+    plan: HoldoutPlan,
+    validated: Sequence[Validated],
+    executor: Executor,
+    winner: str | None = None,
+) -> Scoring:
+    """Fit one model on all the training data: the `winner`, or else the best by average precision."""
+    models = compare_models({each.model.name: each.folds for each in validated})
+    models = models if winner is None else Models(winner, models.candidates)
+    chosen = next(each for each in validated if each.model.name == models.chosen)
+    executor.progress(f"Fitting {models.chosen}")
+    fit = chosen.fit or fit_recipe(chosen.recipe, chosen.model.rows, plan.split, inputs.options.seed)
     return Scoring(
-        tried[chosen.name],
+        chosen.folds,
         Scored.of(fit.predictions, inputs.with_test.weight),
-        recipe.order(),
+        chosen.recipe.order(),
         fit,
-        notes,
+        tuple(each.model.note for each in validated if each.model.note),
         models,
     )
 

@@ -15,7 +15,7 @@ from trueup.options.shared import ROW_ORDER
 from trueup.parallel.executor import Executor
 from trueup.results.audit import DependenceStep
 from trueup.search import split_inflation
-from trueup.search.ablation import MOST_ROWS, PRACTICAL_AUC, AblationRunner
+from trueup.search.ablation import MOST_ROWS, AblationRunner
 from trueup.search.dependence import Dependence
 from trueup.search.groups import Grouping, find_groupings, joined
 from trueup.search.leaks import Leaks, find_leaks
@@ -26,6 +26,7 @@ from trueup.search.similarity import Similarity
 from trueup.search.snapshots import Snapshots, describe_snapshots, find_snapshot_date
 from trueup.search.split_inflation import SplitInflation
 from trueup.stats.arrays import Index
+from trueup.stats.effects import PRACTICAL_AUC
 from trueup.validation.splitters import Forward, Shuffled
 
 _COUNTING_ROWS = 200_000
@@ -54,7 +55,7 @@ def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFa
         leaks,
         left_out=frozenset(left_out),
         kept=inputs.kept,
-        outside_model=inputs.options.predictions is not None,
+        outside_model=bool(inputs.score_columns) and not inputs.trains,
     )
     columns = inputs.features.without({*left_out, *leaks.removed}).names
     # A suspected leak would hide what a split or a column is worth, so effects are measured without any.
@@ -99,6 +100,11 @@ def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFa
         dependence=() if runner is None else _dependence(inputs, sample, runner, leaks, unusable, columns),
         snapshots=_snapshots(inputs, groupings, suspects),
     )
+
+
+def for_outside_scores(facts: TableFacts) -> TableFacts:
+    """The facts once a column of scores has beaten the trained models. Its model may have used any column."""
+    return replace(facts, leaks=replace(facts.leaks, outside_model=True), dependence=())
 
 
 def _dependence(
