@@ -10,7 +10,7 @@ TABLE = customers(50)
 
 @pytest.mark.parametrize("name", ["seed", "jobs", "customers", "capacity", "value", "positive", "target"])
 def test_an_integer_of_5000_digits_is_refused(name):
-    with pytest.raises(InputError, match=f"--{name} is too large"):
+    with pytest.raises(InputError, match=f"`{name}` is too large"):
         audit(TABLE, **{name: 10**4999})
 
 

@@ -46,7 +46,7 @@ REQUIRED = {
     "snapshots": {},
     "study": {"target": "y"},
 }
-PYTHON_ONLY = {"progress", "cache"}
+PYTHON_ONLY = {"progress", "cache", "config"}
 COMMAND_LINE_ONLY = {
     "--json",
     "--verbose",
@@ -106,7 +106,7 @@ def test_the_function_has_the_records_names_defaults_and_choices(command):
         assert parameter.default == (parameter.empty if default is MISSING else default), each.name
         annotation = parameter.annotation
         if isinstance(annotation, str):
-            annotation = eval(annotation, function.__globals__)
+            annotation = eval(annotation, inspect.unwrap(function).__globals__)
         assert choices(annotation) == choices(declared[each.name]), each.name
 
 
@@ -168,11 +168,11 @@ def test_an_unknown_option_is_an_error(command, run_cli):
     ],
 )
 def test_a_rule_gives_one_message_everywhere_before_anything_is_read(given, sharing, message, run_cli):
-    (said,) = {python_error(command, given) for command in sharing.split()}
+    (in_python,) = {python_error(command, given) for command in sharing.split()}
+    assert "--" not in in_python
+    ((status, _, said),) = {run_cli(*as_words(command, given)) for command in sharing.split()}
+    assert status == 2
     assert message in said
-    for command in sharing.split():
-        status, _, errors = run_cli(*as_words(command, given))
-        assert (status, errors.strip()) == (2, f"trueup: {said}")
 
 
 def test_the_values_at_the_limits_are_accepted():
@@ -186,7 +186,7 @@ def test_an_estimator_conflicts_with_predictions_as_a_named_model_does():
         for model in ("tree", LogisticRegression())
     )
     assert named == own
-    assert own.startswith("--model is for training")
+    assert own.startswith("`model` is for training")
 
 
 def test_a_report_records_only_what_can_change_its_result():

@@ -96,8 +96,8 @@ def test_a_file_that_is_written_differently_gives_the_same_result(sound, tmp_pat
         (TEST.with_columns(churn=pl.lit(None, pl.Int8)), {}, "`churn` is blank in every row"),
         (TEST.with_columns(pl.col("churn") + 1), {}, "has `2`, where the training table has `1` and `0`"),
         (TEST.with_columns(churn=pl.lit("gone")), {}, "has `gone`"),
-        (TEST.drop("fee"), COSTS, "`fee` is missing, and --value needs it"),
-        (TEST.drop("customer_id"), {"group": "customer_id"}, "--group needs it"),
+        (TEST.drop("fee"), COSTS, "`fee` is missing, and `value` needs it"),
+        (TEST.drop("customer_id"), {"group": "customer_id"}, "`group` needs it"),
         (
             TEST.rename({"usage": "usages"}),
             {},
@@ -110,7 +110,7 @@ def test_a_file_that_is_written_differently_gives_the_same_result(sound, tmp_pat
     ],
 )
 def test_a_test_set_that_cannot_serve_gets_one_message(test, options, message):
-    with pytest.raises(trueup.InputError, match=f"^--test: .*{message}"):
+    with pytest.raises(trueup.InputError, match=f"^`test`: .*{message}"):
         audit(TRAIN, test=test, **options)
 
 

@@ -109,10 +109,10 @@ def test_one_huge_weight_or_value_is_named_in_the_verdict(options, about):
 @pytest.mark.parametrize(
     ("labels", "advice"),
     [
-        (["Stayed", "Churned", "Joined"], "pass `--positive Churned`"),
-        (["not churned", "voluntary churn", "new"], 'pass `--positive "voluntary churn"`'),
+        (["Stayed", "Churned", "Joined"], 'pass `positive="Churned"`'),
+        (["not churned", "voluntary churn", "new"], 'pass `positive="voluntary churn"`'),
         (["active", "cancelled", "lapsed"], "To count `cancelled` and `lapsed` together"),
-        (["gold", "silver", "bronze"], r"name it with `--positive`\.$"),
+        (["gold", "silver", "bronze"], r"name it with `positive`\.$"),
     ],
 )
 def test_three_labels_are_listed_and_only_an_event_word_is_suggested(labels, advice):

@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Any, Literal
 
 from trueup.api.report import Report
-from trueup.arguments import Names, as_options
+from trueup.arguments import Names, as_options, command_function
 from trueup.commands.audit.protocol import audit as run_audit
 from trueup.decision.policy import policy_json
 from trueup.files import prepare_folder
@@ -14,6 +14,7 @@ from trueup.parallel.executor import Executor
 from trueup.progress import Progress, silent
 
 
+@command_function
 def audit(
     table: object,
     target: str,
@@ -57,6 +58,7 @@ def audit(
     jobs: int | None = None,
     scheduler: str | None = None,
     out: str | PathLike[str] | None = None,
+    config: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Report:
     """Check a table for leaks, give an honest score, and price acting on it.
@@ -114,6 +116,7 @@ def audit(
         jobs: The number of cores to use. None or -1 means all.
         scheduler: The address of a Dask scheduler on which to fit the models.
         out: A folder in which to save the report's files.
+        config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its
             total.
 

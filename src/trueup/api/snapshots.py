@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from trueup.api.report import Report
-from trueup.arguments import as_options
+from trueup.arguments import as_options, command_function
 from trueup.commands.snapshots import protocol
 from trueup.errors import InputError
 from trueup.files import prepare_folder
@@ -15,6 +15,7 @@ from trueup.progress import Progress, silent
 File = str | PathLike[str]
 
 
+@command_function
 def snapshots(
     spec: File | None = None,
     *,
@@ -26,6 +27,7 @@ def snapshots(
     report: File | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    config: File | None = None,
     progress: Progress = silent,
 ) -> Report:
     """Build a labelled training table from raw tables, with features that use only what was known at each date.
@@ -42,6 +44,7 @@ def snapshots(
         report: A folder in which to save the report's files.
         seed: The random seed of the model that measures a leak, from 0 to 2**31 - 1.
         jobs: The number of cores to use. None or -1 means all.
+        config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its
             total.
 

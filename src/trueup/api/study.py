@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Literal
 
 from trueup.api.report import Report
-from trueup.arguments import Names, as_options
+from trueup.arguments import Names, as_options, command_function
 from trueup.files import prepare_folder
 from trueup.options.study import StudyOptions
 from trueup.parallel.executor import Executor
 from trueup.progress import Progress, silent
 
 
+@command_function
 def study(
     table: object,
     target: str,
@@ -42,6 +43,7 @@ def study(
     scheduler: str | None = None,
     out: str | PathLike[str] | None = None,
     cache: str | PathLike[str] | None = None,
+    config: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Report:
     """Run the published experiments on leakage, calibration and cost, on any table.
@@ -81,6 +83,7 @@ def study(
         out: A folder in which to save the report's files.
         cache: A folder in which fits are kept, so that a repeated or resumed study does not make them again. The
             default is `cache` inside `out`.
+        config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its
             total.
 
