@@ -219,8 +219,6 @@ def test_a_missing_file_or_column_suggests_the_nearest(tmp_path):
         read_saved(tmp_path, CLEAN).find("chrun", "--target")
     with pytest.raises(InputError, match=r"Did you mean `table\.csv`"):
         read_table(tmp_path / "tabel.csv")
-    with pytest.raises(InputError, match="is a folder"):
-        read_table(tmp_path)
 
 
 @pytest.mark.parametrize(

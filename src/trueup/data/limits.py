@@ -6,6 +6,7 @@ COLUMNS = 100_000
 CELL_LENGTH = 1_000_000
 # Parquet and workbooks can describe far more cells than they store.
 CELLS = 2_000_000_000
+CELLS_IN_BATCHES = 50_000_000_000
 SHEET_CELLS = 200_000_000
 # A packed file may unpack to this many bytes, or to UNPACKED_RATIO times its own size if that is more.
 UNPACKED_BYTES = 2**30

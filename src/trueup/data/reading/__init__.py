@@ -1,4 +1,4 @@
-"""Reading a file, a database query or a frame into a typed Table.
+"""Reading a file, a folder, a database query or a frame into a typed Table.
 
 `source` chooses the reader, and every reader returns `Raw` cells. `layout` removes the rows and columns that are
 not data, and `columns` types the rest. So one table gives the same result in every format.
@@ -23,7 +23,7 @@ def read_table(
     types: Mapping[str, ColumnType] | None = None,
     wanted: Sequence[str] = (),
 ) -> Table:
-    """Read and type a path, a database URL, or a polars or pandas frame.
+    """Read and type a path, a glob pattern, a database URL, or a polars or pandas frame.
 
     `types` forces the type of the columns that it names, where the table has them. `wanted` are names that
     the caller will ask for, which help to find the sheet and the header.

@@ -11,6 +11,7 @@ import polars as pl
 from trueup.data.reading.columns import Conventions, type_table, unreadable_notes
 from trueup.data.reading.layout import Layout, lay_out
 from trueup.data.reading.source import open_source
+from trueup.data.reading.stacking import stack_frames
 from trueup.data.table import Origin, Table, match_names
 from trueup.errors import InputError
 from trueup.options.shared import ReadOptions
@@ -38,8 +39,9 @@ class Batches:
     ) -> None:
         self._options, self._wanted, self._usual = options, [*wanted, *types], usual
         self._settled = _UNKNOWN
-        self._source = open_source(source, options, self._wanted, whole)
-        with closing(self._source.batches()) as batches:
+        self._source = open_source(source, options, self._wanted)
+        self._scale = None if whole else 1.0
+        with closing(self._source.batches(self._scale)) as batches:
             raw = next(batches)
         self._only_batch, self._semicolons = raw.at_end, raw.semicolons
         layout = lay_out(raw, self._source.name, self._wanted)
@@ -53,7 +55,7 @@ class Batches:
         layouts = list(self._layouts(names or self.head.frame.columns[:1]))
         return self._table(
             Layout(
-                pl.concat([each.cells for each in layouts], rechunk=False),
+                stack_frames([each.cells for each in layouts]),
                 np.concatenate([each.position for each in layouts]),
                 dict(sum((Counter(each.left_out) for each in layouts), Counter())),
                 [note for each in layouts for note in each.notes],
@@ -74,7 +76,7 @@ class Batches:
 
     def _layouts(self, names: Collection[str]) -> Iterator[Layout]:
         start = 0
-        for raw in self._source.batches():
+        for raw in self._source.batches(self._scale):
             layout = lay_out(raw, self._source.name, [*self._wanted, *names], at_start=not start)
             cells = pl.DataFrame([column for column in layout.cells if column.name in names])
             yield replace(layout, cells=cells, position=layout.position + start)

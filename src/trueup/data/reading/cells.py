@@ -36,6 +36,17 @@ def distinct(cells: pl.Series) -> pl.Series:
     return levels.drop_nulls() if levels.has_nulls() else levels
 
 
+def as_text(cells: pl.Series) -> pl.Series:
+    """Convert cells to text as a person would type them: 12 and not 12.0, and a date without 00:00:00."""
+    if cells.dtype == pl.String:
+        return cells
+    if cells.dtype == pl.Datetime:
+        text = cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+        return text.str.strip_suffix(" 00:00:00")
+    text = cells.cast(pl.String)
+    return text.str.replace(r"\.0+$", "") if cells.dtype.is_numeric() else text
+
+
 def tidy_text(cells: pl.Series) -> pl.Series:
     """Remove surrounding spaces and invisible characters. A cell that is then empty becomes null."""
     if cells.str.contains(r"[^ -~]").any():

@@ -13,7 +13,15 @@ import polars as pl
 
 from trueup.data.category_codes import each_column
 from trueup.data.reading import dates, durations, numbers
-from trueup.data.reading.cells import Parsed, distinct, excerpt, is_placeholder, mostly_parsed, unparsed_cells
+from trueup.data.reading.cells import (
+    Parsed,
+    as_text,
+    distinct,
+    excerpt,
+    is_placeholder,
+    mostly_parsed,
+    unparsed_cells,
+)
 from trueup.data.reading.levels import read_words
 from trueup.data.yes_no import truth_of
 from trueup.errors import InputError
@@ -52,7 +60,7 @@ def type_column(cells: pl.Series, forced: ColumnType | None, conventions: Conven
     stored = _as_stored(cells, forced) if forced not in ("category", "text") else None
     if stored is not None:
         return stored
-    text = _as_text(cells)
+    text = as_text(cells)
     if forced in ("number", "date"):
         parsed = (_forced_numbers if forced == "number" else _forced_dates)(text, conventions)
         return _column(forced, parsed, unparsed_cells(text, parsed.values))
@@ -78,17 +86,6 @@ def _as_stored(cells: pl.Series, forced: ColumnType | None) -> TypedColumn | Non
         if as_dates := dates.dates_from_numbers(values, certain=False):
             return TypedColumn("date", as_dates)
     return TypedColumn("number", Parsed(values), values.null_count() - cells.null_count())
-
-
-def _as_text(cells: pl.Series) -> pl.Series:
-    """Convert cells to text as a person would type them: 12 and not 12.0, and a date without 00:00:00."""
-    if cells.dtype == pl.String:
-        return cells
-    if cells.dtype == pl.Datetime:
-        text = cells.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
-        return text.str.strip_suffix(" 00:00:00")
-    text = cells.cast(pl.String)
-    return text.str.replace(r"\.0+$", "") if cells.dtype.is_numeric() else text
 
 
 def _infer_type(text: pl.Series, conventions: Conventions) -> TypedColumn:

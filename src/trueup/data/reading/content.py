@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
 
 from trueup.data import limits
+from trueup.data.reading.folders import expanded
 from trueup.errors import InputError
 from trueup.text import count, named, suggestion
 
@@ -92,11 +93,7 @@ class Content:
 
 def find_file(address: str) -> Content:
     """Return the content at a path. A pipe is read into memory, because it can be read only once."""
-    path = Path(address)
-    if path.parts[:1] == ("~",):
-        path = path.expanduser()
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name the file in it that holds the table.")
+    path = expanded(address)
     if not path.exists():
         nearby = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else []
         raise InputError(f"There is no file {path}.{suggestion(path.name, nearby)}")

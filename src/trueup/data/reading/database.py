@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus
 
 from trueup.data.reading.cells import tidy_name
-from trueup.data.reading.raw import Raw, column_of
+from trueup.data.reading.raw import column_of
+from trueup.data.reading.spool import Spool
 from trueup.errors import InputError, missing_extra
 from trueup.text import named
 
@@ -41,7 +42,7 @@ def is_url(source: str) -> bool:
     return _ADDRESS.match(source) is not None
 
 
-def read_query(source: str, query: str | None) -> tuple[str, Raw]:
+def read_query(source: str, query: str | None) -> tuple[str, Spool]:
     """Run a query on a URL or an SQLite file. Return the database's name without credentials, and the rows."""
     if _REMOTE_FILE.match(source):
         raise InputError("trueup fetches no files. Download the table, and give its path.")
@@ -165,19 +166,21 @@ def _allow_any_date(connection: Any, _: object) -> None:
         connection.adapters.register_loader(name, AnyDate)
 
 
-def _fetch(engine: Engine, query: str) -> Raw:
-    """Run the query as it was typed, in a transaction that is never committed."""
+def _fetch(engine: Engine, query: str) -> Spool:
+    """Run the query as it was typed, in a transaction that is never committed. Rows are fetched in batches."""
+    infinite = set()
     with engine.connect() as connection:
         result = connection.execution_options(no_parameters=True, stream_results=True).exec_driver_sql(query)
-        names = [tidy_name(name) for name in result.keys()]  # noqa: SIM118 (a result is not a dict)
-        columns: list[list[object]] = [[] for _ in names]
+        spool = Spool([tidy_name(name) for name in result.keys()])  # noqa: SIM118 (a result is not a dict)
         for rows in result.partitions(_BATCH):
-            for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
-                column.extend(cells)
-    infinite = []
-    for name, column in zip(names, columns, strict=True):
-        if _OutOfRange in map(type, column):
-            column[:] = [None if isinstance(cell, _OutOfRange) else cell for cell in column]
-            infinite.append(name)
-    note = f"In {named(infinite)}, `infinity` and dates outside the years 1 to 9999 became blank."
-    return Raw([column_of(cells) for cells in columns], names, [note] if infinite else [])
+            columns = []
+            for name, cells in zip(spool.names, zip(*rows, strict=True), strict=True):
+                if _OutOfRange in map(type, cells):
+                    cells = tuple(None if isinstance(cell, _OutOfRange) else cell for cell in cells)
+                    infinite.add(name)
+                columns.append(column_of(cells))
+            spool.add(columns)
+    if infinite:
+        names = named(name for name in spool.names if name in infinite)
+        spool.notes.append(f"In {names}, `infinity` and dates outside the years 1 to 9999 became blank.")
+    return spool

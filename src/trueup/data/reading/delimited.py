@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from trueup.data import limits
 from trueup.data.names import named_as_key
+from trueup.data.reading.content import Content
 from trueup.data.reading.decoding import Text, not_text
 from trueup.data.reading.fields import TextRow, long_fields, records, split_regular
 from trueup.data.reading.header import HEAD_ROWS, Head
@@ -25,6 +26,7 @@ from trueup.text import count, listed
 
 _BLOCK = 2**22
 _BLOCKS_A_BATCH = 6
+_PROBES, _PROBE_BYTES = 16, 2**16
 _DECLARATION = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\n', re.IGNORECASE)
 # A binary file is full of these characters, and a table has almost none. NULs that only pad a field do not count.
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]|\x00(?=[^\x00]\x00)")
@@ -33,8 +35,10 @@ _USUAL = "\t;|,"
 _NAMES = {"tab": "\t", "\\t": "\t", "semicolon": ";", "bar": "|", "pipe": "|", "comma": ",", "space": " "}
 
 
-def read_delimited(text: Text, options: ReadOptions, wanted: Sequence[str], whole: bool) -> Iterator[Raw]:
-    """Read a delimited file, `whole` or in batches.
+def read_delimited(
+    text: Text, options: ReadOptions, wanted: Sequence[str], scale: float | None
+) -> Iterator[Raw]:
+    """Read a delimited file in batches of `scale` times the usual size, or with None whole.
 
     The last batch is never small, so that it holds any footer rows.
     """
@@ -51,11 +55,22 @@ def read_delimited(text: Text, options: ReadOptions, wanted: Sequence[str], whol
         with text.open() as stream:
             for _ in range(skipped):
                 stream.readline()
-            while block := stream.read(_BLOCK):
+            while block := stream.read(int(_BLOCK * (scale or 1)) or 1):
                 body.add(block + stream.readline(), stream)
-                if not whole and len(body.blocks) > 2 * _BLOCKS_A_BATCH:
+                if scale is not None and len(body.blocks) > 2 * _BLOCKS_A_BATCH:
                     yield replace(body.take(_BLOCKS_A_BATCH), at_end=False)
     yield replace(body.take(len(body.blocks)), notes=text.notes + header.notes + body.notes())
+
+
+def estimate_lines(content: Content) -> int:
+    """About how many lines a file has, from their length in several parts of it."""
+    with content.open() as stream:
+        size, read, ends = stream.seek(0, io.SEEK_END), 0, 0
+        for start in range(0, size, max(size // _PROBES, _PROBE_BYTES)):
+            stream.seek(start)
+            probe = stream.read(_PROBE_BYTES)
+            read, ends = read + len(probe), ends + max(probe.count(b"\n"), probe.count(b"\r"))
+    return size * max(ends, 1) // max(read, 1)
 
 
 def _first_records(

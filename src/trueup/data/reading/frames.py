@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import IO, Any
@@ -43,8 +43,32 @@ def read_frame(source: object) -> Raw:
     )
 
 
-def read_columnar(content: Content, kind: Format, whole: bool) -> Iterator[Raw]:
-    """Read a Parquet file, an Arrow file or an Arrow stream, `whole` or in batches."""
+def batch_cells(scale: float) -> int:
+    """The cells in a batch of `scale` times the usual size."""
+    return int(_CELLS_A_BATCH * scale)
+
+
+def read_columnar(content: Content, kind: Format, scale: float | None) -> Iterator[Raw]:
+    """Read a Parquet file, an Arrow file or an Arrow stream, in batches of a `scale` or with None whole."""
+    with _scanning(content, kind) as (scan, width, rows):
+        most = limits.CELLS if scale is None else limits.CELLS_IN_BATCHES
+        if (cells := width * rows) > most:
+            raise InputError(f"{content.name} has {cells:,} cells, and the limit is {most:,}.")
+        size = max(rows if scale is None else batch_cells(scale) // max(width, 1), 1)
+        for start in range(0, max(rows, 1), size):
+            with _any_time_zone():
+                raw = read_frame(scan.slice(start, size).collect())
+            yield replace(raw, at_end=start + size >= rows)
+
+
+def count_rows(content: Content, kind: Format) -> int:
+    with _scanning(content, kind) as (_, _, rows):
+        return rows
+
+
+@contextmanager
+def _scanning(content: Content, kind: Format) -> Iterator[tuple[pl.LazyFrame, int, int]]:
+    """Yield a file's scan with its columns and rows, and name the file in any error of reading it."""
     try:
         with content.open() as stream:
             with _any_time_zone():
@@ -52,13 +76,7 @@ def read_columnar(content: Content, kind: Format, whole: bool) -> Iterator[Raw]:
                 width = len(scan.collect_schema())
                 limits.check_width(width, content.name)
                 rows = scan.select(pl.len()).collect().item()
-            if (cells := width * rows) > limits.CELLS:
-                raise InputError(f"{content.name} has {cells:,} cells, and the limit is {limits.CELLS:,}.")
-            size = max(rows if whole else _CELLS_A_BATCH // max(width, 1), 1)
-            for start in range(0, max(rows, 1), size):
-                with _any_time_zone():
-                    raw = read_frame(scan.slice(start, size).collect())
-                yield replace(raw, at_end=start + size >= rows)
+            yield scan, width, rows
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
@@ -106,10 +124,16 @@ def _any_time_zone() -> Iterator[None]:
 def digest(raw: Raw) -> str:
     """Return a SHA-256 of the names and cells that is the same in every process."""
     sha = hashlib.sha256(repr(raw.names).encode())
-    frame = pl.DataFrame({str(place): column.to_physical() for place, column in enumerate(raw.columns)})
-    for rows in frame.iter_slices(max(1, _DIGEST_CELLS // max(1, frame.width))):
-        sha.update(rows.write_csv(include_header=False).encode())
+    for cells in digest_input(raw.columns):
+        sha.update(cells)
     return sha.hexdigest()
+
+
+def digest_input(columns: Sequence[pl.Series]) -> Iterator[bytes]:
+    """Yield the bytes that stand for these rows in a `digest`."""
+    frame = pl.DataFrame({str(place): column.to_physical() for place, column in enumerate(columns)})
+    for rows in frame.iter_slices(max(1, _DIGEST_CELLS // max(1, frame.width))):
+        yield rows.write_csv(include_header=False).encode()
 
 
 def _flat(column: pl.Series) -> pl.Series:

@@ -1,9 +1,8 @@
 """Removing what is not data from a table: empty rows and columns, units, totals and row numbers."""
 
 import re
-from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -41,25 +40,32 @@ class Layout:
 def lay_out(raw: Raw, name: str, wanted: Collection[str], at_start: bool = True) -> Layout:
     """Name the columns, and keep the rows that are data. `at_start` is true only for the first batch."""
     limits.check_width(len(raw.names), name)
-    empty = _empty_rows(raw)
-    position = np.flatnonzero(~empty)
-    left_out = Counter({"empty row": int(empty.sum())})
-    notes = list(raw.notes)
-    if raw.lines is not None and len(position):
-        _refuse_second_header(raw, name)
-        extras = _extra_rows(raw, position, at_start)
-        left_out.update(extras.values())
-        notes += [
-            f"{raw.unit.title()} {raw.lines[row]:,} is left out: it is a {what}."
-            for row, what in extras.items()
-        ]
-        position = position[~np.isin(position, list(extras))]
+    raw = with_rows_marked(raw, name, at_start)
+    notes, is_data = list(raw.notes), np.ones(raw.height, dtype=bool)
+    left_out = {reason: len(rows) for reason, rows in (raw.not_data or {}).items() if len(rows)}
+    for rows in (raw.not_data or {}).values():
+        is_data[rows] = False
+    position = np.flatnonzero(is_data)
     if not len(position) and at_start:
         raise InputError(f"{name} has a header but no rows." if raw.names else f"{name} is empty.")
     columns = [_rows_of(column, position) for column in raw.columns]
     cells = pl.DataFrame(_named_columns(columns, raw.names, name, wanted, notes))
     _check_cell_length(cells, name)
-    return Layout(cells, position, dict(+left_out), notes)
+    return Layout(cells, position, left_out, notes)
+
+
+def with_rows_marked(raw: Raw, name: str, at_start: bool) -> Raw:
+    """Return one file's cells with `not_data` filled in, and a note for each such row that is not empty."""
+    if raw.not_data is not None:
+        return raw
+    empty = _empty_rows(raw)
+    not_data, notes = {"empty row": np.flatnonzero(empty)}, list(raw.notes)
+    if raw.lines is not None and not empty.all():
+        _refuse_second_header(raw, name)
+        for row, what in _extra_rows(raw, np.flatnonzero(~empty), at_start).items():
+            not_data[what] = np.append(not_data.get(what, np.zeros(0, np.intp)), row)
+            notes.append(f"{raw.unit.title()} {raw.lines[row]:,} is left out: it is a {what}.")
+    return replace(raw, notes=notes, not_data=not_data)
 
 
 def _rows_of(column: pl.Series, position: NDArray[np.intp]) -> pl.Series:

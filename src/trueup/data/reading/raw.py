@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from trueup.errors import InputError
 
 EXACT_INTEGERS = 2**53
+# The scale of a batch that is read only to learn a table's columns and size.
+GLIMPSE = 0.002
 # The longest duration that fits in 64 bits of microseconds.
 _MOST_DAYS = 2**63 // (86_400 * 10**6) - 1
 
@@ -25,6 +27,7 @@ class Raw:
     `lines` holds each row's number in the text file or on the sheet, and `unit` is the word for that number.
     Formats that nobody edits by hand, such as Parquet, have no `lines`. `semicolons` is true if fields were
     separated by semicolons, which suggests a decimal comma. `at_end` is false if more batches follow.
+    `not_data` has, by reason, the positions of rows such as totals. It is None until they have been looked for.
     """
 
     columns: list[pl.Series]
@@ -34,6 +37,7 @@ class Raw:
     unit: str = "line"
     semicolons: bool = False
     at_end: bool = True
+    not_data: Mapping[str, NDArray[np.intp]] | None = None
 
     @property
     def height(self) -> int:
