@@ -94,7 +94,7 @@ def test_keys_match_after_a_spreadsheet_has_dropped_their_zeros():
         (
             lambda f: f,
             lambda f: f.with_columns(pl.col("left").replace_strict({True: "p", False: "q"})),
-            "--positive",
+            "with `positive`",
         ),
     ],
 )

@@ -142,10 +142,10 @@ def test_horizons_follow_the_calendar(cells, horizon, closes):
         ({"horizon": "6m"}, "leaves no period to test on"),
         ({"horizon": "soon"}, "not a span"),
         ({"horizon": "3m", "as_of": "03/04/2025"}, "not a date"),
-        ({"horizon": "3m", "time": None}, "needs `--time"),
-        ({"trained_until": "2024-05-01"}, "is for `--predictions`"),
-        ({"incentive": 5}, "needs `--value`"),
-        ({"value": 9, "offer_cost": 1, "uptake": 0.5}, "needs `--incentive`"),
+        ({"horizon": "3m", "time": None}, "needs `time`"),
+        ({"trained_until": "2024-05-01"}, "is for `predictions`"),
+        ({"incentive": 5}, "needs `value`"),
+        ({"value": 9, "offer_cost": 1, "uptake": 0.5}, "needs `incentive`"),
     ],
 )
 def test_bad_settings_are_refused_with_the_cause(options, cause):

@@ -87,5 +87,5 @@ def test_later_dates_in_doubt_follow_the_earlier_ones_and_may_not_contradict_the
         doubt_last.tail(400).with_columns(joined=date(2020, 1, 25)).write_csv(date_format="%m/%d/%Y")
     )
     path.write_text("\n".join([*day_first, *month_first.splitlines()[1:]]))
-    with pytest.raises(trueup.InputError, match="--date-order"):
+    with pytest.raises(trueup.InputError, match="date_order="):
         trueup.score(policy, path)

@@ -1,14 +1,16 @@
 """The public function `readout`. Its keyword arguments are the command's flags."""
 
+from os import PathLike
 from typing import Literal
 
 from trueup.api.report import Report
-from trueup.arguments import as_options
+from trueup.arguments import as_options, command_function
 from trueup.commands.readout.protocol import readout as run_readout
 from trueup.errors import InputError
 from trueup.options.score import ReadoutOptions
 
 
+@command_function
 def readout(
     contacts: object,
     outcomes: object,
@@ -28,6 +30,7 @@ def readout(
     decimal: Literal["point", "comma"] | None = None,
     encoding: str | None = None,
     query: str | None = None,
+    config: str | PathLike[str] | None = None,
 ) -> Report:
     """Measure what a campaign saved, by comparing the contacted customers with the control group.
 
@@ -52,6 +55,7 @@ def readout(
         decimal: `"point"` or `"comma"`, for numbers that could be read either way.
         encoding: The text encoding. By default it is detected.
         query: The SQL query, if the table is a database URL.
+        config: The path of a config file, as for `--config`. An argument that you give wins over the file.
 
     Returns:
         The Report. Its `campaign` has the save rate and the net gain, each with a 95% interval.

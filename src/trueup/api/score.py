@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from trueup.api.report import Report
-from trueup.arguments import as_options
+from trueup.arguments import as_options, command_function
 from trueup.commands.score.protocol import score as run_score
 from trueup.data.writing import check_destination, write_list
 from trueup.decision.policy import parse_policy, read_policy
@@ -15,6 +15,7 @@ from trueup.parallel.executor import Executor
 from trueup.progress import Progress, silent
 
 
+@command_function
 def score(
     policy: Report | str | PathLike[str],
     table: object,
@@ -40,6 +41,7 @@ def score(
     query: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    config: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Report:
     """Rank new customers with an audit's policy, and choose whom to contact.
@@ -70,6 +72,7 @@ def score(
         query: The SQL query, if the table is a database URL.
         seed: The random seed for drawing the control group, from 0 to 2**31 - 1.
         jobs: The number of cores to use. None or -1 means all.
+        config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its
             total.
 
