@@ -9,7 +9,7 @@ from sklearn.metrics import brier_score_loss
 import trueup
 from tests.tables import COSTS, audit, customers, true_risk
 from trueup import InputError
-from trueup.decision.policy import _checksum
+from trueup.decision.policy import checksum
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format_1"
 TABLE = customers(1500).with_columns(
@@ -76,7 +76,7 @@ def rewritten(policy, tmp_path, change, reseal=False):
     content = json.loads(policy.read_text())
     change(content)
     if reseal:
-        content["checksum"] = _checksum(json.dumps(content))
+        content["checksum"] = checksum(json.dumps(content))
     (tmp_path / "changed.json").write_text(json.dumps(content, sort_keys=True))
     return tmp_path / "changed.json"
 

@@ -113,7 +113,7 @@ class Report:
     def __init__(
         self,
         record: BaseReport,
-        files: Mapping[str, str] | None = None,
+        files: Mapping[str, str | bytes] | None = None,
         frames: "Mapping[str, pl.DataFrame] | None" = None,
     ) -> None:
         self._record = record
@@ -214,8 +214,8 @@ class Report:
             return write_files(path.parent, {path.name: self.to_json() + "\n"})
         return write_files(path, self._contents(), set_aside=self._stale_files(path))
 
-    def _contents(self) -> dict[str, str]:
-        contents = {"report.json": self.to_json() + "\n"}
+    def _contents(self) -> dict[str, str | bytes]:
+        contents: dict[str, str | bytes] = {"report.json": self.to_json() + "\n"}
         if self._views.page is not None:
             contents["report.html"] = self.to_html()
         if self._record.checklist:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,17 @@ from trueup.errors import InputError
 from trueup.models.boosting import LightGBM
 from trueup.models.linear import Logistic
 from trueup.options.shared import CampaignOptions
-from trueup.results.policy import FORMAT, CategoryCoding, Encoding, LightGBMModel, LinearModel, Policy, Probe
+from trueup.results.policy import (
+    FORMAT,
+    Amount,
+    CategoryCoding,
+    Encoding,
+    LightGBMModel,
+    LinearModel,
+    Policy,
+    PolicyColumn,
+    Probe,
+)
 from trueup.stats.arrays import Floats
 from trueup.stats.calibrators import calibrate
 
@@ -55,16 +66,21 @@ def finish(policy: Policy) -> Policy:
     """Return the policy with its probes and its checksum, which `parse_policy` uses to detect damage."""
     model = SavedModel.of(policy)
     if model is not None:
-        rows = _probe_rows(model.encoding)
-        raw = model.raw(_features(policy, rows))
+        rows = probe_rows(model.encoding)
+        raw = model.raw(probe_features(policy.columns, rows))
         probes = tuple(map(Probe, rows, raw.tolist(), calibrate(policy.calibrator, raw).tolist()))
         policy = msgspec.structs.replace(policy, probes=probes)
-    return msgspec.structs.replace(policy, checksum=_checksum(policy_json(policy)))
+    return msgspec.structs.replace(policy, checksum=checksum(policy_json(policy)))
 
 
 def policy_json(policy: Policy) -> str:
     """The text of `policy.json`."""
     return msgspec.json.format(msgspec.json.encode(policy), indent=1).decode() + "\n"
+
+
+def policy_files(policy: Policy) -> dict[str, str | bytes]:
+    """The contents of the files in which a policy is saved, by their names."""
+    return {"policy.json": policy_json(policy)}
 
 
 def read_policy(path: Path) -> Policy:
@@ -100,6 +116,11 @@ def parse_policy(text: str, name: str) -> Policy:
             else ""
         )
         raise InputError(f"{name} is not a trueup policy: it has no format version.{hint}")
+    if content.get("kind") == "uplift":
+        raise InputError(
+            f"{name} comes from `trueup uplift`. It predicts the effect of a contact, and here the policy of an audit "
+            "is needed, which predicts the outcome. `trueup audit --out DIR` writes one."
+        )
     if content["format"] != FORMAT:
         newer = isinstance(content["format"], int) and content["format"] > FORMAT
         advice = "It comes from a newer trueup: upgrade to use it." if newer else "It is damaged."
@@ -108,7 +129,7 @@ def parse_policy(text: str, name: str) -> Policy:
         )
     try:
         policy = msgspec.convert(content, Policy)
-        if policy.checksum != _checksum(text):
+        if policy.checksum != checksum(text):
             raise InputError("its model or calibrator was changed after it was saved")
         _check_editable_fields(policy)
     except (msgspec.ValidationError, InputError) as error:
@@ -119,10 +140,10 @@ def parse_policy(text: str, name: str) -> Policy:
     return policy
 
 
-def _checksum(text: str) -> str:
-    """The SHA-256 of the values that decide a probability. Reformatting the JSON does not change it."""
+def checksum(text: str, fields: Sequence[str] = _CHECKSUM_FIELDS) -> str:
+    """The SHA-256 of these `fields` of a policy's JSON. Reformatting the JSON does not change it."""
     content: dict[str, Any] = json.loads(text, parse_int=float)
-    covered = json.dumps([content.get(field) for field in _CHECKSUM_FIELDS], sort_keys=True)
+    covered = json.dumps([content.get(field) for field in fields], sort_keys=True)
     return hashlib.sha256(covered.encode()).hexdigest()
 
 
@@ -143,10 +164,13 @@ def _check_editable_fields(policy: Policy) -> None:
         if not 0 <= share <= 1:
             raise InputError(f"its {what} is not a share from 0 to 1")
     for amount in () if costs is None else (costs.value, costs.offer, costs.incentive):
-        if amount is not None and not 0 <= amount.fill <= limits.AMOUNT:
-            raise InputError(
-                f"the `fill` of `{amount.expression}` is not an amount from 0 to {limits.AMOUNT:g}"
-            )
+        check_fill(amount)
+
+
+def check_fill(amount: Amount | None) -> None:
+    """Raise InputError, with a part of a sentence, if the amount that replaces a blank cost is out of range."""
+    if amount is not None and not 0 <= amount.fill <= limits.AMOUNT:
+        raise InputError(f"the `fill` of `{amount.expression}` is not an amount from 0 to {limits.AMOUNT:g}")
 
 
 def _check_probes(policy: Policy, name: str) -> None:
@@ -154,7 +178,7 @@ def _check_probes(policy: Policy, name: str) -> None:
     model = SavedModel.of(policy)
     if model is None:
         return
-    raw = model.raw(_features(policy, [probe.cells for probe in policy.probes]))
+    raw = model.raw(probe_features(policy.columns, [probe.cells for probe in policy.probes]))
     stored = np.array([(probe.raw, probe.probability) for probe in policy.probes])
     error = float(np.abs(np.column_stack([raw, calibrate(policy.calibrator, raw)]) - stored).max())
     if not error <= TOLERANCE:
@@ -164,7 +188,7 @@ def _check_probes(policy: Policy, name: str) -> None:
         )
 
 
-def _probe_rows(encoding: Encoding) -> list[tuple[float | str | None, ...]]:
+def probe_rows(encoding: Encoding) -> list[tuple[float | str | None, ...]]:
     """Synthetic rows drawn from the encoding's summaries, so that no customer's data is saved. The last is blank."""
     rng = np.random.default_rng(0)
     columns: list[list[float | str | None]] = []
@@ -177,9 +201,15 @@ def _probe_rows(encoding: Encoding) -> list[tuple[float | str | None, ...]]:
     return [*zip(*columns, strict=True), (None,) * len(columns)]
 
 
-def _features(policy: Policy, rows: list[tuple[float | str | None, ...]]) -> Features:
+_probe_rows = probe_rows
+
+
+def probe_features(
+    columns: Sequence[PolicyColumn], rows: Sequence[tuple[float | str | None, ...]]
+) -> Features:
+    """Synthetic rows, with a cell for each of `columns`, as a model takes them."""
     features = Features({}, len(rows))
-    for column, cells in zip(policy.columns, zip(*rows, strict=True), strict=True):
+    for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
         if column.type in ("number", "date"):
             features = features.replacing(Number(column.name, np.array(cells, dtype=np.float64)))
         else:

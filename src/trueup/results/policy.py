@@ -170,6 +170,24 @@ class Probe(Record, frozen=True):
     probability: float
 
 
+class Reference(Record, frozen=True, kw_only=True):
+    """What `monitor` needs in order to compare later periods with the audit.
+
+    `level` is the log-odds of the observed rate less those of the predicted one. The errors are standard errors.
+    `until` is the last time in the audited table, and `labels_checksum` recognises that table. `horizon` and `treated`
+    are the audit's options. If `monitor` recalibrated the policy, the new level holds from `recalibrated_from`.
+    """
+
+    roc_auc_error: float
+    level: float
+    level_error: float
+    until: str | None = None
+    horizon: str | None = None
+    treated: str | None = None
+    labels_checksum: int | None = None
+    recalibrated_from: str | None = None
+
+
 class Audited(Record, frozen=True, kw_only=True):
     """What the audit found. If its rows were a weighted sample, `base_rate` is that of the population.
 
@@ -193,6 +211,7 @@ class Audited(Record, frozen=True, kw_only=True):
     saving_per_1000: float | None = None
     saving_without_suspects: float | None = None
     business: Business = Business()
+    reference: Reference | None = None
 
 
 class Policy(Record, frozen=True, kw_only=True):

@@ -32,6 +32,7 @@ from trueup.results.policy import (
     Policy,
     PolicyColumn,
     Range,
+    Reference,
     Rule,
     ScoreColumn,
 )
@@ -39,6 +40,7 @@ from trueup.search.ablation import MOST_ROWS
 from trueup.search.sampling import sample_rows
 from trueup.stats.extremes import blurred, rounded_range
 from trueup.validation.loop import Fit
+from trueup.validation.reference import auc_error, labels_checksum, level_and_error
 from trueup.version import __version__
 
 
@@ -53,7 +55,7 @@ def build_policy(
 ) -> Policy:
     inputs, without = facts.inputs, report.without_suspects
     encoding, model = _plain_model(scoring.scorer)
-    identifiers, training = _identifiers(inputs, facts), facts.training
+    identifiers, training = identifier_columns(inputs, facts), facts.training
     weight = None if inputs.weight is None else inputs.weight[training]
     policy = Policy(
         format=FORMAT,
@@ -61,7 +63,7 @@ def build_policy(
         target=inputs.target,
         positive=inputs.label.positive,
         identifiers=identifiers,
-        customer=_customer(inputs, facts, identifiers),
+        customer=customer_column(inputs, facts, identifiers),
         time=inputs.column("time"),
         costs=None if costs is None else _blurred_costs(costs),
         capacity=inputs.options.capacity,
@@ -82,13 +84,14 @@ def build_policy(
             saving_per_1000=judged.decision.saving_per_1000.value,
             saving_without_suspects=None if without is None else without.saving_per_1000.value,
             business=report.business,
+            reference=_reference(inputs, judged),
         ),
         model_name="external" if scoring.models is None else scoring.models.chosen,
-        columns=() if encoding is None else _columns(inputs, facts, encoding),
+        columns=() if encoding is None else audited_columns(inputs, facts, encoding),
         encoding=encoding,
         model=model,
         calibrator=calibrator,
-        ranges=_ranges(inputs, facts, encoding),
+        ranges=audited_ranges(inputs, facts, encoding),
     )
     return finish(policy)
 
@@ -102,11 +105,25 @@ def _plain_model(
     (encoder,) = scorer.transforms
     if isinstance(scorer.model, Logistic | LightGBM) and isinstance(encoder, Encoder):
         saved = scorer.model.saved
-        return encoder.encoding, _without_extremes(saved) if isinstance(saved, LightGBMModel) else saved
+        return encoder.encoding, without_extremes(saved) if isinstance(saved, LightGBMModel) else saved
     return None, ScoreColumn(None)
 
 
-def _without_extremes(model: LightGBMModel) -> LightGBMModel:
+def _reference(inputs: AuditInput, judged: ModelFacts) -> Reference:
+    level, level_error = level_and_error(judged.folds)
+    clock = None if inputs.time is None else inputs.clock
+    return Reference(
+        roc_auc_error=auc_error(judged.folds),
+        level=level,
+        level_error=level_error,
+        until=None if clock is None else clock.spell(float(clock.times.max())),
+        horizon=inputs.options.horizon,
+        treated=inputs.column("treated"),
+        labels_checksum=labels_checksum(inputs.y),
+    )
+
+
+def without_extremes(model: LightGBMModel) -> LightGBMModel:
     """Round the least and the greatest value that LightGBM's text gives for each column. No prediction uses them."""
 
     def rounded(ends: re.Match[str]) -> str:
@@ -120,17 +137,19 @@ def _without_extremes(model: LightGBMModel) -> LightGBMModel:
     )
 
 
+def blurred_amount(amount: Amount) -> Amount:
+    """Round the amount that fills blanks. It is a median, and so one customer's own."""
+    return Amount(amount.expression, blurred(amount.fill, amount.fill))
+
+
 def _blurred_costs(costs: Costs) -> Costs:
-    """Round the amounts that fill blanks. Each is a median, and so one customer's own."""
-
-    def rounded(amount: Amount) -> Amount:
-        return Amount(amount.expression, blurred(amount.fill, amount.fill))
-
-    incentive = None if costs.incentive is None else rounded(costs.incentive)
-    return replace(costs, value=rounded(costs.value), offer=rounded(costs.offer), incentive=incentive)
+    incentive = None if costs.incentive is None else blurred_amount(costs.incentive)
+    return replace(
+        costs, value=blurred_amount(costs.value), offer=blurred_amount(costs.offer), incentive=incentive
+    )
 
 
-def _columns(inputs: AuditInput, facts: TableFacts, encoding: Encoding) -> tuple[PolicyColumn, ...]:
+def audited_columns(inputs: AuditInput, facts: TableFacts, encoding: Encoding) -> tuple[PolicyColumn, ...]:
     rows = sample_rows(facts.training, MOST_ROWS, inputs.options.seed)
     weight = None if inputs.weight is None else inputs.weight[rows]
     return tuple(
@@ -144,7 +163,7 @@ def _columns(inputs: AuditInput, facts: TableFacts, encoding: Encoding) -> tuple
     )
 
 
-def _ranges(inputs: AuditInput, facts: TableFacts, encoding: Encoding | None) -> tuple[Range, ...]:
+def audited_ranges(inputs: AuditInput, facts: TableFacts, encoding: Encoding | None) -> tuple[Range, ...]:
     """The range in the training data of each number column that the model or a cost uses."""
     used = inputs.features.only(() if encoding is None else (coding.column for coding in encoding.columns))
     priced = Features.of(inputs.table, cost_columns(inputs.options, inputs.table).keys() - set(used.names))
@@ -152,7 +171,7 @@ def _ranges(inputs: AuditInput, facts: TableFacts, encoding: Encoding | None) ->
     return tuple(found for column in columns if (found := audited_range(column.take(facts.training))))
 
 
-def _identifiers(inputs: AuditInput, facts: TableFacts) -> tuple[str, ...]:
+def identifier_columns(inputs: AuditInput, facts: TableFacts) -> tuple[str, ...]:
     """The columns that name a customer, also where the user dropped them by hand."""
     dropped = Features.of(inputs.table, (name for name, role in inputs.roles.items() if role == "dropped"))
     judged = {**facts.left_out, **left_out_columns(dropped, facts.training)}
@@ -162,7 +181,7 @@ def _identifiers(inputs: AuditInput, facts: TableFacts) -> tuple[str, ...]:
     return names or tuple(islice(customer_columns(inputs.table, time=inputs.column("time")), 1))
 
 
-def _customer(inputs: AuditInput, facts: TableFacts, identifiers: tuple[str, ...]) -> str | None:
+def customer_column(inputs: AuditInput, facts: TableFacts, identifiers: tuple[str, ...]) -> str | None:
     """The column that names a customer: the group in a table of snapshots, or else the likeliest unique identifier."""
     group = inputs.column("group")
     if group is not None and inputs.column("time") is not None and inputs.options.group_pattern is None:

@@ -1,7 +1,7 @@
 """Reads the customers to score, one row each. Columns are matched by name and typed as in the audit."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -57,6 +57,14 @@ class ScoreInput:
 
 def read_customers(source: object, policy: Policy, options: ScoreOptions) -> ScoreInput:
     """Open `source` for scoring. Raises InputError if it lacks a column that the policy needs."""
+    inputs = read_rows(source, policy, options)
+    return replace(inputs, table=latest_rows(inputs.history, policy))
+
+
+def read_rows(
+    source: object, policy: Policy, options: ScoreOptions, also: Collection[str] = ()
+) -> ScoreInput:
+    """As `read_customers`, but `table` keeps every row, and `also` those of these columns that exist."""
     types: dict[str, ColumnType] = {column.name: column.type for column in policy.columns}
     if (scores := score_column(policy, options)) is not None:
         types[scores] = "number"
@@ -70,8 +78,9 @@ def read_customers(source: object, policy: Policy, options: ScoreOptions) -> Sco
         raise InputError(
             f"The table lacks {count(len(missing), 'column')} that the policy needs: {named(missing, 12)}.{hint}"
         )
-    table = batches.columns(_columns_held_in_memory(head, policy, options))
-    return ScoreInput(policy, latest_rows(table, policy), table, batches)
+    further = {own for name in also if (own := head.find_optional(name))}
+    table = batches.columns(_columns_held_in_memory(head, policy, options) | further)
+    return ScoreInput(policy, table, table, batches)
 
 
 def _columns_held_in_memory(head: Table, policy: Policy, options: ScoreOptions) -> set[str]:
@@ -81,6 +90,8 @@ def _columns_held_in_memory(head: Table, policy: Policy, options: ScoreOptions) 
         policy.customer,
         policy.time,
         policy.target,
+        policy.audited.weight,
+        None if policy.audited.reference is None else policy.audited.reference.treated,
         score_column(policy, options),
     )
     names = {own for name in optional if (own := head.find_optional(name))}
