@@ -31,9 +31,10 @@ def added(kind, released, today):
 
 def test_every_command_and_flag_remains():
     today = json.loads(json.dumps(interface.commands()))
-    # What was required may become optional, as `trace`'s program is beside `-m`.
+    # What was required may become optional, as `trace`'s program is beside `-m`, and a flag may become repeatable.
+    widened = ("required: saved True, now False", "repeats: saved False, now True")
     changed = differences(RELEASED["commands"], today)
-    assert [each for each in changed if not each.endswith("required: saved True, now False")] == []
+    assert [each for each in changed if not each.endswith(widened)] == []
     for name, released in RELEASED["commands"].items():
         new = added("flags", released, today[name]) + added("arguments", released, today[name])
         assert not any(each["required"] for each in new), f"`{name}` requires something new"

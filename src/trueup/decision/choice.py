@@ -135,9 +135,8 @@ class RuleTrial:
     def estimate(self, figure: Callable[[FoldCampaign], Influence | None], most: float = np.inf) -> Estimate:
         """The mean of `figure` over the folds, with a 95% interval that is kept between 0 and `most`."""
         figures = [figure(campaign) for campaign in self.folds]
-        return self.sampling.estimate(
-            figures, self.holdout and figure(self.holdout), (0.0, most), refitting=False
-        )
+        holdout = None if self.holdout is None else figure(self.holdout)
+        return self.sampling.estimate(figures, holdout, (0.0, most), refitting=False)
 
     def mean(self, figure: Callable[[FoldCampaign], float | None]) -> float:
         """The mean of `figure` over the folds, in which an undefined value counts as 0."""
@@ -169,7 +168,9 @@ class RuleTrial:
     def extra_costs(self, other: "RuleTrial") -> list[Influence | None]:
         """This trial's cost minus that of `other`, in each fold and then on the holdout."""
         return [
-            difference(mine and mine.cost_per_1000(), theirs and theirs.cost_per_1000())
+            None
+            if mine is None or theirs is None
+            else difference(mine.cost_per_1000(), theirs.cost_per_1000())
             for mine, theirs in zip((*self.folds, self.holdout), (*other.folds, other.holdout), strict=True)
         ]
 

@@ -20,16 +20,22 @@ def _test(facts: TableFacts) -> Outcome:
     inputs, rows = facts.inputs, facts.training
     if not inputs.score_columns:
         return NotApplicable("No `--predictions` column was named.")
-    found = [
-        _finding(inputs, column, auc)
+    aucs = {
+        column: auc
         for column in inputs.score_columns
         if (auc := reversed_auc(inputs.table.frame[column].to_numpy()[rows], facts.y[rows])) is not None
-    ]
+    }
+    others = (inputs.table.frame[name].to_numpy()[rows] for name in inputs.score_columns if name not in aucs)
+    # Another column that clearly ranks the event first shows that the labels are the right way round.
+    confirmed = inputs.options.positive is not None or any(
+        reversed_auc(-each, facts.y[rows]) is not None for each in others
+    )
+    found = [_finding(inputs, column, auc, confirmed) for column, auc in aucs.items()]
     return found or Passed(f"Higher values of {named(inputs.score_columns)} do not mean a lower risk.")
 
 
-def _finding(inputs: AuditInput, column: str, auc: float) -> Finding:
-    label, confirmed = inputs.label, inputs.options.positive is not None
+def _finding(inputs: AuditInput, column: str, auc: float, confirmed: bool) -> Finding:
+    label = inputs.label
     return CHECK.finding(
         "note" if confirmed else "warning",
         columns=(column,),
@@ -62,7 +68,8 @@ CHECK = Check(
     why="Read as a risk, such scores have an AUC far below 0.5, and their list would start with the safest customers.",
     how="If the AUC of `--predictions` on the training data is three standard errors below 0.5, the scores are "
     "reversed and then calibrated. The policy reverses new scores too. Labels that are the wrong way round look the "
-    "same, so it is a warning until `--positive` names the event, and then a note.",
+    "same, so it is a warning until `--positive` names the event or another column of scores ranks it "
+    "first, and then a note.",
     fix="Name the event with `--positive`.",
     test=_test,
     doubts=_doubts,

@@ -118,7 +118,7 @@ def _choose(
     chosen = winner(contenders, ranked) if given else None
     if chosen is not None and chosen.kind == "scores":
         return given[chosen.name], chosen, ranked
-    scoring = train(inputs, plan, validated, executor, chosen and chosen.name)
+    scoring = train(inputs, plan, validated, executor, None if chosen is None else chosen.name)
     assert scoring.models is not None
     return scoring, next(each for each in contenders if each.name == scoring.models.chosen), ranked
 
