@@ -22,6 +22,8 @@ def audit(
     positive: object = None,
     drop: Names = (),
     keep: Names = (),
+    by: Names = (),
+    protected: Names = (),
     group: str | None = None,
     group_pattern: str | None = None,
     time: str | None = None,
@@ -73,6 +75,9 @@ def audit(
         drop: One or more columns that the model must not use. They may still be named in a cost.
         keep: One or more columns that you confirm are known at prediction time. A suspected leak among them stays
             in the model.
+        by: One or more columns. The score and the money are given for each of their groups.
+        protected: One or more columns, such as sex or age, that the model must not use. Their groups are compared,
+            and the features that stand in for them are named.
         group: A column whose equal values must stay on one side of every split, such as a customer's identifier.
         group_pattern: A regular expression whose first group, or else whole match, is the key within each value of
             `group`.

@@ -21,6 +21,7 @@ from trueup.options.shared import ROW_ORDER
 from trueup.results.audit import Attribution, Calibration, DependenceStep, Expectation, Metrics, Models
 from trueup.results.common import Estimate
 from trueup.results.decision import Decision
+from trueup.results.segments import ProtectedColumn, Segment
 from trueup.search.ablation import AblationRunner, AucEffect
 from trueup.search.contamination import auc_estimate
 from trueup.search.duplicates import Duplicates
@@ -45,6 +46,7 @@ class AuditInput(Dataset):
     Attributes:
         trains: Whether the audit fits classifiers.
         kept: The columns that the user confirmed as known at prediction time.
+        by: The columns whose groups the user asked for.
         groups: A number for each row's group, under `--group`.
         clock: Each row's time, under `--time`.
         label_final_at: When each row's outcome became final, under `--horizon`.
@@ -56,6 +58,7 @@ class AuditInput(Dataset):
     options: AuditOptions
     trains: bool
     kept: frozenset[str]
+    by: tuple[str, ...]
     expectations: tuple[Expectation, ...]
     groups: Index | None
     clock: Clock | None
@@ -236,6 +239,15 @@ class AttributionShift:
 
 
 @dataclass(frozen=True)
+class SegmentFacts:
+    """The groups that were asked for or found to be weak, the protected columns, and how many groups were `tried`."""
+
+    segments: tuple[Segment, ...] = ()
+    protected: tuple[ProtectedColumn, ...] = ()
+    tried: int = 0
+
+
+@dataclass(frozen=True)
 class ModelFacts:
     """What the checks of a model are given.
 
@@ -261,3 +273,4 @@ class ModelFacts:
     attribution: tuple[Attribution, ...]
     attribution_shifts: tuple[AttributionShift, ...] | None
     expectations: tuple[Expectation, ...]
+    segments: SegmentFacts = SegmentFacts()

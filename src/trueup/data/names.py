@@ -49,6 +49,19 @@ _PERSON_WORDS = {
     "benutzer", "nutzer", "klant", "kund", "gebruiker", "cliente", "usuario", "utente", "utilisateur", "abonne",
 }  # fmt: skip
 _CONTACT_WORDS = {"email", "mail", "phone", "mobile", "telephone", "msisdn", "username", "surname"}
+_TRAIT_WORDS = {
+    "sex": {"sex", "gender", "geschlecht", "geslacht", "sexe", "sexo", "genero", "sesso", "male", "female"},
+    "age": {"dob", "birth", "birthday", "birthdate", "birthyear", "born", "geburtsdatum", "geburtsjahr"},
+    "ethnic origin": {"race", "ethnicity", "ethnic", "nationality"},
+    "religion": {"religion"},
+    "disability": {"disability"},
+}
+_AGE_WORDS = {"age", "alter", "leeftijd", "edad", "idade", "senior", "seniorcitizen", "agegroup"}
+# The words that may stand beside one for age without making it the age of a thing.
+_BESIDE_AGE = {
+    "group", "grp", "band", "bracket", "range", "class", "category", "cat", "bin", "year", "years", "yrs", "in", "of",
+    "is", "at", "citizen", "holder", "owner", "driver", "current", "signup", "enrollment", "hh",
+}  # fmt: skip
 _NEGATIONS = {"not", "un", "no", "n", "non", "nein", "nee", "nao", "false", "f", "falsch", "faux", "falso"}
 
 # Things that have keys. Many ordinary words end in `id`, `key` or `no` (`paid`, `monkey`, `casino`), and a feature
@@ -110,6 +123,14 @@ def named_as_personal(name: str) -> bool:
     return named_as_customer(name) or (
         words[-1] in _PERSON_WORDS | _CONTACT_WORDS if words else "name" in name_words(name)
     )
+
+
+def named_as_personal_trait(name: str) -> str | None:
+    """The trait of a person that a name suggests, such as "age" for `Customer_Age`, but not for `account_age`."""
+    words = set(name_words(name))
+    if words & _AGE_WORDS and words <= _AGE_WORDS | _BESIDE_AGE | _PERSON_WORDS - {"account", "acct"}:
+        return "age"
+    return next((trait for trait, own in _TRAIT_WORDS.items() if words & own), None)
 
 
 def bare_name(name: str) -> str:

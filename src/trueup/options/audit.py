@@ -1,7 +1,7 @@
 """The options of `audit`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from trueup.errors import InputError
 from trueup.options.declaration import Flag, Panel
@@ -19,7 +19,18 @@ from trueup.options.shared import (
     is_short_label,
 )
 
+if TYPE_CHECKING:
+    from trueup.results.audit import AuditReport
+
 DEFAULT_MODELS = ("logistic", "lightgbm")
+
+
+def asked_to_compare(report: "AuditReport") -> bool:
+    """Whether the user named several candidates. The two default models need no mention in a report's opening."""
+    found = {(each.kind, each.name) for each in report.comparison}
+    return bool(found) and (
+        "model" in report.run.options or found != {("model", name) for name in DEFAULT_MODELS}
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +59,14 @@ class AuditOptions(
     keep: Annotated[
         tuple[str, ...],
         Flag(Panel.COLUMNS, "COL", "Confirm that a column is known at prediction time. Repeatable."),
+    ] = ()
+    by: Annotated[
+        tuple[str, ...],
+        Flag(Panel.COLUMNS, "COL", "Give the score and the money for each group of this column. Repeatable."),
+    ] = ()
+    protected: Annotated[
+        tuple[str, ...],
+        Flag(Panel.COLUMNS, "COL", "Keep a column out of the model, and compare its groups. Repeatable."),
     ] = ()
     test: Annotated[
         str | None,
@@ -107,6 +126,10 @@ class AuditOptions(
                     "--trained-until is for `--predictions`. A model that trueup trains never sees its scored rows."
                 )
             self._require_dates("--trained-until")
+        if self.by and self.data_only:
+            raise InputError(
+                "--by gives a score for each group, and --data-only leaves scores out. Pass one of them."
+            )
         if self.predictions and self.data_only:
             raise InputError(
                 "--predictions audits scores, and --data-only leaves scores out. Pass one of them."

@@ -5,10 +5,11 @@ from typing import Literal
 from trueup.results.common import BaseReport, Business, ColumnType, Conclusion, Doubt, Estimate, Record
 from trueup.results.decision import Decision
 from trueup.results.policy import RuleName
+from trueup.results.segments import ProtectedColumn, Segment
 
 Role = Literal[
     "feature", "target", "identifier", "constant", "text", "leak", "dropped", "group", "time", "predictions",
-    "weight", "treated",
+    "weight", "treated", "protected",
 ]  # fmt: skip
 Direction = Literal["up", "down"]
 
@@ -250,6 +251,8 @@ class AuditReport(BaseReport, frozen=True, kw_only=True, tag="audit"):
     attribution: tuple[Attribution, ...] = ()
     attribution_method: AttributionMethod | None = None
     expectations: tuple[Expectation, ...] = ()
+    segments: tuple[Segment, ...] = ()
+    protected: tuple[ProtectedColumn, ...] = ()
     leans_on: tuple[str, ...] = ()
     has_lift: bool | None = None
     headline: str | None = None

@@ -1,6 +1,6 @@
 """The comparison of an audit's candidates in money, in the sentences that every output shares."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from trueup.results import units
 from trueup.results.audit import AuditReport, Compared
@@ -50,27 +50,26 @@ def outcome(comparison: Sequence[Compared], business: Business) -> str:
     )
 
 
-def sentences(report: AuditReport) -> Iterator[str]:
-    """The outcome of a report's comparison, what may distort it, and which candidate the report describes."""
-    comparison = report.comparison
-    yield outcome(comparison, report.business)
-    if report.doubts:
-        yield "The doubts of this audit apply to that comparison too."
-    outside = [each.name for each in comparison if each.kind == "scores"]
+def caution(report: AuditReport) -> str:
+    """What may distort the comparison. It is empty if nothing is known to."""
+    text = "The doubts of this audit apply to the comparison too." if report.doubts else ""
+    outside = [each.name for each in report.comparison if each.kind == "scores"]
     if outside and "trained_until" not in report.run.options:
         models, them = ("model", "it") if len(outside) == 1 else ("models", "them")
-        yield (
-            f"The {models} behind {named(outside)} may have been trained on these rows, which would favour {them}; "
+        text += (
+            f" The {models} behind {named(outside)} may have been trained on these rows, which would favour {them}; "
             "`--trained-until` rules that out."
         )
-    chosen = next(each for each in comparison if each.chosen)
+    return text.strip()
+
+
+def choice(report: AuditReport) -> str:
+    """Which candidate the rest of the report describes, and why if it is not the best."""
+    chosen, best = next(each for each in report.comparison if each.chosen), report.comparison[0]
+    text = f"The other figures and the policy are for `{chosen.name}`"
     if chosen.standing == "behind":
-        yield (
-            f"The other figures and the policy are for `{chosen.name}`, which was chosen by average precision. To use "
-            f"`{comparison[0].name}`, audit it alone."
-        )
-    else:
-        yield f"The other figures and the policy are for `{chosen.name}`."
+        return f"{text}, which was chosen by average precision. To use `{best.name}`, audit it alone."
+    return f"{text}."
 
 
 def _are(candidates: Sequence[Compared]) -> str:

@@ -89,7 +89,7 @@ class AblationRunner:
 
         A set is fitted once, however often it is asked for. `stage` names the work in the progress line.
         """
-        recipes = [self._recipe(columns) for columns in column_sets]
+        recipes = [quick_recipe(columns) for columns in column_sets]
         new = [recipe for recipe in dict.fromkeys(recipes) if recipe not in self._done]
         results = cross_validate(
             [(recipe, self.splits) for recipe in new], self.rows, self.seed, self.executor, stage
@@ -102,7 +102,7 @@ class AblationRunner:
 
     def gain_shares(self, columns: Collection[str]) -> dict[str, float]:
         """Each column's share of the gain, which is the loss that its splits remove, in one fit on the whole sample."""
-        recipe = self._recipe(columns)
+        recipe = quick_recipe(columns)
         if columns and recipe not in self._shares:
             fit = fit_recipe(recipe, self.rows, Split(self.sample, self.sample[:1]), self.seed)
             assert isinstance(fit.model, LightGBM)
@@ -116,11 +116,13 @@ class AblationRunner:
         """Cross-validate one set of columns on the folds of another splitter."""
         splits = self.folds(splitter)
         (folds,) = cross_validate(
-            [(self._recipe(columns), splits)], self.rows, self.seed, self.executor, stage
+            [(quick_recipe(columns), splits)], self.rows, self.seed, self.executor, stage
         )
         return OutOfFold(folds, overlap(splits))
 
-    def _recipe(self, columns: Iterable[str]) -> Recipe:
-        names = tuple(sorted(columns))
-        model = _QUICK_MODEL if names else BANK["logistic"]
-        return Recipe(model, (Encode(names, model.layout),))
+
+def quick_recipe(columns: Iterable[str]) -> Recipe:
+    """A small boosted model of these columns."""
+    names = tuple(sorted(columns))
+    model = _QUICK_MODEL if names else BANK["logistic"]
+    return Recipe(model, (Encode(names, model.layout),))

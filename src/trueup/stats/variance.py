@@ -137,6 +137,21 @@ class Sampling:
         return between * float(share @ share), len(folds) - 1
 
 
+def customer_error(figure: Influence, customer: Index) -> float:
+    """The standard error of a figure on one set of rows. `customer` is equal for rows that are not independent."""
+    return float(np.sqrt(_between_customers(_by_customer(figure, customer))[0]))
+
+
+def customer_margin(figure: Influence, customer: Index) -> float:
+    """Half the width of that figure's 95% interval."""
+    variance, freedom = _between_customers(_by_customer(figure, customer))
+    return float(stdtrit(freedom, 0.975) * np.sqrt(variance))
+
+
+def _by_customer(figure: Influence, customer: Index) -> Floats:
+    return np.asarray(np.bincount(customer, figure.terms), dtype=np.float64)
+
+
 def _between_customers(terms: Floats) -> tuple[float, float]:
     """The variance from independent terms, and its degrees of freedom (Satterthwaite, 1946).
 

@@ -46,7 +46,10 @@ def read_test_set(
                 f"{name} has the same contents as the training table, so it cannot test a model. Pass other rows, "
                 "or leave out `--test` to hold out a fifth of the table."
             )
-        needed = {**priced, **{each: flag_of(role) for each, role in roles.items() if role != "dropped"}}
+        needed = {
+            **priced,
+            **{each: flag_of(role) for each, role in roles.items() if role not in ("dropped", "protected")},
+        }
         for column, needed_by in needed.items():
             if column not in test.unusable:
                 continue

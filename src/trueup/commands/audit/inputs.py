@@ -7,6 +7,7 @@ import numpy as np
 
 from trueup.checks.facts import AuditInput, HoldoutTable
 from trueup.commands.audit import programme
+from trueup.commands.audit.grouping_columns import require_groups
 from trueup.commands.audit.holdout_file import about_the_test_set, own_type, read_test_set
 from trueup.data.alike import SecondTable, stacked
 from trueup.data.dataset import FEWEST_OF_A_CLASS, Dataset, column_with, find_roles, flag_of, open_dataset
@@ -49,6 +50,8 @@ def open_input(source: object, options: AuditOptions, test: object = None, train
         select_rows=lambda labelled: _usable_rows(labelled, roles, time, options, until),
     )
     _check_sizes(dataset, options.data_only)
+    for flag, names in (("--by", options.by), ("--protected", options.protected)):
+        require_groups(dataset.table, names, flag, dataset.target)
     if dataset.target in priced:
         raise InputError(
             f"{priced[dataset.target]}: a cost cannot depend on the outcome `{dataset.target}`, which is not "
@@ -113,6 +116,7 @@ def _with_options(
         options=options,
         trains=trains,
         kept=_kept(dataset, options),
+        by=tuple(dict.fromkeys(table.find(name, "--by") for name in options.by)),
         expectations=tuple(parse_expectation(text, table) for text in options.expect),
         groups=None
         if group is None
@@ -132,6 +136,7 @@ def _asked_roles(options: AuditOptions) -> list[tuple[str | None, Role]]:
         (options.group, "group"),
         (options.weight, "weight"),
         (options.treated, "treated"),
+        *((name, "protected") for name in options.protected),
         *((name, "dropped") for name in options.drop),
     ]
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 from threadpoolctl import threadpool_limits
@@ -21,6 +21,7 @@ from trueup.commands.audit.judging import contender, judge, marked
 from trueup.commands.audit.policy import build_policy
 from trueup.commands.audit.privacy import cleared
 from trueup.commands.audit.scoring import Scoring, explained, fold_splits, given_scores, train, validate
+from trueup.commands.audit.segments import segments_of
 from trueup.commands.audit.survey import for_outside_scores, survey
 from trueup.commands.audit.verdict import with_verdict
 from trueup.decision.business import business_of
@@ -82,6 +83,8 @@ def audit(
             facts = for_outside_scores(facts)
         executor.progress("Calibrating and pricing")
         judged = judge(facts, scoring, chosen, costs, executor)
+        executor.progress("Searching for weak segments")
+        judged = replace(judged, facts=replace(judged.facts, segments=segments_of(judged.facts)))
         comparison = marked(ranked, chosen, judged.facts)
         compared = with_holdout(facts, judged.facts, executor)
         report = _report(inputs, plan, compared, scoring, judged.facts, without, comparison)
@@ -196,6 +199,8 @@ def _report(
             attribution=scoring.attribution,
             attribution_method=scoring.attribution_method,
             expectations=judged.expectations,
+            segments=judged.segments.segments,
+            protected=judged.segments.protected,
             has_lift=judged.has_lift,
         )
     report = with_verdict(report)

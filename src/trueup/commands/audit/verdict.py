@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from trueup.checks.catalogue import checks_of
 from trueup.checks.verdict import conclusion, doubts
 from trueup.commands.audit.holdout_verdict import holdout_sentences
-from trueup.options.audit import DEFAULT_MODELS
+from trueup.options.audit import asked_to_compare
 from trueup.results import comparison, savings
 from trueup.results.audit import AuditReport, Metrics
 from trueup.results.decision import Decision
@@ -108,7 +108,9 @@ def _sentences(report: AuditReport) -> Iterator[str]:
         yield from _other_suspects(report)
         yield from _without_a_model(report)
         return
-    yield from _comparison(report)
+    if asked_to_compare(report):
+        yield comparison.outcome(report.comparison, report.business)
+        yield from (comparison.caution(report), comparison.choice(report))
     test_file_leads = standing_of_test_file(report) is not None
     if test_file_leads:
         yield from holdout_sentences(report)
@@ -122,14 +124,6 @@ def _sentences(report: AuditReport) -> Iterator[str]:
         yield from holdout_sentences(report)
     yield from _question(report)
     yield from _worth(report, report.decision)
-
-
-def _comparison(report: AuditReport) -> Iterator[str]:
-    """Which candidate is best, where the user asked for several. The two default models need no mention."""
-    asked, compared = report.run.options, report.comparison
-    if not compared or ("model" not in asked and {each.name for each in compared} == set(DEFAULT_MODELS)):
-        return
-    yield from comparison.sentences(report)
 
 
 def _with_partners(report: AuditReport, leak: str) -> str:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from trueup.options.audit import DEFAULT_MODELS
-from trueup.render.audit import remarks
+from trueup.render.audit import groups, remarks
 from trueup.render.audit.charts import audit_charts
 from trueup.render.audit.charts.decision import top_of_list
 from trueup.render.audit.what_if import controls
 from trueup.render.page import command_line, render_page
-from trueup.results import phrases, savings, standing, units
+from trueup.results import comparison, phrases, savings, standing, units
 from trueup.results.audit import Attribution, AuditReport, Column
 from trueup.results.questions import lines_to_paste
 from trueup.text import left_out, listed, named
@@ -23,6 +23,8 @@ def audit_page(report: AuditReport) -> str:
         "audit.html",
         report,
         scripts=("pricing.js", "what_if.js") if what_if else (),
+        compared=comparison,
+        groups=groups,
         phrases=phrases,
         remarks=remarks,
         savings=savings,
@@ -61,6 +63,7 @@ def _rerun(report: AuditReport) -> tuple[str, str]:
     run, options = report.run, {"target": report.data.target, **report.run.options}
     asked = [name.strip().lower() for name in options.get("model", ())]
     tried = [] if report.models is None else [each.name for each in report.models.candidates]
+    tried = tried or [each.name for each in report.comparison if each.kind == "model"]
     own = [name for name in tried if name not in (asked or DEFAULT_MODELS)]
     frame = run.input == "DataFrame"
     if not own and not frame:

@@ -11,6 +11,7 @@ from trueup.results import savings, units
 from trueup.results.audit import AuditReport, Calibration
 from trueup.results.common import Estimate, Record
 from trueup.results.decision import Decision
+from trueup.results.segments import Segment
 
 Row = dict[str, Any]
 
@@ -24,6 +25,12 @@ def audit_tables(report: AuditReport) -> dict[str, TableRows]:
         "attribution": _rows(report.attribution, without="levels"),
         "levels": [
             {"column": each.column, **row} for each in report.attribution for row in _rows(each.levels)
+        ],
+        "comparison": [row | _doubted(report) for row in _rows(report.comparison)],
+        "segments": [row | _doubted(report) for row in _groups(report.segments)],
+        "protected": [row | _doubted(report) for each in report.protected for row in _groups(each.groups)],
+        "proxies": [
+            {"protected": each.column, **row} for each in report.protected for row in _rows(each.proxies)
         ],
         "expectations": _rows(report.expectations),
         "checklist": _rows(report.checklist),
@@ -58,6 +65,22 @@ def audit_tables(report: AuditReport) -> dict[str, TableRows]:
 _CURVES = {"roc": ("false_positive_rate", "true_positive_rate"), "precision_recall": ("recall", "precision")}
 
 
+def _doubted(report: AuditReport) -> Row:
+    return {"conclusion": report.conclusion, "doubt": savings.caution(report) or None}
+
+
+def _groups(segments: Iterable[Segment]) -> list[Row]:
+    """A group's figures have no spread over folds and no holdout, so those columns are left out."""
+    return [
+        {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in row.items()
+            if not name.endswith(("_sd", "_holdout"))
+        }
+        for row in _rows(segments)
+    ]
+
+
 def _calibration(calibration: Calibration) -> dict[str, list[Row]]:
     methods = calibration.methods.items()
     return {
@@ -72,7 +95,7 @@ def _calibration(calibration: Calibration) -> dict[str, list[Row]]:
 def _decision(report: AuditReport, decision: Decision) -> dict[str, list[Row]]:
     """Every row of money carries its save rate and its doubt, since a frame is often used without its report."""
     assumed: Row = {}
-    doubted: Row = {"conclusion": report.conclusion, "doubt": savings.caution(report) or None}
+    doubted = _doubted(report)
     if decision.assumptions is not None:
         assumed = {
             "save_rate": decision.assumptions.save_rate,

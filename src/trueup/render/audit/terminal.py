@@ -6,8 +6,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from trueup.options.audit import asked_to_compare
 from trueup.render import terminal
-from trueup.render.audit import remarks
+from trueup.render.audit import groups, remarks
 from trueup.render.checklist import TITLES
 from trueup.render.terminal import heading, indented, prose, table
 from trueup.results import savings, units
@@ -22,6 +23,7 @@ from trueup.text import count, figure, first_sentence, left_out, listed, percent
 _MOST_IN_FULL, _MOST_OF_A_CHECK = 4, 4
 _LAST_PERIODS = 18
 _LONGEST_BAR = 20
+_MOST_GROUPS = 12
 _METRICS = {
     "roc_auc": "AUC",
     "average_precision": "Average precision",
@@ -46,6 +48,7 @@ def summary(report: AuditReport, verbose: bool) -> Group:
         parts += _score(report, report.metrics, report.calibration, verbose)
         parts += _dependence(report, verbose)
         parts += _money(report, report.decision, verbose)
+        parts += _groups(report, verbose)
     if verbose:
         parts += _detail(report)
     if lines := lines_to_paste(report):
@@ -101,6 +104,7 @@ def _score(
 ) -> Iterator[RenderableType]:
     protocol = report.protocol
     model = "your scores" if report.models is None else report.models.chosen
+    model = next((each.name for each in report.comparison if each.chosen), model)
     kind = {"stratified": "", "grouped": "grouped ", "time": "forward "}[protocol.split]
     twice = " twice" if protocol.repeats == 2 else ""
     yield heading(
@@ -212,6 +216,37 @@ def _rules(decision: Decision, business: Business) -> RenderableType:
             for name, rule in decision.policies.items()
         ),
     )
+
+
+def _groups(report: AuditReport, verbose: bool) -> Iterator[RenderableType]:
+    """The comparison and the groups that the user asked for. The search's groups are among the findings."""
+    if report.comparison and (verbose or asked_to_compare(report)):
+        yield from _text_table(groups.comparison_table(report), verbose)
+    families = {
+        name: own for name, own in groups.segment_families(report).items() if verbose or name is not None
+    }
+    for column, own in families.items():
+        yield from _text_table(groups.segment_table(report, column, own, brief=True), verbose)
+    for protected in report.protected:
+        for each in groups.protected_tables(protected):
+            yield from _text_table(each, verbose)
+        yield indented(prose(groups.about_proxies(report, protected)))
+    if families or report.protected:
+        legal = f" {groups.NO_LEGAL_VERDICT}" if report.protected else ""
+        yield ""
+        yield prose(f"{groups.about_the_groups(report)}{legal} {remarks.score_doubt(report)}".strip())
+
+
+def _text_table(shown: groups.TextTable, verbose: bool) -> Iterator[RenderableType]:
+    rows = [
+        row
+        for place, row in enumerate(shown.rows)
+        if verbose or place < _MOST_GROUPS or place in shown.marked
+    ]
+    yield heading(shown.caption)
+    yield table([name.lower().replace("auc", "AUC") for name in shown.header], rows, shown.words)
+    if hidden := len(shown.rows) - len(rows):
+        yield indented(prose(f"--verbose gives {hidden:,} more."))
 
 
 def _detail(report: AuditReport) -> Iterator[RenderableType]:
