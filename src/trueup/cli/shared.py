@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 TableArgument = Annotated[
     str,
     typer.Argument(
-        metavar="TABLE", help="CSV, Parquet, a workbook, JSON Lines, or a database URL with --query."
+        metavar="TABLE",
+        help="CSV, Parquet, a workbook, JSON Lines, a folder or a quoted glob of them, or a database URL with --query.",
     ),
 ]
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from trueup.data.reading import read_table
 from trueup.data.reading.database import is_url
+from trueup.data.reading.folders import find_folder
 from trueup.data.table import Table, match_names
 from trueup.errors import InputError
 from trueup.results.common import ColumnType
@@ -58,6 +59,11 @@ def open_table(database: Engine, spec: TableSpec, folder: Path, key: str, dates:
             return Opened(_with_dates(database, relation, key), spec.path or "", zoned=zoned)
     forced: dict[str, ColumnType] = dict.fromkeys(dates, "date")
     tables = [read_table(each, spec.reading, types=forced, wanted=[key]) for each in files]
+    if files != [whole := folder / Path(spec.path or "").expanduser()] and isinstance(files[0], Path):
+        # As for Parquet, the folders' names become columns only if the spec needs one of them.
+        needed = {*dates, key} - {""}
+        if len(match_names(needed, tables[0].types)) < len(needed) and "=" in str(files[0].parent):
+            tables = [read_table(whole, spec.reading, types=forced, wanted=[key])]
     for table in tables:
         for column in match_names(dates, table.types).values():
             if unreadable := table.origin.unreadable.get(column):
@@ -117,12 +123,13 @@ def _files(spec: TableSpec, folder: Path) -> list[Path | str]:
     path = folder / Path(address).expanduser()
     if path.is_file():
         return [path]
-    parts = (glob.escape(str(path)), "**/*") if path.is_dir() else (glob.escape(str(folder)), address)
-    found = sorted(map(Path, glob.glob(str(Path(*parts)), recursive=True)))  # noqa: PTH207 (it may be absolute)
-    files: list[Path | str] = [each for each in found if each.is_file() and not each.name.startswith("_")]
-    if not files:
+    try:
+        found = find_folder(str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    if found is None:
         raise InputError(f"there is no file {path}.")
-    return files
+    return [each.path for each in found.files]
 
 
 def _is_parquet(path: Path) -> bool:
