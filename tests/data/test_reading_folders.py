@@ -42,7 +42,7 @@ def test_files_are_read_in_the_order_of_their_numbers_and_markers_are_ignored(tm
 
 
 def test_files_may_differ_in_format_and_in_the_order_and_spelling_of_their_columns(tmp_path):
-    turned = [row[::-1] for row in ([name.upper() for name in HEADER], *ROWS[2:4])]
+    turned = [row[::-1] for row in ([f"{name.upper()}:" for name in HEADER], *ROWS[2:4])]
     typed = pl.DataFrame(VALUES)[4:].cast({"id": pl.Int32, "joined": pl.Date, "fee": pl.Float32})
     files = {
         "a.csv.gz": gzip.compress(part(0, 2).encode()),
@@ -59,6 +59,7 @@ def test_files_may_differ_in_format_and_in_the_order_and_spelling_of_their_colum
         (pl.Series([True]), pl.Series([0]), [1.0, 0.0]),
         (pl.Series([None]), pl.Series([2.5]), [None, 2.5]),
         (pl.Series([2**60 + 1]), pl.Series([7.0]), [str(2**60 + 1), "7"]),
+        (pl.Series([date(2024, 1, 2)]), pl.Series(["45294"]), [datetime(2024, 1, 2), datetime(2024, 1, 3)]),
         (pl.Series([12]), pl.Series(["3.5"]), [12.0, 3.5]),
         (
             pl.Series([date(2024, 1, 2)]),

@@ -27,5 +27,8 @@ def read_table(
 
     `types` forces the type of the columns that it names, where the table has them. `wanted` are names that
     the caller will ask for, which help to find the sheet and the header.
+    A Table is returned as it is.
     """
+    if isinstance(source, Table):
+        return source
     return Batches(source, options, types or {}, wanted, whole=True).head

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from trueup.data import limits
-from trueup.data.names import is_unnamed
+from trueup.data.names import bare_name, is_unnamed
 from trueup.data.reading import frames
 from trueup.data.reading.folders import File, Folder
 from trueup.data.reading.layout import with_rows_marked
@@ -47,12 +47,12 @@ class _Columns:
         """Return the table's column for each of a file's `names` and then for each of its partition's keys."""
         spellings = defaultdict(list)
         for name, repeat in self.files:
-            spellings[fold_name(name), repeat].append(name)
+            spellings[_loosely(name), repeat].append(name)
         every = [*names, *_new_keys(file, names)]
-        own, seen, keys = Counter(map(fold_name, set(every))), Counter[str](), []
+        own, seen, keys = Counter(map(_loosely, set(every))), Counter[str](), []
         for name in every:
-            alike = spellings[fold_name(name), seen[name]]
-            keys.append((alike[0] if len(alike) == own[fold_name(name)] == 1 else name, seen[name]))
+            alike = spellings[_loosely(name), seen[name]]
+            keys.append((alike[0] if len(alike) == own[_loosely(name)] == 1 else name, seen[name]))
             seen[name] += 1
         self._require_shared(file, keys[: len(names)])
         self.partitions |= dict.fromkeys(key for key in keys[len(names) :] if key not in self.files)
@@ -144,10 +144,15 @@ class Parts:
         return notes + own
 
 
+def _loosely(name: str) -> str:
+    """A form of a name that is equal for `Customer ID` and `customer_id`."""
+    return bare_name(name) or fold_name(name)
+
+
 def _new_keys(file: File, names: list[str]) -> list[str]:
     """The keys of a file's partition that are not also columns in the file."""
-    own = set(map(fold_name, names))
-    return [key for key in file.partition if fold_name(key) not in own]
+    own = set(map(_loosely, names))
+    return [key for key in file.partition if _loosely(key) not in own]
 
 
 def _base_names(files: list[str]) -> str:

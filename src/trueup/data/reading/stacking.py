@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from trueup.data.reading.cells import as_text
+from trueup.data.reading.dates import dates_from_numbers
 from trueup.data.reading.raw import EXACT_INTEGERS
 
 _WIDE = (pl.UInt64, pl.Int128, pl.UInt128)
@@ -15,6 +16,8 @@ def stack(pieces: Sequence[pl.Series]) -> pl.Series:
 
     That is text unless all are numbers, or all are dates. A piece that is blank throughout has no say in the type.
     """
+    if any(piece.dtype in (pl.Date, pl.Datetime) for piece in pieces):
+        pieces = [_numbers_as_dates(piece) for piece in pieces]
     filled = [piece for piece in pieces if piece.count()] or pieces[:1]
     kinds = {piece.dtype for piece in filled}
     if len(kinds) == 1:
@@ -44,6 +47,15 @@ def stack_frames(pieces: Sequence[pl.DataFrame]) -> pl.DataFrame:
             for name in pieces[0].columns
         ]
     )
+
+
+def _numbers_as_dates(piece: pl.Series) -> pl.Series:
+    """The piece as dates, if it holds only numbers that spell dates, such as a spreadsheet's serial numbers."""
+    if not piece.count() or not (piece.dtype.is_numeric() or piece.dtype == pl.String):
+        return piece
+    numbers = piece.cast(pl.Float64, strict=False)
+    found = dates_from_numbers(numbers, certain=True) if numbers.count() == piece.count() else None
+    return found.values if found and found.values.count() == piece.count() else piece
 
 
 def _fits_a_float(piece: pl.Series) -> bool:
