@@ -216,7 +216,7 @@ print(cross_val_score(LogisticRegression(), X, y, scoring="precision", cv=3).mea
     [
         ({"group": "customerid"}, "no table that the program read has a column `customerid`. Did you mean"),
         ({"group": "plan"}, "`plan` makes 3 groups"),
-        ({"group_pattern": "x"}, "needs `--group COL`"),
+        ({"group_pattern": "x"}, "needs `group`"),
         ({"group": "customer_id", "group_pattern": "("}, "not a regular expression"),
         ({"time": "plan"}, "which is not a date"),
         ({"time": "year"}, "has one value"),

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
-from trueup.arguments import Names, as_options
+from trueup.arguments import Names, as_options, command_function, naming_parameters
 from trueup.commands.trace.each import trace_each
 from trueup.commands.trace.program import trace_program
 from trueup.errors import InputError
@@ -36,7 +36,7 @@ class Trace:
     def __init__(self, options: TraceOptions) -> None:
         from trueup.commands.trace.block import Block
 
-        self._block, self._out = Block(options), options.out
+        self._block, self._options = Block(options), options
         self._report: Report | None = None
 
     def __enter__(self) -> Self:
@@ -47,9 +47,10 @@ class Trace:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         from trueup.api.report import Report
 
-        self._report = Report(self._block.finish(error))
-        if self._out is not None:
-            self._report.save(self._out)
+        with naming_parameters("trace", vars(self._options)):
+            self._report = Report(self._block.finish(error))
+        if self._options.out is not None:
+            self._report.save(self._options.out)
 
     @property
     def report(self) -> Report:
@@ -78,6 +79,7 @@ def trace(
     replay_seconds: float = ...,
     seed: int = ...,
     out: File | None = ...,
+    config: File | None = ...,
 ) -> Trace: ...
 @overload
 def trace(
@@ -105,8 +107,10 @@ def trace(
     seed: int = ...,
     jobs: int | None = ...,
     out: File | None = ...,
+    config: File | None = ...,
     progress: Progress = ...,
 ) -> Report: ...
+@command_function
 def trace(
     program: File | Iterable[File] | None = None,
     *,
@@ -132,6 +136,7 @@ def trace(
     seed: int = 0,
     jobs: int | None = None,
     out: File | None = None,
+    config: File | None = None,
     progress: Progress = silent,
 ) -> Report | Trace:
     """Run code that trains a model, name the line that leaks, and give the honest score.
@@ -172,6 +177,7 @@ def trace(
         seed: The random seed, from 0 to 2**31 - 1. The same seed gives the same report.
         jobs: The number of cores for computing honest scores. None or -1 means all.
         out: A folder in which to save the report's files.
+        config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its
             total.
 
