@@ -5,12 +5,13 @@ import io
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from os import PathLike
+from os import PathLike, fsdecode
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from trueup.data.reading.folders import is_part_of
 from trueup.errors import InputError
 from trueup.files import prepare_folder, replacing
 
@@ -34,6 +35,11 @@ def check_destination(path: Path, source: object = None) -> None:
     with suppress(OSError):
         if isinstance(source, str | PathLike) and path.samefile(source):
             raise InputError(f"--out: {path} is the table itself, which would be lost. Choose another name.")
+        if isinstance(source, str | PathLike) and is_part_of(path, fsdecode(source)):
+            raise InputError(
+                f"--out: {path} would be one of the files of the table, and be read as customers. "
+                "Choose another folder."
+            )
     prepare_folder(path.parent)
 
 
