@@ -184,7 +184,7 @@ class _Screen:
         rows, events, mass, observed, predicted, variance, won, lost, squares, outlay = plain.T
         parts = np.split(binned, 6, axis=1)
         auc, own, additive = (_binned_auc(*parts[start : start + 2]) for start in (0, 2, 4))
-        expected = np.minimum(np.maximum(own, additive), self.reference.roc_auc)
+        expected = self.reference.expected_from(own, additive)
         enough = np.minimum(events, rows - events) >= FEW_CASES
         noise = np.sqrt(rows / np.maximum(12 * events * (rows - events), 1))
         yield Shortfall(expected - auc, noise * enough, WEAKNESS_THRESHOLDS.auc).z

@@ -98,11 +98,23 @@ class Reference:
         in_odds = THRESHOLDS.log_odds * predicted * (1 - predicted)
         return np.asarray(np.maximum(in_odds, THRESHOLDS.share_of_rate * min(rate, 1 - rate)))
 
+    @cached_property
+    def _additive_auc(self) -> float:
+        return implied_auc(self.additive, self.additive, self.rows.weight)
+
+    def expected_from(self, own: Floats | float, additive: Floats | float) -> Floats:
+        """The AUC that is expected of a group, from those that its `own` and its `additive` probabilities imply.
+
+        It is the whole table's, less what the group loses because its columns vary less. If the model itself claims
+        more, that is expected, up to the whole table's.
+        """
+        narrowed = self.roc_auc - (self._additive_auc - additive)
+        return np.asarray(np.minimum(np.maximum(own, narrowed), self.roc_auc))
+
     def expected_auc(self, rows: Mask) -> float:
-        """The AUC that these rows' probabilities imply, by the model or its additive part, and at most the table's."""
-        weight, scored = self.rows.weight[rows], self.rows.scored
+        weight, scored, additive = self.rows.weight[rows], self.rows.scored, self.additive[rows]
         own = implied_auc(scored.raw[rows], scored.probability[rows], weight)
-        return min(max(own, implied_auc(self.additive[rows], self.additive[rows], weight)), self.roc_auc)
+        return float(self.expected_from(own, implied_auc(additive, additive, weight)))
 
     def shortfall(self, weakness: Weakness, rows: Mask) -> Shortfall | None:
         """Measure one weakness on these rows. It is None if they are too few to show it."""

@@ -117,12 +117,12 @@ def about_the_groups(report: AuditReport) -> str:
     )
     if decision.chosen is not None and decision.baseline is not None:
         return text + (
-            f"The list is made by {RULES[decision.chosen]}. A saving is per 1,000 customers of the group, over "
+            f"The rule is {RULES[decision.chosen]}. A saving is per 1,000 customers of the group, over "
             f"{RULES[decision.baseline]}, {assumption(decision)}."
         )
     if decision.capacity is not None:
         return text + f"The list holds the riskiest {percent(decision.capacity)} of the customers."
-    return text + f"With no costs or capacity, the list is made by {RULES['best-f1']}."
+    return text + f"With no costs or capacity, the rule is {RULES['best-f1']}."
 
 
 def protected_tables(protected: ProtectedColumn) -> list[TextTable]:

@@ -1,0 +1,152 @@
+"""The comparison in money and the search for weak segments, against simulations whose truth is known.
+
+    python benchmarks/groups_truth.py [PART ...] [--scale 1]
+
+The parts print the figures of docs/decisions.md. `--scale` multiplies the number of seeds.
+"""
+
+import argparse
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, logit
+
+import trueup
+
+COSTS = {"value": "12 * fee", "offer_cost": 50, "save_rate": 0.3}
+SLOPES = np.array([0.8, -0.6, 0.4, 0.2])
+REGIONS = {"north": 0.25, "south": 0.2, "east": 0.2, "west": 0.2, "islands": 0.15}
+
+
+def customers(
+    rows: int, seed: int, *, weak: str = "", strong: float = 0.0, level: float = -1.5
+) -> pl.DataFrame:
+    """Customers with their true `risk`. In the `weak` group, the columns have 30% of their effect.
+
+    `strong` is the effect of `plan` and of `spend`, which lowers the AUC within any slice of those columns.
+    """
+    rng = np.random.default_rng(seed)
+    x, spend = rng.normal(size=(rows, 4)), rng.normal(size=rows)
+    region = rng.choice(list(REGIONS), rows, p=list(REGIONS.values()))
+    plan, years = rng.integers(0, 3, rows), rng.uniform(0, 20, rows)
+    groups = {"": False, "level": region == "islands", "range": years > 17, "pair": (plan == 0) & (years < 9)}
+    signal = np.where(groups[weak], 0.3, 1.0) * (x @ SLOPES) * (0.3 if strong else 1.0)
+    risk = expit(level + signal + strong * (plan - 1 + spend))
+    return pl.DataFrame(
+        {
+            **{f"x{place}": column for place, column in enumerate(x.T)},
+            "spend": spend,
+            "years": years,
+            "plan": np.array(["basic", "plus", "top"])[plan],
+            "region": region,
+            "fee": rng.lognormal(4, 0.4, rows).round(2),
+            "risk": risk,
+            "churn": (rng.random(rows) < risk).astype(int),
+        }
+    )
+
+
+def with_scores(table: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Add three outside scores: the true log-odds with noise. `a` and `b` are equally good, and `c` is worse."""
+    rng, z = np.random.default_rng([seed, 1]), logit(table["risk"].to_numpy())
+    noises = {"a": 0.7, "b": 0.7, "c": 1.2}
+    return table.with_columns(
+        **{name: expit(z + sd * rng.normal(size=len(z))) for name, sd in noises.items()}
+    )
+
+
+def true_gain(table: pl.DataFrame, population: pl.DataFrame, **candidate: str) -> float:
+    """What the policy of one candidate gains per 1,000 customers of a population whose risks are known."""
+    others = {"risk", "a", "b", "c"} - {candidate.get("predictions")}
+    report = trueup.audit(table.drop(others), "churn", **COSTS, **candidate, jobs=1)
+    listed = trueup.score(report, population.drop("churn"), reasons="none", jobs=1).tables()["contacts"]
+    gain = COSTS["save_rate"] * 12 * population["fee"] * population["risk"] - COSTS["offer_cost"]
+    return 1000 * float(gain.to_numpy() @ listed.sort("row")["contact"].to_numpy()) / len(population)
+
+
+def differences(scale: float) -> None:
+    """Coverage of the difference between what two candidates' own policies truly gain."""
+    population = with_scores(customers(100_000, 10**6), 10**6)
+    cases = [
+        ({"predictions": "a"}, {"predictions": "c"}, 3_000, 100),
+        ({"predictions": "a"}, {"model": "logistic"}, 3_000, 60),
+        ({"model": "lightgbm"}, {"model": "logistic"}, 3_000, 40),
+    ]
+    for first, second, rows, seeds in cases:
+        covered = []
+        for seed in range(round(seeds * scale)):
+            table = with_scores(customers(rows, seed), seed)
+            asked = {key: [each[key] for each in (first, second) if key in each] for key in first | second}
+            unused = {"risk", "a", "b", "c"} - set(asked.get("predictions", ()))
+            best, other = trueup.audit(table.drop(unused), "churn", **COSTS, **asked, jobs=1).comparison
+            gains = {
+                name: true_gain(table, population, **each)
+                for each in (first, second)
+                for name in each.values()
+            }
+            covered.append(
+                other.difference.low <= gains[other.name] - gains[best.name] <= other.difference.high
+            )
+        print(f"{first} and {second}, {rows:,} rows: covered {sum(covered)} of {len(covered)}", flush=True)
+
+
+def ties(scale: float) -> None:
+    for rows in (2_000, 10_000):
+        tied = []
+        for seed in range(round(150 * scale)):
+            table = with_scores(customers(rows, seed), seed).select("a", "b", "fee", "churn")
+            report = trueup.audit(table, "churn", predictions=["a", "b"], **COSTS, jobs=1)
+            tied.append(report.comparison[1].standing == "tie")
+        print(f"Equally good scores, {rows:,} rows: a tie in {sum(tied)} of {len(tied)}", flush=True)
+
+
+def weak_columns(table: pl.DataFrame, model: str) -> list[tuple[str, ...]]:
+    report = trueup.audit(table.drop("risk"), "churn", model=model, **COSTS, jobs=1)
+    return [each.columns for each in report.findings if each.check == "weak-segment"]
+
+
+def planted(scale: float) -> None:
+    columns = {"level": {"region"}, "range": {"years"}, "pair": {"plan", "years"}}
+    for weak, model, level in (
+        ("level", "logistic", -1.5),
+        ("level", "lightgbm", -1.5),
+        ("level", "logistic", -2.6),
+        ("range", "logistic", -1.5),
+        ("pair", "logistic", -1.5),
+    ):
+        found = [
+            any(
+                columns[weak] <= set(each)
+                for each in weak_columns(customers(15_000, seed, weak=weak, level=level), model)
+            )
+            for seed in range(round(20 * scale))
+        ]
+        print(f"A weak {weak}, {model}, intercept {level}: found in {sum(found)} of {len(found)}", flush=True)
+
+
+def clean(scale: float) -> None:
+    for rows, strong, model in (
+        (15_000, 0.0, "logistic"),
+        (15_000, 1.2, "logistic"),
+        (15_000, 1.2, "lightgbm"),
+        (3_000, 1.2, "lightgbm"),
+    ):
+        found = [
+            bool(weak_columns(customers(rows, seed, strong=strong), model))
+            for seed in range(round(20 * scale))
+        ]
+        print(
+            f"No weak group, {rows:,} rows, strong {strong}, {model}: {sum(found)} of {len(found)} flagged",
+            flush=True,
+        )
+
+
+PARTS = {each.__name__: each for each in (differences, ties, planted, clean)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"Of {', '.join(PARTS)}. Default: all.")
+    parser.add_argument("--scale", type=float, default=1.0)
+    arguments = parser.parse_args()
+    for name in arguments.parts or PARTS:
+        PARTS[name](arguments.scale)
