@@ -77,14 +77,23 @@ def stability_index(audited: PolicyColumn, counts: Floats, audited_rows: int) ->
     return max(float((new - old) @ np.log(new / old) - by_chance), 0.0)
 
 
+def counts_by_period(
+    audited: PolicyColumn, coding: object, column: Feature, period: Index, periods: int, weight: Floats
+) -> Floats:
+    """The counts of a `Tally`, with one row for each of the `periods`. `period` numbers each row's."""
+    places, size = _bins(column, audited.edges, coding)
+    counts = np.bincount(period * size + places, weight, periods * size)
+    return counts.reshape(periods, size).astype(np.float64)
+
+
 def _counts(column: Feature, edges: tuple[float, ...], coding: object, weight: Floats | None) -> Floats:
-    places: Index
+    places, size = _bins(column, edges, coding)
+    return np.bincount(places, weights=weight, minlength=size).astype(np.float64)
+
+
+def _bins(column: Feature, edges: tuple[float, ...], coding: object) -> tuple[Index, int]:
+    """Each row's bin, and the number of bins."""
     if isinstance(column, Category):
         assert isinstance(coding, CategoryCoding)
-        places, size = level_places(coding, column), len(coding.levels) + 1
-    else:
-        places, size = (
-            np.where(column.blank, len(edges) + 1, np.searchsorted(edges, column.values)),
-            len(edges) + 2,
-        )
-    return np.bincount(places, weights=weight, minlength=size).astype(np.float64)
+        return level_places(coding, column), len(coding.levels) + 1
+    return np.where(column.blank, len(edges) + 1, np.searchsorted(edges, column.values)), len(edges) + 2

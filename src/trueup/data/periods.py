@@ -14,6 +14,7 @@ from trueup.options.shared import ROW_ORDER
 from trueup.stats.arrays import Floats, Index
 
 MOST_PERIODS = 120
+_SPANS = 12
 _EPOCH = datetime(1970, 1, 1)
 _UNITS = {
     "d": "d",
@@ -153,3 +154,23 @@ class Clock:
             months = np.floor(self.times).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
             starts, which = np.unique(months.astype("datetime64[D]").astype(np.float64), return_inverse=True)
         return which, starts
+
+    def rows_by_period(self) -> dict[str, Index]:
+        """Return the rows of each period by its start, in time order. No time may be blank.
+
+        Many distinct numbers are cut into twelve equal spans.
+        """
+        periods = self.periods()
+        if periods is None:
+            edges = np.linspace(self.times.min(), self.times.max(), _SPANS + 1)[:-1]
+            # Rounded edges name the periods without showing one row's own time.
+            digits = 1 - int(np.floor(np.log10(edges[1] - edges[0])))
+            edges = np.floor(edges * 10.0**digits) / 10.0**digits
+            periods = np.maximum(np.searchsorted(edges, self.times, side="right") - 1, 0), edges
+        which, starts = periods
+        names, rows = map(self.spell, starts), np.argsort(which, kind="stable")
+        found: dict[str, Index] = {}
+        for name, own in zip(names, np.split(rows, np.cumsum(np.bincount(which))[:-1]), strict=False):
+            if len(own):
+                found[name] = np.append(found[name], own) if name in found else own
+        return found

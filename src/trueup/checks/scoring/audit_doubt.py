@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
 from trueup.checks.scoring.facts import ScoringFacts
 from trueup.results.common import Conclusion, Doubt, Finding
+from trueup.results.policy import Audited
 
 
 class AuditDoubtEvidence(Evidence, frozen=True):
@@ -17,7 +18,11 @@ class AuditDoubtEvidence(Evidence, frozen=True):
 
 
 def _test(facts: ScoringFacts) -> Outcome:
-    audited = facts.policy.audited
+    return inherited(facts.policy.audited, "list")
+
+
+def inherited(audited: Audited, product: str) -> Outcome:
+    """The audit's doubts, as doubts about a later `product` of its policy, such as a list."""
     if audited.conclusion is None:
         return NotApplicable("This policy is too old to record its audit's conclusion.")
     if not audited.doubts:
@@ -27,7 +32,7 @@ def _test(facts: ScoringFacts) -> Outcome:
     return [
         CHECK.finding(
             "error" if any(each.severity == "error" for each in audited.doubts) else "warning",
-            message=f"The audit that made this policy doubted its {subject}: {reasons}. Every figure of this list "
+            message=f"The audit that made this policy doubted its {subject}: {reasons}. Every figure of this {product} "
             "has the same doubt.",
             fix="Answer the findings in the audit's report, and run the audit again to make a new policy.",
             evidence=AuditDoubtEvidence(

@@ -7,6 +7,7 @@ from trueup.data.distribution import Tally
 from trueup.data.ranges import Strays
 from trueup.results.policy import Policy
 from trueup.stats.arrays import Floats, Index
+from trueup.validation.decay import Decay
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class ScoringFacts:
         identifiers: The columns that name the customers in the list.
         unnamed: The rows that are blank in all of those columns.
         repeats: None if no column tells the customers apart.
+        decay: The comparison of the table's outcomes with the audit, if it has any from after the audit.
     """
 
     policy: Policy
@@ -43,3 +45,4 @@ class ScoringFacts:
     identifiers: tuple[str, ...]
     unnamed: Index
     repeats: Repeats | None
+    decay: Decay | None = None

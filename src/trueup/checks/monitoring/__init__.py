@@ -1,0 +1,1 @@
+"""Checks of a policy in the periods after its audit."""

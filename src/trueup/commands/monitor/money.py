@@ -1,0 +1,57 @@
+"""What a contact rule gains on the rows of a period."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueup.decision.prices import Prices
+from trueup.decision.rules import WITHOUT_MODEL, fill_capacity, uncapped_contacts
+from trueup.results.policy import Rule
+from trueup.stats.arrays import Floats, weights_of
+from trueup.validation.folds import Scored
+from trueup.validation.outcomes import Period
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """The rule that makes each period's list, the prices of every row of the table, and the `--capacity`."""
+
+    rule: Rule
+    prices: Prices
+    capacity: float | None
+
+    def share(self, scored: Scored) -> float:
+        """The share of these rows that can be contacted."""
+        if self.capacity is None or self.capacity < 1:
+            return self.capacity or 1.0
+        return min(self.capacity / float(weights_of(scored.y, scored.weight).sum()), 1.0)
+
+    def contacts(self, scored: Scored) -> Floats:
+        """How much of each row the rule contacts. Rows that tie for the last places share them."""
+        wanted, priority = uncapped_contacts(self.rule, scored.probability, self.prices[scored.position])
+        tiebreak = np.zeros(len(wanted)) if self.rule.name in WITHOUT_MODEL else scored.raw
+        return fill_capacity(wanted, priority, tiebreak, self.share(scored), scored.weight)
+
+    def savings(self, period: Period) -> tuple[float | None, float]:
+        """The real and the expected saving per 1,000 customers, over the best rule without a model."""
+        scored = period.scored
+        expected = self.prices[scored.position].gain(scored.probability)
+        weight = weights_of(scored.y, scored.weight)
+        baselines = (
+            replace(self, rule=Rule(name, self.rule.base_rate)).contacts(scored)
+            for name in WITHOUT_MODEL
+            if name != "everyone" or self.share(scored) == 1
+        )
+        beyond = self.contacts(scored) - max(
+            baselines, key=lambda each: round(float(weight * each @ expected), 6)
+        )
+        return self.real_gain(period, beyond), 1000 * float(np.average(beyond * expected, weights=weight))
+
+    def real_gain(self, period: Period, contacts: Floats) -> float | None:
+        """What these `contacts` gain per 1,000 customers, or None if the outcomes cannot show it."""
+        weight, scored = period.stands_for(), period.scored
+        if weight is None or not weight.any():
+            return None
+        return 1000 * float(
+            np.average(contacts * self.prices[scored.position].gain(scored.y), weights=weight)
+        )

@@ -1,0 +1,218 @@
+"""Cuts a scored table into the periods after the audit, and finds the rows whose outcomes can be tested."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from trueup.commands.score.identity import find_repeats
+from trueup.data.label import apply_label
+from trueup.data.periods import Clock
+from trueup.data.table import Table
+from trueup.data.yes_no import yes_rows
+from trueup.errors import InputError
+from trueup.options.monitor import MonitorOptions
+from trueup.options.shared import ROW_ORDER
+from trueup.results.monitor_phrases import WHOLE_TABLE
+from trueup.results.policy import Policy, Reference
+from trueup.stats.arrays import Floats, Index, Labels, Mask
+from trueup.text import count
+from trueup.validation.folds import Scored
+from trueup.validation.outcomes import Period
+from trueup.validation.reference import labels_checksum
+
+_CONTROL = ("control", "holdout")
+_NO_REFERENCE = Reference(roc_auc_error=0.0, level=0.0, level_error=0.0)
+
+
+@dataclass(frozen=True)
+class History:
+    """The rows after the audit, and what is known of each before it is scored.
+
+    Attributes:
+        time, treated: The columns that were used, if any.
+        rows: The positions in `table` of each period's rows, by its name and in time order.
+        labelled: The rows with a label, of which `final` are taken as final.
+        may_be_open: The rows whose outcome window reaches past the table's last date, if there is no `--as-of`.
+        before_recalibration: The rows before the level that the policy was recalibrated to.
+        is_audited_table: Whether the labels are, row for row, those of the audited table.
+    """
+
+    table: Table
+    time: str | None
+    treated: str | None
+    horizon: str | None
+    rows: dict[str, Index]
+    y: Labels
+    labelled: Mask
+    final: Mask
+    may_be_open: Mask
+    before_recalibration: Mask
+    is_audited_table: bool
+    notes: tuple[str, ...]
+
+    def periods(self, policy: Policy, raw: Floats, probability: Floats) -> list[Period]:
+        """The periods, given the scores of the rows of `table`."""
+        table = self.table
+        everyone = Scored(np.arange(len(table)), self.y, raw, probability, _weights(table, policy))
+        keys = find_repeats(table, policy)[1]
+        customer = everyone.position if keys is None else keys
+        contacted, control = _arms(table, self.treated)
+        return [
+            Period(
+                name,
+                everyone[rows],  # type: ignore[index]
+                customer[rows],
+                self.final[rows],
+                contacted[rows],
+                control[rows],
+                is_open=bool(self.labelled[rows].any() and not self.final[rows].any()),
+                may_be_open=bool(self.may_be_open[rows].any()),
+                is_recalibrated_away=bool(self.before_recalibration[rows].all()),
+            )
+            for name, rows in self.rows.items()
+        ]
+
+
+def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History:
+    """Raises InputError if a named column is missing, or if no row is later than the audit."""
+    reference = policy.audited.reference or _NO_REFERENCE
+    time = _time_column(table, policy, options.time)
+    horizon = options.horizon or reference.horizon
+    _require_dates(options, time, horizon)
+    audited_time = None if time is None else _comparable(Clock.of(table, time), reference.until)
+    if time is not None:
+        table = _after_audit(table, time, audited_time)
+    y, labelled = _labels(table, policy)
+    nothing = np.zeros(len(table), dtype=bool)
+    history = History(
+        table=table,
+        time=time,
+        treated=table.find(options.treated, "--treated")
+        if options.treated
+        else table.find_optional(reference.treated),
+        horizon=None,
+        rows={WHOLE_TABLE: np.arange(len(table))},
+        y=y,
+        labelled=labelled,
+        final=labelled,
+        may_be_open=nothing,
+        before_recalibration=nothing,
+        is_audited_table=audited_time is None and labels_checksum(y[labelled]) == reference.labels_checksum,
+        notes=_notes(policy, time, audited_time),
+    )
+    if time is None:
+        return history
+    clock = Clock.of(table, time)
+    history = replace(history, rows=clock.rows_by_period())
+    if (start := _comparable(clock, reference.recalibrated_from)) is not None:
+        history = replace(history, before_recalibration=clock.times < start)
+    # The audit's horizon is in the units of the audit's time column.
+    if horizon is None or (options.horizon is None and audited_time is None):
+        return history
+    final_at = clock.after(horizon)
+    if options.as_of is None:
+        return replace(history, horizon=horizon, may_be_open=final_at > clock.times.max())
+    return replace(
+        history, horizon=horizon, final=labelled & (final_at <= clock.moment(options.as_of, "--as-of"))
+    )
+
+
+def _time_column(table: Table, policy: Policy, asked: str | None) -> str | None:
+    if asked is None:
+        return None if policy.time == ROW_ORDER else table.find_optional(policy.time)
+    return asked if asked == ROW_ORDER else table.find(asked, "--time")
+
+
+def _require_dates(options: MonitorOptions, time: str | None, horizon: str | None) -> None:
+    if options.as_of is not None and horizon is None:
+        raise InputError("--as-of needs `--horizon` too: how long after its date a row's outcome is final.")
+    if (options.as_of or options.horizon) and time in (None, ROW_ORDER):
+        flag = "--horizon" if options.horizon else "--as-of"
+        raise InputError(f"{flag} needs `--time COL`, the column that dates each row.")
+
+
+def _comparable(clock: Clock, stored: str | None) -> float | None:
+    """A time from the policy in the clock's units, or None if one is a date and the other a number."""
+    if stored is None or clock.name == ROW_ORDER or clock.dated != (stored.count("-") == 2):
+        return None
+    try:
+        return clock.moment(stored, "--time")
+    except InputError:
+        return None
+
+
+def _after_audit(table: Table, time: str, until: float | None) -> Table:
+    timed = ~np.isnan(Clock.of(table, time).times)
+    if not timed.any():
+        raise InputError(f"--time: `{time}` is blank in every row.")
+    table = table.keep(timed, f"no `{time}`")
+    if until is None:
+        return table
+    clock = Clock.of(table, time)
+    # The policy's date takes in the whole of its day, and its number has ten digits.
+    later = np.floor(clock.times) > until if clock.dated else clock.times > until + 1e-9 * abs(until)
+    if not later.any():
+        raise InputError(
+            f"This table is from before the audit ended: its `{time}` runs to {clock.spell(clock.times.max())}, and "
+            f"the audit covered the rows up to {clock.spell(until)}. Rows that the audit may have seen cannot show "
+            "whether the model still works. Pass later periods."
+        )
+    return table.keep(later, f"not later than the audit, which ended on {clock.spell(until)}")
+
+
+def _labels(table: Table, policy: Policy) -> tuple[Labels, Mask]:
+    target = table.find_optional(policy.target)
+    if target is None or table.frame[target].null_count() == len(table):
+        return np.zeros(len(table), dtype=np.int8), np.zeros(len(table), dtype=bool)
+    try:
+        label = apply_label(table, target, policy.positive)
+    except InputError:
+        raise InputError(
+            f"`{target}` is not coded as in the audit, where the event was `{policy.positive}`. Write the outcomes as "
+            "in the audited table, and leave a cell blank where the outcome is not known yet."
+        ) from None
+    return label.y, label.known
+
+
+def _notes(policy: Policy, time: str | None, audited_time: float | None) -> tuple[str, ...]:
+    notes = []
+    if time is None:
+        lacks = (
+            ""
+            if policy.time in (None, ROW_ORDER)
+            else f"lacks the audit's time column `{policy.time}`, so it "
+        )
+        notes.append(f"The table {lacks}is taken as one period. If it holds several, pass `--time COL`.")
+    if audited_time is None:
+        notes.append(
+            "The rows could not be compared with the audit's last date, so they are assumed to be later. "
+            "Rows that the audit saw would make the model look better than it is."
+        )
+    if policy.audited.reference is None:
+        notes.append(
+            "This policy does not record the noise of its audit, which is estimated from the audit's size."
+        )
+    return tuple(notes)
+
+
+def _arms(table: Table, treated: str | None) -> tuple[Mask, Mask]:
+    """The rows that were contacted, and those of the control group."""
+    if treated is None:
+        return np.zeros(len(table), dtype=bool), np.zeros(len(table), dtype=bool)
+    words = table.frame[treated].cast(pl.String).str.to_lowercase()
+    return yes_rows(table, treated, "--treated"), words.is_in(_CONTROL).fill_null(False).to_numpy()
+
+
+def _weights(table: Table, policy: Policy) -> Floats | None:
+    """The audit's weight column, if this table is a sample with that column too."""
+    name = table.find_optional(policy.audited.weight)
+    if name is None:
+        return None
+    weight = table.frame[name].to_numpy() if table.types[name] == "number" else np.zeros(len(table))
+    if wrong := int((~(weight > 0)).sum()):
+        raise InputError(
+            f"`{name}` was the audit's weight, but is not a number above 0 in {count(wrong, 'row')}. Correct it, or "
+            "remove the column if this table holds every customer."
+        )
+    return weight

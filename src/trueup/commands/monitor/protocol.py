@@ -1,0 +1,162 @@
+"""The steps of `trueup monitor`, from a saved policy and later periods to advice."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from trueup.checks.base import run_checks
+from trueup.checks.catalogue import checks_of
+from trueup.checks.monitoring.facts import MonitorFacts
+from trueup.checks.monitoring.population_drift import THRESHOLDS as DRIFT
+from trueup.checks.verdict import doubts
+from trueup.commands.monitor.describe import describe_period, drift_by_period
+from trueup.commands.monitor.money import Campaign
+from trueup.commands.monitor.periods import history_of
+from trueup.commands.monitor.recalibration import recalibrate
+from trueup.commands.monitor.refit import refit
+from trueup.commands.monitor.verdict import advice_and_reason, next_step, verdict
+from trueup.commands.score.inputs import ScoreInput, read_rows, score_column
+from trueup.commands.score.predicting import RawScores, given_scores, model_scores
+from trueup.data.table import Table
+from trueup.decision.policy import SavedModel
+from trueup.decision.prices import learn_costs, prices_of
+from trueup.options.monitor import MonitorOptions
+from trueup.options.score import ScoreOptions
+from trueup.options.shared import ROW_ORDER, CostOptions, ReadOptions
+from trueup.parallel.executor import Executor
+from trueup.provenance import run_record
+from trueup.results.common import Business
+from trueup.results.monitor import Comparison, Monitoring, MonitorReport
+from trueup.results.policy import Policy, Rule
+from trueup.stats.calibrators import calibrate
+from trueup.validation.decay import Audit, Decay, assess
+from trueup.validation.outcomes import Period
+
+
+@dataclass(frozen=True)
+class Monitored:
+    """The report, and the recalibrated policy if that is the advice."""
+
+    report: MonitorReport
+    policy: Policy | None
+
+
+def monitor(policy: Policy, source: object, options: MonitorOptions, executor: Executor) -> Monitored:
+    """Score every row of `source`, compare each period with the audit, and advise."""
+    options.require_complete_costs(policy.costs)
+    executor.progress("Reading the table")
+    scoring = _as_score_options(options)
+    inputs = read_rows(source, policy, scoring, [name for name in (options.time, options.treated) if name])
+    _require_named_columns(inputs, options)
+    history = history_of(inputs.table, policy, options)
+    table, inputs = history.table, replace(inputs, table=history.table)
+    campaign, upper_bound = _campaign(policy, table, options)
+    scores = _scores(inputs, scoring, executor)
+    periods = history.periods(policy, scores.raw, calibrate(policy.calibrator, scores.raw))
+
+    executor.progress("Comparing with the audit")
+    audit = Audit.of(policy)
+    decay = Decay() if audit is None else assess(audit, periods, history.horizon is not None)
+    described = tuple(
+        describe_period(each, audit, decay, drift, campaign)
+        for each, drift in zip(periods, drift_by_period(inputs, periods), strict=True)
+    )
+    facts = MonitorFacts(
+        policy=policy,
+        periods=described,
+        decay=decay,
+        has_target=table.find_optional(policy.target) is not None,
+        time=history.time,
+        treated=history.treated,
+        horizon=history.horizon,
+        as_of=options.as_of,
+        is_audited_table=history.is_audited_table,
+        upper_bound=upper_bound,
+    )
+    checks, findings = run_checks(checks_of("monitoring"), facts)
+    advice, reason = advice_and_reason(facts)
+
+    recalibrated = recalibration = refitted = None
+    if advice == "recalibrate" and audit is not None:
+        recalibrated, recalibration = recalibrate(policy, audit, _of(decay.level, periods), campaign)
+    elif advice == "retrain":
+        # One thread for each fit makes the result the same for any number of workers.
+        with threadpool_limits(1), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            refitted = refit(inputs, _of(decay.ranking, periods), campaign, options.seed, executor)
+
+    currency = options.currency or policy.audited.business.currency
+    same_prices = campaign is not None and campaign.rule is policy.rule
+    monitoring = Monitoring(
+        advice=advice,
+        reason=reason,
+        next_step=next_step(facts, advice, recalibration or refitted, Business(currency)),
+        periods=described,
+        ranking=decay.ranking,
+        level=decay.level,
+        audited_roc_auc=policy.audited.roc_auc,
+        audited_saving_per_1000=policy.audited.saving_per_1000 if same_prices else None,
+        upper_bound=upper_bound,
+        drift_limit=DRIFT.least_index,
+        recalibration=recalibration,
+        refit=refitted,
+    )
+    reasons = doubts(findings, checks_of("monitoring"))
+    report = MonitorReport(
+        run=run_record(table.origin.name, table.origin.sha256, options.seed, options.given()),
+        verdict=verdict(monitoring, reasons),
+        checks=checks,
+        findings=findings,
+        monitor=monitoring,
+        rows=len(table),
+        rows_read=table.origin.rows_read,
+        left_out=dict(table.origin.left_out),
+        notes=tuple(dict.fromkeys([*history.notes, *table.origin.notes, *scores.notes])),
+        audit_conclusion=policy.audited.conclusion,
+        doubts=reasons,
+        currency=currency,
+    )
+    return Monitored(report, recalibrated)
+
+
+def _as_score_options(options: MonitorOptions) -> ScoreOptions:
+    """The options with which `score` would read and price this table."""
+    shared = {
+        each.name: getattr(options, each.name)
+        for group in (ReadOptions, CostOptions)
+        for each in fields(group)
+    }
+    return ScoreOptions(predictions=options.predictions, **shared)
+
+
+def _require_named_columns(inputs: ScoreInput, options: MonitorOptions) -> None:
+    """Look among all the table's columns, of which only some are held in memory, so that a hint can name any."""
+    for name, flag in ((options.time, "--time"), (options.treated, "--treated")):
+        if name not in (None, ROW_ORDER):
+            inputs.batches.head.find(str(name), flag)
+
+
+def _scores(inputs: ScoreInput, options: ScoreOptions, executor: Executor) -> RawScores:
+    model = SavedModel.of(inputs.policy)
+    if model is None:
+        return given_scores(inputs, str(score_column(inputs.policy, options)))
+    return model_scores(model, inputs, executor)
+
+
+def _campaign(policy: Policy, table: Table, options: MonitorOptions) -> tuple[Campaign | None, bool]:
+    """How `score` would make each period's list, if there are costs, and whether every contacted churner stays."""
+    costs = learn_costs(options, table, np.arange(len(table)), policy.costs)
+    if costs is None:
+        return None, False
+    capacity, rule = options.capacity or policy.capacity, policy.rule
+    if rule is None or (costs, capacity) != (policy.costs, policy.capacity):
+        rule = Rule("expected-value" if policy.audited.has_lift else "value-only", policy.audited.base_rate)
+    return Campaign(rule, prices_of(costs, table)[0], capacity), costs.save_rate is None
+
+
+def _of(comparison: Comparison | None, periods: Sequence[Period]) -> list[Period]:
+    assert comparison is not None
+    return [each for each in periods if each.name in comparison.periods]
