@@ -57,8 +57,8 @@ def caution(report: AuditReport) -> str:
     if outside and "trained_until" not in report.run.options:
         models, them = ("model", "it") if len(outside) == 1 else ("models", "them")
         text += (
-            f" The {models} behind {named(outside)} may have been trained on these rows, which would favour {them}; "
-            "`--trained-until` rules that out."
+            f" The {models} behind {named(outside)} may have been trained on these rows, which would favour {them}. "
+            "To rule that out, pass `--trained-until`."
         )
     return text.strip()
 

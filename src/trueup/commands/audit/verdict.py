@@ -114,7 +114,12 @@ def _sentences(report: AuditReport) -> Iterator[str]:
     test_file_leads = standing_of_test_file(report) is not None
     if test_file_leads:
         yield from holdout_sentences(report)
-    yield from (first_sentence(each.message) for each in report.findings if each.check == "reversed-scores")
+    unused = {each.name for each in report.comparison if not each.chosen}
+    yield from (
+        first_sentence(each.message)
+        for each in report.findings
+        if each.check == "reversed-scores" and unused.isdisjoint(each.columns)
+    )
     # An all-clear comes after what qualifies it. Any other score comes first.
     is_clear = report.conclusion in ("unconfirmed", "passed")
     yield from _other_suspects(report) if is_clear else ()

@@ -132,6 +132,9 @@ def _dots(
             axes.axvline(line[0], color=INK, ls="--", lw=1.2, label=line[1].lstrip("_"))
         axes.set_yticks(range(len(rows)), [shorten(label, 22) for label, _, _ in rows])
         axes.set_ylim(len(rows) - 0.4, -0.6)
+        if words is as_share:
+            # From 0, a small difference between two shares does not look large.
+            axes.set_xlim(0, min(1.1 * axes.get_xlim()[1], 1))
         axes.locator_params(axis="x", nbins=4)
         ticks(axes.xaxis, words)
 
