@@ -20,6 +20,7 @@ STAGES_OF = {
     "score": ("scoring",),
     "snapshots": ("warehouse",),
     "readout": ("readout",),
+    "monitor": ("monitoring",),
     "trace": ("trace",),
     "study": ("study",),
 }

@@ -15,6 +15,7 @@ from trueup.commands.study.published import SPECS
 from trueup.models.bank import BANK
 from trueup.models.imbalance import SAMPLERS
 from trueup.options.audit import AuditOptions
+from trueup.options.monitor import MonitorOptions
 from trueup.options.score import ReadoutOptions, ScoreOptions
 from trueup.options.shared import MODEL_NAMES, SplitOptions
 from trueup.options.snapshots import SnapshotsOptions
@@ -25,6 +26,7 @@ RECORDS = {
     "audit": AuditOptions,
     "score": ScoreOptions,
     "readout": ReadoutOptions,
+    "monitor": MonitorOptions,
     "trace": TraceOptions,
     "study": StudyOptions,
     "snapshots": SnapshotsOptions,
@@ -33,6 +35,7 @@ RECORDS = {
 INPUTS = {
     "audit": {"table": "absent.csv"},
     "score": {"policy": "absent.json", "table": "absent.csv"},
+    "monitor": {"policy": "absent.json", "table": "absent.csv"},
     "readout": {"contacts": "absent.csv", "outcomes": "absent.csv"},
     "trace": {"program": "absent.py"},
     "study": {"table": "absent.csv"},
@@ -42,6 +45,7 @@ REQUIRED = {
     "audit": {"target": "y"},
     "score": {"out": "list.csv"},
     "readout": {"target": "y"},
+    "monitor": {},
     "trace": {},
     "snapshots": {},
     "study": {"target": "y"},

@@ -11,6 +11,7 @@ from trueup.version import __version__
 
 if TYPE_CHECKING:
     from trueup.api.audit import audit
+    from trueup.api.monitor import monitor
     from trueup.api.readout import readout
     from trueup.api.report import Report
     from trueup.api.score import score
@@ -18,10 +19,22 @@ if TYPE_CHECKING:
     from trueup.api.study import study
     from trueup.api.trace import trace
 
-__all__ = ["InputError", "Report", "__version__", "audit", "readout", "score", "snapshots", "study", "trace"]
+__all__ = [
+    "InputError",
+    "Report",
+    "__version__",
+    "audit",
+    "monitor",
+    "readout",
+    "score",
+    "snapshots",
+    "study",
+    "trace",
+]
 
 _MODULE_OF = {
-    name: f"trueup.api.{name}" for name in ("audit", "readout", "score", "snapshots", "study", "trace")
+    name: f"trueup.api.{name}"
+    for name in ("audit", "monitor", "readout", "score", "snapshots", "study", "trace")
 }
 _MODULE_OF |= {"Report": "trueup.api.report", "load_ipython_extension": "trueup.api.trace"}
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from trueup.api.audit import audit
+from trueup.api.monitor import monitor
 from trueup.api.readout import readout
 from trueup.api.report import Report
 from trueup.api.score import score
@@ -31,7 +32,9 @@ _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises|Examples?):\n", re.MULT
 def public_objects() -> dict[str, Any]:
     """Every public function, class, method and property, by its name in the reference."""
     members = {f"Report.{name}": getattr(Report, name) for name in vars(Report) if not name.startswith("_")}
-    named = {each.__name__: each for each in (audit, score, readout, trace, snapshots, study, Report)}
+    named = {
+        each.__name__: each for each in (audit, score, readout, monitor, trace, snapshots, study, Report)
+    }
     return named | members | {"InputError": InputError}
 
 

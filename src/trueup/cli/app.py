@@ -11,6 +11,7 @@ import typer
 from trueup.cli.audit import audit
 from trueup.cli.demo import demo
 from trueup.cli.explain import explain
+from trueup.cli.monitor import monitor
 from trueup.cli.readout import readout
 from trueup.cli.score import score
 from trueup.cli.signals import run_stoppably
@@ -33,6 +34,7 @@ app.command()(snapshots)
 app.command()(audit)
 app.command()(score)
 app.command()(readout)
+app.command()(monitor)
 app.command(cls=TraceCommand)(trace)
 app.command()(study)
 app.command()(explain)
