@@ -10,7 +10,8 @@ import polars as pl
 
 from trueup.data.reading.columns import Conventions, type_table, unreadable_notes
 from trueup.data.reading.layout import Layout, lay_out
-from trueup.data.reading.source import open_source
+from trueup.data.reading.raw import Raw
+from trueup.data.reading.source import Source, open_source
 from trueup.data.reading.stacking import stack_frames
 from trueup.data.table import Origin, Table, match_names
 from trueup.errors import InputError
@@ -18,6 +19,15 @@ from trueup.options.shared import ReadOptions
 from trueup.results.common import ColumnType
 
 _UNKNOWN = Conventions()
+
+
+def layouts_of(source: Source, wanted: Collection[str], scale: float | None) -> Iterator[tuple[Raw, Layout]]:
+    """Yield each batch with its layout, whose positions are those in the whole table."""
+    start = 0
+    for raw in source.batches(scale):
+        layout = lay_out(raw, source.name, wanted, at_start=not start)
+        yield raw, replace(layout, position=layout.position + start)
+        start += raw.height
 
 
 class Batches:
@@ -75,12 +85,8 @@ class Batches:
                 yield self._table(layout, note_unreadable=False)
 
     def _layouts(self, names: Collection[str]) -> Iterator[Layout]:
-        start = 0
-        for raw in self._source.batches(self._scale):
-            layout = lay_out(raw, self._source.name, [*self._wanted, *names], at_start=not start)
-            cells = pl.DataFrame([column for column in layout.cells if column.name in names])
-            yield replace(layout, cells=cells, position=layout.position + start)
-            start += raw.height
+        for _, layout in layouts_of(self._source, [*self._wanted, *names], self._scale):
+            yield replace(layout, cells=pl.DataFrame([each for each in layout.cells if each.name in names]))
 
     def _table(self, layout: Layout, note_unreadable: bool = True) -> Table:
         typed = type_table(layout.cells, self._forced, self._options, self._semicolons, self._usual)

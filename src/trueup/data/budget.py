@@ -1,0 +1,97 @@
+"""How many rows of a table an audit can hold within a budget of memory."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+
+import psutil
+
+from trueup.data.reading.source import Size
+from trueup.errors import InputError
+from trueup.options.memory import as_bytes
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_MEGABYTE = 10**6
+
+
+@dataclass(frozen=True)
+class MemoryUse:
+    """An audit's peak memory in bytes, as measured with two fits at a time. See docs/large-tables.md."""
+
+    # Python, the libraries and the searches, whose samples do not grow with the table.
+    program: int = 380 * _MEGABYTE
+    # Each row's folds, predictions and prices,
+    row: int = 550
+    # each cell as it is read, typed and encoded,
+    cell: int = 30
+    # and each byte of text.
+    text: int = 2
+    # What reading in batches and counting on disk leave in use.
+    streaming: int = 130 * _MEGABYTE
+    # A smaller sample would give intervals too wide to act on.
+    fewest_rows: int = 20_000
+    fits_at_a_time: int = 2
+
+
+USE = MemoryUse()
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The bytes that the process may use for a table of this size. An audit of the data alone `scores` no row."""
+
+    bytes: int
+    size: Size
+    scores: bool
+
+    @classmethod
+    def of(cls, asked: str | None, size: Size, scores: bool) -> "Budget":
+        return cls(_machine_memory() // 2 if asked is None else as_bytes(asked) or 0, size, scores)
+
+    @property
+    def fits(self) -> bool:
+        """Whether the whole table can be audited in memory."""
+        return self._whole <= self.bytes
+
+    @property
+    def sample_rows(self) -> int:
+        return int((self.bytes - USE.program - USE.streaming) / self._row)
+
+    @property
+    def can_sample(self) -> bool:
+        return self.sample_rows >= USE.fewest_rows
+
+    @property
+    def engine_bytes(self) -> int:
+        """What the database may use for counting. It is closed before the sample is read."""
+        return max((self.bytes - USE.program) // 2, 100 * _MEGABYTE)
+
+    @property
+    def batch_scale(self) -> float:
+        """The size of a batch, as a share of the usual one."""
+        return min(max(self.bytes / 8e9, 0.05), 0.5)
+
+    def too_small(self, asked: str) -> InputError:
+        least = min(self._whole, USE.program + USE.streaming + USE.fewest_rows * self._row)
+        return InputError(
+            f"`--memory {asked}` is too small to work in. With the program itself, an audit of this table needs at "
+            f"least {ceil(least / _MEGABYTE / 10) * 10}MB."
+        )
+
+    @property
+    def _row(self) -> float:
+        return USE.row * self.scores + USE.cell * self.size.columns + USE.text * self.size.text_bytes
+
+    @property
+    def _whole(self) -> float:
+        return USE.program + self.size.rows * self._row
+
+
+def _machine_memory() -> int:
+    """The machine's memory, or a container's limit if that is lower."""
+    limits = [int(psutil.virtual_memory().total)]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text(encoding="ascii")))
+    return min(limits)
