@@ -84,7 +84,7 @@ def test_copies_of_a_customer_add_no_certainty():
         for frame in (once, pl.concat([once] * 20))
     ]
     widths = [np.mean([each.observed.high - each.observed.low for each in own.segments]) for own in reports]
-    assert widths[1] == pytest.approx(widths[0], rel=0.15)
+    assert widths[1] == pytest.approx(widths[0], rel=0.01)
     assert not found(reports[1], "weak-segment")
 
 
@@ -125,7 +125,12 @@ def test_a_protected_column_is_kept_out_and_its_proxy_is_named(report):
     assert protected.proxies[0].roc_auc == pytest.approx(0.887, abs=0.02)
     (difference,) = protected.differences
     assert (protected.reference, difference.value) == ("male", "female")
-    assert difference.contacted.low < 0 < difference.contacted.high
+    female, male = (each.contacted.value for each in protected.groups)
+    error = np.sqrt(
+        sum(each.contacted.value * (1 - each.contacted.value) / each.rows for each in protected.groups)
+    )
+    assert difference.contacted.value == pytest.approx(female - male)
+    assert difference.contacted.high - difference.contacted.low == pytest.approx(2 * 1.96 * error, rel=0.01)
 
 
 def test_a_feature_that_looks_like_sex_gets_a_note(islands):

@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from trueup.results.segments import Weakness
 from trueup.search.group_figures import Listed
 from trueup.stats.arrays import Floats, Index, Mask
-from trueup.stats.influence import of_auc
+from trueup.stats.influence import Influence, of_auc
 from trueup.stats.ranking import Ranking, auc_error
 from trueup.stats.variance import FEW_CASES, customer_error
 
@@ -129,32 +129,43 @@ class Reference:
         if auc is None or min(_customers(group, scored.y == side) for side in (0, 1)) < FEW_CASES:
             return None
         expected, events = self.expected_auc(rows), int(scored.y.sum())
-        error = max(customer_error(auc, group.customer), auc_error(expected, events, len(group) - events))
+        error = self._error(auc, group, auc_error(expected, events, len(group) - events))
         return Shortfall(expected - auc.value, error, THRESHOLDS.auc)
 
     def _calibration(self, group: Listed, rows: Mask) -> Shortfall | None:
-        predicted, y = self.levelled[rows], group.scored.y
-        if max(min(each.sum(), (1 - each).sum()) for each in (predicted, y.astype(np.float64))) < FEW_CASES:
+        predicted, y = self.levelled[rows], group.scored.y.astype(np.float64)
+        if (
+            max(min(each.sum(), (1 - each).sum()) for each in (predicted, y))
+            < FEW_CASES * self._design_effect
+        ):
             return None
         gap, share = group.mean(y - predicted), group.weight / group.weight.sum()
-        error = max(
-            customer_error(gap, group.customer), float(np.sqrt(share**2 @ (predicted * (1 - predicted))))
-        )
+        error = self._error(gap, group, float(np.sqrt(share**2 @ (predicted * (1 - predicted)))))
         return Shortfall(abs(gap.value), error, self.least_gap(float(share @ predicted)))
 
     def _money(self, group: Listed, rows: Mask) -> Shortfall | None:
         if group.gain is None or group.outlay is None or _customers(group, group.gain < 0) < FEW_CASES:
             return None
-        # A group in which few were saved shows too little spread, so that of all contacts is the least that is assumed.
         gain, share = group.mean(group.gain), group.weight / group.weight.sum()
-        error = max(
-            customer_error(gain, group.customer),
-            self.gain_spread * float(np.linalg.norm(share * group.outlay)),
-        )
+        error = self._error(gain, group, self._gain_spread * float(np.linalg.norm(share * group.outlay)))
         return Shortfall(-gain.value, error, THRESHOLDS.share_of_outlay * group.mean(group.outlay).value)
 
+    def _error(self, figure: Influence, group: Listed, if_sound: float) -> float:
+        """The standard error between the group's customers, and at least the one that a sound group would have.
+
+        A small group that looks weak by chance often shows too little spread. `if_sound` is for independent rows.
+        """
+        return max(customer_error(figure, group.customer), if_sound * float(np.sqrt(self._design_effect)))
+
     @cached_property
-    def gain_spread(self) -> float:
+    def _design_effect(self) -> float:
+        """How many rows of the whole table tell as much as one independent row would."""
+        residual = self.rows.mean(self.rows.scored.y - self.levelled)
+        by_row = float(residual.terms @ residual.terms)
+        return max(customer_error(residual, self.rows.customer) ** 2 / by_row, 1.0) if by_row else 1.0
+
+    @cached_property
+    def _gain_spread(self) -> float:
         """The standard deviation of a contact's gain over its cost, if the contacts only just paid for themselves."""
         caught = float(self.rows.contact @ self.rows.scored.y) / max(float(self.rows.contact.sum()), 1.0)
         return float(np.sqrt((1 - caught) / caught)) if caught else 0.0

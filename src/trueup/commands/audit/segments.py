@@ -53,18 +53,19 @@ class _Groups:
 
     @cached_property
     def sample(self) -> Mask:
-        most = min(max(_MOST_CELLS // max(len(self.table.unsuspected), 1), _LEAST_ROWS), 2 * MOST_ROWS)
+        most = min(max(_MOST_CELLS // max(len(self.table.columns), 1), _LEAST_ROWS), 2 * MOST_ROWS)
         taken = np.zeros(len(self.listed), dtype=bool)
         taken[sample_rows(np.arange(len(taken)), most, self.seed, self.listed.customer)] = True
         return taken
 
     @cached_property
     def cuts(self) -> dict[str, Cut]:
-        """A column that may leak would define groups by their outcome, so it has none."""
-        rows = self.position[self.sample]
+        """Every feature, and every column of `--by`, since any of them may explain why a group's AUC is low."""
+        inputs, rows = self.table.inputs, self.position[self.sample]
+        asked = (grouping_feature(inputs.table, name) for name in inputs.by if name not in self.table.columns)
         return {
             each.name: cut(each, rows, self.gate, _SEARCHED_RANGES, _SEARCHED_LEVELS)
-            for each in self.table.features.only(self.table.unsuspected)
+            for each in (*self.table.features.only(self.table.columns), *asked)
         }
 
     @cached_property
@@ -92,7 +93,9 @@ class _Groups:
 
     def searched(self) -> tuple[list[Segment], int]:
         """The weak groups that the search confirms, and how many groups it tried."""
-        search = find_weak_groups(self.reference, list(self.cuts.values()), self.cells, self.seed)
+        # A column that may leak would define groups by their outcome.
+        cuts = [self.cuts[name] for name in self.table.unsuspected]
+        search = find_weak_groups(self.reference, cuts, self.cells, self.seed)
         found = []
         for group in search.found:
             held = [each.holds(self.cuts[each.column].cells(self.position)) for each in group.conditions]
@@ -110,16 +113,10 @@ class _Groups:
         largest = by_size[0][0] if groups else None
         # Two groups are each other's rest.
         sought = by_size[-1:] if len(groups) == 2 else by_size[:_MOST_PROXY_GROUPS]
-        rows = self.position[self.sample]
-        features = self.table.features.only(self.table.columns)
-        cells = {
-            each.name: cut(each, rows, self.gate, _SEARCHED_RANGES, MOST_GROUPS).cells(rows)
-            for each in features
-        }
+        features = self.table.features.only(self.table.columns)[self.position[self.sample]]
+        cells = {name: self.cells[name] for name in features.names}
         members = {each.values[0]: own[self.sample] for each, own in sought}
-        proxies, joint = find_proxies(
-            features[rows], cells, members, self.listed.customer[self.sample], self.seed
-        )
+        proxies, joint = find_proxies(features, cells, members, self.listed.customer[self.sample], self.seed)
         return ProtectedColumn(
             column=name,
             groups=tuple(each for each, _ in groups),
