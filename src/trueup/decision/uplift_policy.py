@@ -1,21 +1,16 @@
 """Saves, loads and verifies the policy of `uplift`, and predicts with its models."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 import numpy as np
-import polars as pl
 
-from trueup.data import limits
 from trueup.data.encoding import encode
-from trueup.data.features import Features, Number, feature_of
+from trueup.data.features import Features
 from trueup.data.table import Table
 from trueup.decision.effects import Predicted
-from trueup.decision.policy import TOLERANCE, _probe_rows
+from trueup.decision.policy import TOLERANCE, check_fill, checksum, probe_features, probe_rows
 from trueup.decision.prices import amounts_of
 from trueup.errors import InputError
 from trueup.options.shared import CampaignOptions
@@ -65,13 +60,13 @@ def offer_prices(
 
 def finish_uplift_policy(policy: UpliftPolicy) -> UpliftPolicy:
     """Return the policy with its probes and its checksum, which `parse_uplift_policy` uses to detect damage."""
-    rows = _probe_rows(policy.encoding)
+    rows = probe_rows(policy.encoding)
     probes = tuple(
         UpliftProbe(cells, risk, tuple(effects))
         for cells, (risk, *effects) in zip(rows, _probed(policy, rows).tolist(), strict=True)
     )
     policy = msgspec.structs.replace(policy, probes=probes)
-    return msgspec.structs.replace(policy, checksum=_checksum(uplift_policy_json(policy)))
+    return msgspec.structs.replace(policy, checksum=checksum(uplift_policy_json(policy), _CHECKSUM_FIELDS))
 
 
 def uplift_policy_json(policy: UpliftPolicy) -> str:
@@ -100,8 +95,10 @@ def parse_uplift_policy(text: str, name: str) -> UpliftPolicy:
         raise InputError(f"{name} has format version {version}, and this trueup reads {FORMAT}. {advice}")
     try:
         policy = msgspec.convert(content, UpliftPolicy)
-        if policy.checksum != _checksum(text):
-            raise InputError("its models or its arms were changed after it was saved")
+        if policy.checksum != checksum(text, _CHECKSUM_FIELDS):
+            raise InputError("its models were changed after it was saved")
+        if policy.arms != tuple(each.arm for each in policy.models.effects):
+            raise InputError("its offers are not those of its models")
         _check_editable_fields(policy)
     except (msgspec.ValidationError, InputError) as error:
         raise InputError(
@@ -118,14 +115,6 @@ def parse_uplift_policy(text: str, name: str) -> UpliftPolicy:
     return policy
 
 
-def _checksum(text: str) -> str:
-    """The SHA-256 of the values that decide an effect. Reformatting the JSON does not change it."""
-    content: dict[str, Any] = json.loads(text, parse_int=float)
-    arms = [offer["arm"] for offer in content["offers"]]
-    covered = json.dumps([arms, *(content.get(field) for field in _CHECKSUM_FIELDS)], sort_keys=True)
-    return hashlib.sha256(covered.encode()).hexdigest()
-
-
 def _check_editable_fields(policy: UpliftPolicy) -> None:
     """Validate the amounts, the limits and the rule, which the checksum does not cover."""
     CampaignOptions(capacity=policy.capacity)
@@ -138,19 +127,11 @@ def _check_editable_fields(policy: UpliftPolicy) -> None:
     if policy.value is None and any(offer.cost is not None for offer in policy.offers):
         raise InputError("it has a cost for an offer, but no value")
     for amount in (policy.value, *(offer.cost for offer in policy.offers)):
-        if amount is not None and not 0 <= amount.fill <= limits.AMOUNT:
-            raise InputError(
-                f"the `fill` of `{amount.expression}` is not an amount from 0 to {limits.AMOUNT:g}"
-            )
+        check_fill(amount)
 
 
 def _probed(policy: UpliftPolicy, rows: list[tuple[float | str | None, ...]]) -> Floats:
     """For each of these synthetic rows, the risk and then each arm's effect under the rule `uplift`."""
-    features = Features({}, len(rows))
-    for column, cells in zip(policy.columns, zip(*rows, strict=True), strict=True):
-        if column.type in ("number", "date"):
-            features = features.replacing(Number(column.name, np.array(cells, dtype=np.float64)))
-        else:
-            features = features.replacing(feature_of(pl.Series(column.name, cells, pl.String), "category"))
+    features = probe_features(policy.columns, rows)
     predicted = Predicted(policy.models, encode(policy.encoding, features).values)
     return np.column_stack([predicted.risk, predicted.uplift])

@@ -29,6 +29,7 @@ class EffectModel(Record, frozen=True, kw_only=True):
     function of the encoded columns, followed by b.
     """
 
+    arm: str = ""
     average: float
     save_rate: float
     constant: float
@@ -64,7 +65,7 @@ class UpliftPolicy(Record, frozen=True, kw_only=True):
 
     `offers` and `models.effects` have the same order. `rule` is the recommended rule, and `offer_for_everyone` is the
     arm of the rule `everyone`. Without a `value`, a gain is events prevented. `audited.base_rate` is the event's rate
-    in the control arm. `checksum` covers the columns, the encoding, the models, the arms' names and the probes. The
+    in the control arm. `checksum` covers the columns, the encoding, the models and the probes. The
     value, the costs, the capacity, the budget and the rule may be edited.
     """
 

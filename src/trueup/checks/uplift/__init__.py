@@ -1,0 +1,1 @@
+"""Checks of a randomised campaign's table, from which `uplift` learns."""

@@ -1,0 +1,1 @@
+"""The protocol of `trueup uplift`."""

@@ -1,0 +1,107 @@
+"""The verdict of `uplift` in words: any doubt, the rule to use, what uplift adds, and whom a contact harms."""
+
+from collections.abc import Iterator
+
+from trueup.results import uplift_phrases as phrases
+from trueup.results.common import Estimate
+from trueup.results.uplift import UpliftReport
+from trueup.results.uplift_policy import UpliftRule
+from trueup.text import capitalised, named, percent
+
+_MOST_DOUBTS, _MOST_GROUPS = 2, 2
+_ADVICE: dict[UpliftRule, str] = {
+    "nobody": "contact nobody",
+    "everyone": "contact everyone",
+    "value-only": "target by value alone",
+    "risk": "target by risk",
+    "uplift": "target by uplift",
+}
+
+
+def verdict(report: UpliftReport) -> str:
+    advice = _advice(report)
+    opening = [f"{capitalised(advice)}."]
+    if report.doubts:
+        subject = "result" if any(each.about == "score" for each in report.doubts) else "money"
+        reasons = [each.reason for each in sorted(report.doubts, key=lambda each: each.about != "score")]
+        opening = [
+            f"The {subject} is doubtful: {'; '.join(reasons[:_MOST_DOUBTS])}.",
+            f"If it holds, {advice}.",
+        ]
+    return " ".join([*opening, *_gain(report), *_advantage(report), *_harm(report)])
+
+
+def _advice(report: UpliftReport) -> str:
+    found = report.uplift
+    if found.recommended == "nobody" and _is_undecided(report):
+        return "contact nobody for now: this campaign does not show that any contact pays"
+    if found.recommended == "everyone" and len(found.arms) > 1:
+        return f"give everyone `{found.offer_for_everyone}`"
+    if phrases.rule_words(report, found.recommended) != phrases.RULE_WORDS[found.recommended]:
+        return "contact customers at random: no way of choosing them was shown to do better"
+    return _ADVICE[found.recommended]
+
+
+def _is_undecided(report: UpliftReport) -> bool:
+    """Whether some rule that contacts customers may still gain."""
+    return any((each.gain_per_1000.high or 0) > 0 for each in report.uplift.rules.values())
+
+
+def _with_interval(report: UpliftReport, gain: Estimate) -> str:
+    return f"(95% interval {phrases.span(report, gain)})"
+
+
+def _gain(report: UpliftReport) -> Iterator[str]:
+    found = report.uplift
+    if found.recommended == "nobody":
+        if all((each.low or 0) <= 0 <= (each.high or 0) for each in found.effects.values()):
+            smallest = min(each.detectable_effect or 0 for each in found.arms)
+            yield (
+                "No arm changed the event rate by more than chance would, and an effect below "
+                f"{phrases.in_points(smallest)} points could have been missed."
+            )
+        elif helpful := [name for name, each in found.effects.items() if (each.low or 0) > 0]:
+            yield f"The event rate fell under {named(helpful)}, but no rule gained more than it cost."
+        return
+    rule = found.rules[found.recommended]
+    gain = rule.gain_per_1000
+    reach = (
+        "That"
+        if found.recommended == "everyone"
+        else f"That contacts {percent(rule.contacted)} of customers, and"
+    )
+    size = phrases.amount(report, gain.value)
+    brings = f"prevents {size} events" if found.value is None else f"gains {size}"
+    doubt = ", which may be zero" * ((gain.low or 0) <= 0)
+    yield f"{reach} {brings} per 1,000 customers {_with_interval(report, gain)}{doubt}."
+
+
+def _advantage(report: UpliftReport) -> Iterator[str]:
+    found = report.uplift
+    advantage, other = found.advantage, phrases.rule_words(report, found.best_other)
+    size, interval = phrases.amount(report, advantage.value), _with_interval(report, advantage)
+    if found.recommended == "uplift":
+        yield f"It is {size} more than the best other rule, {other} {interval}."
+    elif (advantage.high or 0) < 0:
+        yield f"Targeting by uplift did worse than {other}: the difference is {size} {interval}."
+    elif found.needed is None:
+        yield f"Targeting by uplift found nothing to add to {other}."
+    else:
+        events = " events" * (found.value is None)
+        yield (
+            f"Targeting by uplift has not been shown to beat {other}: the difference is {size}{events} per 1,000 "
+            f"{interval}. A campaign of about {found.needed.customers:,} customers would detect an advantage of "
+            f"{phrases.amount(report, found.needed.advantage_per_1000)}."
+        )
+
+
+def _harm(report: UpliftReport) -> Iterator[str]:
+    found = report.uplift
+    for arm in found.arms:
+        if (found.effects[arm.name].high or 0) < 0:
+            yield (
+                f"On average the arm `{arm.name}` does harm: it raises the event rate from "
+                f"{phrases.rate(found.control.rate)} to {phrases.rate(arm.rate)}."
+            )
+    for group in found.harmed[:_MOST_GROUPS]:
+        yield phrases.group_sentence(group, report.data.rows)
