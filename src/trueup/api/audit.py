@@ -58,6 +58,7 @@ def audit(
     query: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    memory: str | None = None,
     scheduler: str | None = None,
     out: str | PathLike[str] | None = None,
     config: str | PathLike[str] | None = None,
@@ -119,6 +120,8 @@ def audit(
         query: The SQL query, if the table is a database URL.
         seed: The random seed, from 0 to 2**31 - 1. The same seed gives the same report.
         jobs: The number of cores to use. None or -1 means all.
+        memory: The memory to use, such as "4GB". A larger table is counted on disk, and the models are fitted on a
+            weighted sample. By default a file may use half of the machine's memory, and a frame is never sampled.
         scheduler: The address of a Dask scheduler on which to fit the models.
         out: A folder in which to save the report's files.
         config: The path of a config file, as for `--config`. An argument that you give wins over the file.

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from trueup.checks.whole_table import WholeTable
 from trueup.data.dataset import Dataset
 from trueup.data.features import Features, Number
 from trueup.data.periods import Clock
@@ -24,7 +25,7 @@ from trueup.results.decision import Decision
 from trueup.results.segments import ProtectedColumn, Segment
 from trueup.search.ablation import AblationRunner, AucEffect
 from trueup.search.contamination import auc_estimate
-from trueup.search.duplicates import Duplicates
+from trueup.search.duplicates import Duplicates, Repeats
 from trueup.search.groups import Grouping
 from trueup.search.leaks import Leaks
 from trueup.search.order import Ordering
@@ -53,6 +54,7 @@ class AuditInput(Dataset):
         weight: How many customers each row stands for, where the table is a sample.
         treated: How many rows were left out because their customers had been contacted.
         test: The user's own test set, under `--test`. No other attribute holds any of its rows.
+        whole: The table on disk, if it does not fit in memory. Every other attribute is then of a sample of it.
     """
 
     options: AuditOptions
@@ -66,6 +68,13 @@ class AuditInput(Dataset):
     weight: Floats | None
     treated: int
     test: "HoldoutTable | None" = None
+    whole: WholeTable | None = None
+
+    @property
+    def class_sizes(self) -> tuple[int, int]:
+        """The negative and the positive rows of the whole table, also where only a sample is in memory."""
+        positives = int(self.y.sum())
+        return (len(self.y) - positives, positives) if self.whole is None else self.whole.class_sizes
 
     @property
     def with_test(self) -> "AuditInput":
@@ -216,6 +225,11 @@ class TableFacts:
     dependence: tuple[DependenceStep, ...]
     snapshots: Snapshots
     holdout: HoldoutFacts | None = None
+
+    @property
+    def repeats(self) -> Repeats | None:
+        """The equal rows of the whole table, also where only a sample is in memory."""
+        return self.copies.repeats if self.inputs.whole is None else self.inputs.whole.repeats
 
     @property
     def features(self) -> Features:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from trueup.errors import InputError
 from trueup.options.declaration import Flag, Panel
+from trueup.options.memory import MemoryOptions
 from trueup.options.shared import (
     MODEL_NAMES,
     ClusterOptions,
@@ -52,6 +53,7 @@ class AuditOptions(
     CostOptions,
     CurrencyOptions,
     FolderOptions,
+    MemoryOptions,
     ClusterOptions,
 ):
     """The options of `audit`."""

@@ -66,11 +66,29 @@ class HoldoutFile(Record, frozen=True, kw_only=True):
     roc_auc_unshared: float | None = None
 
 
+class Sample(Record, frozen=True, kw_only=True):
+    """The sample of a table that did not fit in `memory` bytes. The folds were made of its `training_rows`.
+
+    The rows of one `customer` were drawn together: with `rare_chance` if any is of the rarer class, and otherwise with
+    `other_chance`. `checks` saw only the sample, for all or part of their test.
+    """
+
+    rows: int
+    positives: int
+    training_rows: int
+    customer: str | None
+    rare_chance: float
+    other_chance: float
+    memory: int
+    checks: tuple[str, ...]
+
+
 class SplitProtocol(Record, frozen=True, kw_only=True):
     """How the rows were split. `steps` is the order in which the chosen recipe ran.
 
     `gap_rows` came before the holdout, but their outcomes were not yet final then, so nothing learnt from them.
     `test_file` is set if the holdout is the user's own test set. `split` then describes the folds alone.
+    `sample` is set if the table did not fit in memory. The other counts are then those of the whole table.
     """
 
     split: Literal["stratified", "grouped", "time"]
@@ -83,6 +101,7 @@ class SplitProtocol(Record, frozen=True, kw_only=True):
     steps: tuple[str, ...]
     notes: tuple[str, ...]
     test_file: HoldoutFile | None = None
+    sample: Sample | None = None
 
 
 class Metric(Estimate, frozen=True):

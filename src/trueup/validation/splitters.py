@@ -148,12 +148,13 @@ class Forward:
     """Splits that train on earlier rows and test on later ones. Rows with the same time stay together.
 
     `label_final_at` is when each row's outcome became final. If it is given, a row is trained on only if its outcome
-    was final when the test period began.
+    was final when the test period began. `holdout_start` is given where the rows are a sample of a larger table.
     """
 
     times: Floats
     label_final_at: Floats | None = None
     groups: Index | None = None
+    holdout_start: float | None = None
 
     def repeated(self, repeats: int) -> Forward:
         """This splitter unchanged, because folds in time order have nothing random to repeat."""
@@ -162,6 +163,7 @@ class Forward:
     def holdout(self, y: Labels, seed: int) -> Split:
         """Split the whole table into training data and a holdout of the latest fifth of the rows."""
         starts = _starts(self.times, np.array([1 - HOLDOUT_SHARE]))
+        starts = starts if self.holdout_start is None else [self.holdout_start]
         if not starts:
             raise InputError("Every row has the same time, so there is no later period to test on.")
         split = self._split(np.arange(len(y)), starts[0], np.inf)

@@ -15,7 +15,7 @@ class ClassRatio(Evidence, frozen=True):
 
 
 def _test(facts: TableFacts) -> Outcome:
-    rows, positives = len(facts.y), int(facts.y.sum())
+    rows, positives = sum(facts.inputs.class_sizes), facts.inputs.class_sizes[1]
     commoner = max(positives, rows - positives)
     ratio = commoner / (rows - commoner)
     if ratio < _UNEVEN:

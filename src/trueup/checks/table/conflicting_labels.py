@@ -13,7 +13,7 @@ class LabelConflicts(Evidence, frozen=True):
 
 
 def _test(facts: TableFacts) -> Outcome:
-    repeats = facts.copies.repeats
+    repeats = facts.repeats
     if repeats is None:
         return NotApplicable("There are no features to compare.")
     if not repeats.conflicting:

@@ -46,13 +46,13 @@ _BASES = {
 
 
 def _test(facts: TableFacts) -> Outcome:
-    copies, repeats = facts.copies, facts.copies.repeats
+    copies, repeats, rows = facts.copies, facts.repeats, sum(facts.inputs.class_sizes)
     if repeats is None:
         return NotApplicable("There are no features to compare.")
     if not repeats.same_features and not copies.are_copies:
         return Passed("No two rows have the same features.")
     gap = next((each for each in facts.split_inflations if each.kind == "copies"), None)
-    many = repeats.same_features > THRESHOLDS.many * len(facts.y)
+    many = repeats.same_features > THRESHOLDS.many * rows
     # With no model to give their risk, many repeats that almost never conflict are most likely copies.
     likely = copies.are_copies or (
         copies.are_copies is None and repeats.conflicting <= THRESHOLDS.conflicts * repeats.exact
@@ -70,7 +70,7 @@ def _test(facts: TableFacts) -> Outcome:
                 exact=repeats.exact,
                 same_features=repeats.same_features,
                 near=copies.near,
-                distinct=len(facts.y) - repeats.same_features,
+                distinct=rows - repeats.same_features,
                 most_copies=repeats.most_copies,
                 copies=copies.are_copies,
                 agreement=copies.agreement.observed if copies.agreement else None,

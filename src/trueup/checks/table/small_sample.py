@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from trueup.checks.base import Check, Evidence, Outcome, Passed
 from trueup.checks.facts import TableFacts
 from trueup.results.common import Doubt, Finding
@@ -33,7 +31,7 @@ class ClassSizes(Evidence, frozen=True):
 
 
 def _test(facts: TableFacts) -> Outcome:
-    negatives, positives = map(int, np.bincount(facts.y, minlength=2))
+    negatives, positives = facts.inputs.class_sizes
     fewest = count(min(positives, negatives), "positive" if positives <= negatives else "negative")
     if min(positives, negatives) >= THRESHOLDS.note:
         return Passed(f"The rarer class has {fewest}.")

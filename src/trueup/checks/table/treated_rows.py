@@ -19,7 +19,7 @@ def _test(facts: TableFacts) -> Outcome:
         return NotApplicable("No `--treated` column was named.")
     if not treated:
         return Passed(f"`{column}` marks nobody as contacted.")
-    share = treated / (treated + len(facts.y))
+    share = treated / (treated + sum(facts.inputs.class_sizes))
     return [
         CHECK.finding(
             "warning",

@@ -42,12 +42,12 @@ def data(inputs: AuditInput, facts: TableFacts) -> Data:
 
 
 def _population(inputs: AuditInput) -> list[str]:
-    if inputs.weight is None:
+    if inputs.column("weight") is None and inputs.options.base_rate is None:
         return []
     how = (
         "`--base-rate`" if inputs.column("weight") is None else f"the weights in `{inputs.column('weight')}`"
     )
-    rate = float(np.average(inputs.y, weights=inputs.weight))
+    rate = inputs.whole.base_rate if inputs.whole else float(np.average(inputs.y, weights=inputs.weight))
     return [f"By {how}, every figure is for a population with a base rate of {percent(rate)}."]
 
 
@@ -58,7 +58,8 @@ def protocol(facts: TableFacts, plan: HoldoutPlan, scoring: Scoring | None) -> S
     notes = [] if scoring is None else list(scoring.notes)
     if inputs.test is not None:
         notes += _about_the_test_set(inputs.test)
-    if gap := len(inputs.with_test.y) - len(split.train) - len(split.test):
+    gap = len(inputs.with_test.y) - len(split.train) - len(split.test)
+    if gap and inputs.whole is None:
         notes.append(
             f"A gap of one horizon ({count(gap, 'row')}) lies before the holdout, as before each fold."
         )
@@ -75,7 +76,8 @@ def protocol(facts: TableFacts, plan: HoldoutPlan, scoring: Scoring | None) -> S
         notes.append("The holdout has one class only, so it has no AUC or average precision.")
     if inputs.trains and len(split.train) > MOST_ROWS:
         notes.append(
-            f"Searches and effects used samples of the rows (effects: {count(MOST_ROWS, 'row')}). Counts are exact."
+            f"Searches and effects used samples of the rows (effects: {count(MOST_ROWS, 'row')})."
+            + " Counts are exact." * (inputs.whole is None)
         )
     return SplitProtocol(
         split="time"

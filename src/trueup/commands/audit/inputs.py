@@ -30,24 +30,26 @@ from trueup.text import count
 _LONG = 100_000
 
 
-def open_input(source: object, options: AuditOptions, test: object = None, trains: bool = True) -> AuditInput:
+def open_input(
+    source: object, options: AuditOptions, test: object = None, trains: bool = True, until: float = -np.inf
+) -> AuditInput:
     """Open a file, a database query or a frame for an audit with these options, and any `test` set of the user's.
 
-    `trains` says whether the audit will fit classifiers.
+    `trains` says whether the audit will fit classifiers. For a sample, `until` is the last time of its table.
     """
     table = read_table(source, options, wanted=[options.target])
-    roles = find_roles(table, _asked_roles(options))
+    roles = find_roles(table, asked_roles(options))
     time = ROW_ORDER if options.time == ROW_ORDER else column_with(roles, "time")
     priced = cost_columns(options, table)
     second = None if test is None else read_test_set(test, table, roles, priced, options)
     with about_the_test_set():
-        until = -np.inf if second is None else programme.last_time(second.table, time, options)
+        until = until if second is None else programme.last_time(second.table, time, options)
     dataset = open_dataset(
         table,
         roles,
         options.positive,
         amounts=priced,
-        select_rows=lambda labelled: _usable_rows(labelled, roles, time, options, until),
+        select_rows=lambda labelled: usable_rows(labelled, roles, time, options, until),
     )
     _check_sizes(dataset, options.data_only)
     for flag, names in (("--by", options.by), ("--protected", options.protected)):
@@ -88,7 +90,7 @@ def _holdout_table(
     """Label the test set as the training table is, leave out the same kinds of rows, and put it after that table."""
     read, target, roles = second.table, training.target, training.roles
     label = match_label(read, target, training.label)
-    table = _usable_rows(read.keep(label.known, f"blank `{target}`"), roles, time, options, until)
+    table = usable_rows(read.keep(label.known, f"blank `{target}`"), roles, time, options, until)
     y = label.y[np.searchsorted(read.position, table.position)]
     own_weight = programme.population_weights(table, y, training.column("weight"), options.base_rate)
     whole = stacked(training.table, table, own_type(roles))
@@ -128,7 +130,8 @@ def _with_options(
     )
 
 
-def _asked_roles(options: AuditOptions) -> list[tuple[str | None, Role]]:
+def asked_roles(options: AuditOptions) -> list[tuple[str | None, Role]]:
+    """Each column that an option names, with its role."""
     return [
         (options.target, "target"),
         *((name, "predictions") for name in options.predictions),
@@ -141,7 +144,7 @@ def _asked_roles(options: AuditOptions) -> list[tuple[str | None, Role]]:
     ]
 
 
-def _usable_rows(
+def usable_rows(
     table: Table, roles: Mapping[str, Role], time: str | None, options: AuditOptions, until: float
 ) -> Table:
     """The rows that have every value that the options need, a final outcome, and no contact by a campaign."""

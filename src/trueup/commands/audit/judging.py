@@ -8,6 +8,7 @@ import msgspec
 
 from trueup.checks.facts import AuditInput, ModelFacts, TableFacts
 from trueup.checks.gate import gate_of
+from trueup.commands.audit.large.holdout import WholeHoldout, score_whole_holdout
 from trueup.commands.audit.scoring import Scoring
 from trueup.decision.comparison import Contender
 from trueup.decision.decide import Decided, decide, describe_unpriced
@@ -53,10 +54,12 @@ def judge(
 ) -> Judged:
     """Choose the contact rule on the folds, and only then measure it and the scores on the holdout."""
     inputs, calibrated = table.inputs, own.calibrated
+    whole = None if inputs.whole is None else score_whole_holdout(table, scoring, costs, executor.progress)
+    scoring = scoring if whole is None else replace(scoring, holdout=whole.scored)
     holdout = calibrated.apply(scoring.holdout)
     metrics = measure(calibrated.folds, holdout)
     lift = has_lift(metrics.roc_auc)
-    decided = _decide(table, calibrated, scoring, costs, lift, executor)
+    decided = _decide(table, calibrated, scoring, whole, costs, lift, executor)
     facts = ModelFacts(
         table=table,
         folds=calibrated.folds,
@@ -104,18 +107,21 @@ def _decide(
     table: TableFacts,
     calibrated: Calibrated,
     scoring: Scoring,
+    whole: WholeHoldout | None,
     costs: Costs | None,
     lift: bool,
     executor: Executor,
 ) -> Decided:
     """Choose and price the contact rule. Without costs there is no rule, and only the curves are given."""
     inputs, holdout, capacity = table.inputs, calibrated.apply(scoring.holdout), _capacity(table.inputs)
+    capacity = capacity if whole is None else whole.capacity(capacity)
     if costs is None:
         return describe_unpriced(calibrated, holdout, capacity)
     prices, amounts = prices_of(costs, inputs.table, table.training)
     assumptions = assumptions_of(prices, amounts, calibrated.folds.pooled().base_rate)
     if inputs.test is not None:
         prices, _ = prices_of(costs, inputs.test.both.table, table.training)
+    prices = prices if whole is None else whole.prices(prices)
     with executor.threads() as threads:
         groups = threads.submit(what_if, calibrated.folds, prices, capacity, lift, gate_of(table).keys)
         decided = threads.submit(

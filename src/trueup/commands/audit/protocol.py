@@ -16,8 +16,10 @@ from trueup.commands.audit.checklist import checklist
 from trueup.commands.audit.holdout import HoldoutPlan, plan_holdout
 from trueup.commands.audit.holdout_file import require_columns, stacked_frames
 from trueup.commands.audit.holdout_survey import with_holdout
-from trueup.commands.audit.inputs import open_input, with_limited_weights
+from trueup.commands.audit.inputs import with_limited_weights
 from trueup.commands.audit.judging import contender, judge, marked
+from trueup.commands.audit.large.opening import open_within_budget
+from trueup.commands.audit.large.reporting import for_whole_table, with_exact_counts
 from trueup.commands.audit.policy import build_policy
 from trueup.commands.audit.privacy import cleared
 from trueup.commands.audit.scoring import Scoring, explained, fold_splits, given_scores, train, validate
@@ -59,14 +61,18 @@ def audit(
     models = requested_models(options, estimators)
     executor.progress("Reading the table")
     test = options.test if test is None else test
-    inputs = open_input(source, options, test, trains=bool(models) and not options.data_only)
+    trains = bool(models) and not options.data_only
     # One thread for each fit makes the sums, and so the report, the same for any number of workers.
-    with threadpool_limits(1), warnings.catch_warnings():
+    with (
+        open_within_budget(source, options, test, trains, bool(estimators), executor) as inputs,
+        threadpool_limits(1),
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore")
         plan = plan_holdout(inputs, executor)
         inputs = with_limited_weights(inputs, plan.split.train)
         costs = learn_costs(options, inputs.table, plan.split.train)
-        facts = survey(inputs, plan, executor)
+        facts = with_exact_counts(survey(inputs, plan, executor))
         if options.data_only:
             return Audit(_report(inputs, plan, with_holdout(facts, None, executor), None, None, None), None)
         candidates = []
@@ -203,5 +209,5 @@ def _report(
             protected=judged.segments.protected,
             has_lift=judged.has_lift,
         )
-    report = with_verdict(report)
+    report = with_verdict(for_whole_table(report, facts, plan.split.test))
     return cleared(msgspec.structs.replace(report, checklist=checklist(report, facts.redundancy)), facts)

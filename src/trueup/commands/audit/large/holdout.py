@@ -1,0 +1,197 @@
+"""Score and price every row of a large table's holdout, one batch at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from trueup.checks.facts import TableFacts
+from trueup.checks.whole_table import WholeTable
+from trueup.commands.audit.large.keys import customer_key
+from trueup.commands.audit.scoring import Scoring
+from trueup.data.features import Features
+from trueup.data.score_column import raw_probability
+from trueup.data.table import Table
+from trueup.decision.prices import Prices, cost_columns, prices_of
+from trueup.decision.rules import Capacity
+from trueup.errors import InputError
+from trueup.progress import Progress
+from trueup.results.policy import Costs
+from trueup.stats.arrays import Floats, Index, Mask
+from trueup.stats.dominance import THRESHOLDS
+from trueup.validation.folds import Scored
+from trueup.validation.loop import Fit
+from trueup.validation.splitters import FOLDS, scatter
+
+# The width of the first bins in which rows are merged, in log-odds. The bins of amounts are wider, in logarithms.
+_FIRST_WIDTH, _WIDER_FOR_AMOUNTS = 2.0**-16, 8
+_AMOUNTS = ("weight", "value", "offer", "incentive")
+
+
+@dataclass(frozen=True)
+class WholeHoldout:
+    """The scored holdout. Its positions continue those of the sample, as do its prices and periods."""
+
+    scored: Scored
+    rows: pl.DataFrame
+
+    def prices(self, sample: Prices) -> Prices:
+        def joined(own: Floats, name: str) -> Floats:
+            return np.append(own, self.rows[name].to_numpy())
+
+        incentive = None if sample.incentive is None else joined(sample.incentive, "incentive")
+        return replace(
+            sample,
+            value=joined(sample.value, "value"),
+            offer=joined(sample.offer, "offer"),
+            incentive=incentive,
+        )
+
+    def capacity(self, sample: Capacity | None) -> Capacity | None:
+        if sample is None or sample.period is None:
+            return sample
+        return replace(sample, period=np.append(sample.period, self.rows["period"].to_numpy()))
+
+
+def holdout_keys(facts: TableFacts, held: Index) -> Iterator[tuple[pl.DataFrame, Mask, Mask]]:
+    """Yield each batch's keys, which of its rows are in the holdout, and which are in the gap before it.
+
+    `held` is the sample's holdout. Unless it is a period, the whole holdout has those
+    rows, their groups and copies, and a fifth of the rest, but never a group or a copy of a row that was trained on.
+    """
+    inputs, whole = facts.inputs, _whole(facts)
+    by_features = facts.copies.together is not None or facts.copies.are_copies is None
+    # For each key of a row that ties it to others, the same key of the sample's rows.
+    ties = {"position": "position"}
+    ties |= {"features": "features"} if by_features and whole.repeats and whole.repeats.same_features else {}
+    ties |= {} if inputs.groups is None else {customer_key(0): "customer"}
+    sides = [
+        {
+            key: np.unique(whole.draw.keys[own].gather(rows).drop_nulls().to_numpy())
+            for key, own in ties.items()
+        }
+        for rows in (facts.training, held)
+    ]
+    start = np.inf if whole.holdout_start is None else whole.holdout_start
+    for path in whole.keys:
+        keys = pl.read_parquet(path, glob=False)
+        if inputs.clock is not None:
+            later = (keys["time"] >= start).to_numpy()
+            yield keys, later, ~later & (keys["final"] > start).to_numpy()
+            continue
+        trained, tested = (
+            np.any([_among(keys[key], known) for key, known in side.items()], axis=0) for side in sides
+        )
+        unit = keys.select(pl.coalesce(pl.col(key).cast(pl.UInt64) for key in reversed(ties))).to_series()
+        yield keys, ~trained & (tested | (scatter(unit.to_numpy(), FOLDS) == 0)), np.zeros(len(keys), bool)
+
+
+def score_whole_holdout(
+    facts: TableFacts, scoring: Scoring, costs: Costs | None, progress: Progress
+) -> WholeHoldout:
+    """Apply the sample's model, or its reading of a column of scores, to all the holdout's rows.
+
+    If they are too many to keep, those with one label and period, and nearly equal scores and amounts, are merged.
+    """
+    inputs, whole = facts.inputs, _whole(facts)
+    periods = None if inputs.clock is None or inputs.campaigns is None else inputs.clock.periods()
+    names = {*cost_columns(inputs.options, inputs.table), *inputs.score_columns, *facts.columns}
+    pieces, width = list[pl.DataFrame](), _FIRST_WIDTH
+    for number, (keys, inside, _) in enumerate(holdout_keys(facts, scoring.holdout.position)):
+        progress("Scoring the holdout", number, len(whole.keys))
+        if not inside.any():
+            continue
+        keys, batch = keys.filter(inside), whole.stored.batch(number, names)
+        batch = _typed_as(inputs.table, batch.keep(np.isin(batch.position, keys["position"]), ""))
+        y, time = keys["y"].to_numpy(), keys["time"].to_numpy()
+        prices = None if costs is None else prices_of(costs, batch)[0]
+        amounts = {name: getattr(prices, name, None) for name in _AMOUNTS[1:]}
+        columns = {
+            "y": y,
+            "period": np.maximum(
+                np.searchsorted([] if periods is None else periods[1], time, "right") - 1, 0
+            ),
+            "raw": _raw_scores(facts, scoring, batch),
+            "weight": keys["weight"].to_numpy() * np.array(whole.class_weights)[y],
+            **{name: np.zeros(len(y)) if each is None else each for name, each in amounts.items()},
+            "rows": np.ones(len(y)),
+        }
+        pieces.append(pl.DataFrame(columns))
+        if sum(map(len, pieces)) > whole.holdout_rows:
+            # Half the room is left free, so that not every batch needs a merge.
+            while len(merged := _merged(pl.concat(pieces), width)) > whole.holdout_rows / 2 and width < 1:
+                pieces, width = [merged], 2 * width
+            pieces = [merged]
+    rows = _limited(pl.concat(pieces), facts, costs)
+    raw, weight = rows["raw"].to_numpy(), (rows["weight"] * rows["rows"]).to_numpy()
+    return WholeHoldout(
+        Scored(len(inputs.y) + np.arange(len(rows)), rows["y"].to_numpy(), raw, raw, weight), rows
+    )
+
+
+def _whole(facts: TableFacts) -> WholeTable:
+    assert facts.inputs.whole is not None
+    return facts.inputs.whole
+
+
+def _among(keys: pl.Series, known: Index) -> Mask:
+    """Whether each key is one of the sorted `known` ones. A blank is not."""
+    if not len(known):
+        return np.zeros(len(keys), dtype=bool)
+    values = keys.fill_null(0).to_numpy()
+    found = known[np.minimum(np.searchsorted(known, values), len(known) - 1)] == values
+    return np.asarray(found & keys.is_not_null().to_numpy())
+
+
+def _typed_as(sample: Table, batch: Table) -> Table:
+    """The batch with the sample's types, in which numbers that are codes have become categories."""
+    types = {name: sample.types[name] for name in batch.types}
+    codes = [name for name, kind in batch.types.items() if kind == "number" and types[name] != kind]
+    as_text = (batch.frame[name].cast(pl.Int64, strict=False).cast(pl.String) for name in codes)
+    return replace(batch, frame=batch.frame.with_columns(as_text), types=types)
+
+
+def _raw_scores(facts: TableFacts, scoring: Scoring, batch: Table) -> Floats:
+    scorer = scoring.scorer
+    if isinstance(scorer, Fit):
+        return scorer.probability(Features.of(batch, facts.columns))
+    scores = batch.frame[str(scorer.column)].to_numpy()
+    if scorer.centre is None and (scores.min() < 0 or scores.max() > 1):
+        raise InputError(
+            f"--predictions: `{scorer.column}` is between 0 and 1 in every row of the sample, but not in all of the "
+            "holdout. Correct those scores."
+        )
+    return raw_probability(scorer, scores)
+
+
+def _merged(rows: pl.DataFrame, width: float) -> pl.DataFrame:
+    """One row for each bin, with weighted means, so that the total weight and the total of each amount stay exact."""
+    raw, mass = pl.col("raw").clip(1e-300, 1 - 1e-16), pl.col("rows") * pl.col("weight")
+    bins = {
+        "raw bin": (raw / (1 - raw)).log() // width,
+        **{f"{name} bin": (pl.col(name).log() / (width * _WIDER_FOR_AMOUNTS)).floor() for name in _AMOUNTS},
+    }
+    means = [(pl.col(name) * mass).sum() / mass.sum() for name in ("raw", *_AMOUNTS[1:])]
+    merged = rows.group_by("y", "period", maintain_order=True, **bins).agg(
+        *means, pl.col("rows").sum(), weight=mass.sum() / pl.col("rows").sum()
+    )
+    return merged.select(rows.columns).with_columns(pl.col("raw").clip(0, 1))
+
+
+def _limited(rows: pl.DataFrame, facts: TableFacts, costs: Costs | None) -> pl.DataFrame:
+    """Lower the amounts that would dominate the holdout's total, by the rule of `limit_dominant`."""
+    table, weight = facts.inputs.table, facts.inputs.column("weight")
+    prices = None if costs is None else prices_of(costs, table)[0]
+    sample = {name: getattr(prices, name, None) for name in _AMOUNTS[1:]}
+    for name, own in (
+        sample | {"weight": None if weight is None else table.frame[weight].to_numpy()}
+    ).items():
+        if own is None or not len(positive := own[facts.training][own[facts.training] > 0]):
+            continue
+        usual, amounts = np.quantile(positive, 0.95, method="lower"), rows[name].to_numpy()
+        if amounts.max() >= THRESHOLDS.dominant_share * (amounts @ rows["rows"].to_numpy()):
+            rows = rows.with_columns(
+                pl.Series(name, np.where(amounts > THRESHOLDS.times_usual * usual, usual, amounts))
+            )
+    return rows

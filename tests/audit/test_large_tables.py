@@ -1,0 +1,245 @@
+"""A table past the budget of memory: exact counts, a weighted sample of whole customers, and the whole holdout."""
+
+import errno
+import tempfile
+from dataclasses import replace
+from datetime import date
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+import trueup
+from trueup.commands.audit.large import holdout, opening
+from trueup.commands.audit.large.sampling import chances
+from trueup.data import budget
+from trueup.errors import InputError
+from trueup.options.audit import AuditOptions
+from trueup.options.memory import as_bytes
+from trueup.parallel.executor import Executor
+from trueup.warehouse.engine import Engine
+
+HISTORY = {"group": "customer_id", "time": "month", "horizon": "2m", "treated": "called"}
+# With the program's own memory set to nothing, this holds a few thousand rows.
+MEMORY = "3MB"
+
+
+@pytest.fixture(autouse=True)
+def spill(monkeypatch, tmp_path):
+    """Make a small table large, and require that no temporary file outlives a test."""
+    monkeypatch.setattr(budget, "USE", replace(budget.USE, program=0, streaming=0, fewest_rows=1000))
+    monkeypatch.setattr("trueup.data.reading.frames._CELLS_A_BATCH", 300_000)
+    monkeypatch.setattr("trueup.data.stored._PREVIEW_ROWS", 2000)
+    (folder := tmp_path / "spill").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    yield
+    assert not list(folder.iterdir())
+
+
+@pytest.fixture(scope="module")
+def history():
+    """Twelve months of 2,000 customers. A few have rows after their churn, a blank label, or a contact."""
+    rng = np.random.default_rng(0)
+    size = 24_000
+    usage = np.repeat(rng.normal(size=2000), 12) + rng.normal(size=size)
+    risk = expit(-4 - 0.8 * usage)
+    table = pl.DataFrame(
+        {
+            "customer_id": np.repeat([f"C{each:05d}" for each in range(2000)], 12),
+            "usage": pl.Series(usage).set(pl.Series(rng.random(size) < 0.03), None),
+            "fee": rng.lognormal(3, 0.5, size).round(2),
+            "risk": risk,
+            "called": rng.random(size) < 0.05,
+            "churn": (rng.random(size) < risk).astype(int),
+            "month": [date(2024, each, 1) for each in range(1, 13)] * 2000,
+        }
+    )
+    stays = (pl.col("churn").cum_sum().over("customer_id") == pl.col("churn")) | (pl.col("fee") > 70)
+    return table.filter(stays).with_columns(churn=pl.when(pl.col("fee") > 6).then("churn")).sort("month")
+
+
+@pytest.fixture(scope="module")
+def folder(history, tmp_path_factory):
+    path = tmp_path_factory.mktemp("history")
+    history.write_parquet(path, partition_by="month")
+    return path
+
+
+@pytest.fixture(scope="module")
+def customers():
+    """10,000 customers, a leak, codes, and a copy of 1,000 of them under new identifiers."""
+    rng = np.random.default_rng(1)
+    usage = rng.normal(size=10_000)
+    churn = rng.random(10_000) < expit(-1 - usage)
+    table = pl.DataFrame(
+        {
+            "usage": usage,
+            "area code": rng.choice([408, 415, 510], 10_000),
+            "plan": rng.choice(["Basic", "Premium"], 10_000),
+            "reason": np.where(churn, "price", ""),
+            "churn": np.where(churn, "Yes", "No"),
+        }
+    )
+    table = pl.concat([table, table.head(1000)]).sample(fraction=1, shuffle=True, seed=0)
+    return table.with_columns(id=pl.format("K{}", pl.int_range(pl.len())))
+
+
+def found(report):
+    return {(each.check, each.severity, each.columns) for each in report.findings}
+
+
+def evidence(report, check):
+    return next(each.evidence for each in report.findings if each.check == check)
+
+
+def opened(source, **options):
+    options = AuditOptions(target="churn", memory=MEMORY, **options)
+    return opening.open_within_budget(source, options, None, True, False, Executor(1))
+
+
+def test_the_counts_and_the_holdout_are_those_of_the_audit_in_memory(folder, history, monkeypatch):
+    options = HISTORY | {
+        "predictions": "risk",
+        "value": "12 * fee",
+        "offer_cost": 5,
+        "capacity": 100,
+        "jobs": 1,
+    }
+    whole = trueup.audit(folder, "churn", **options)
+    monkeypatch.setattr(opening, "_FEWEST_HOLDOUT_ROWS", 0)
+    report = trueup.audit(folder, "churn", memory=MEMORY, **options)
+    assert whole.protocol.sample is None and report.protocol.sample.rows < report.data.rows / 4
+    for name in ("rows", "positives", "rows_read", "left_out", "columns", "notes"):
+        assert getattr(report.data, name) == getattr(whole.data, name)
+    for ours, theirs in zip(report.data.periods, whole.data.periods, strict=True):
+        assert (ours.start, ours.rows, ours.positives) == (theirs.start, theirs.rows, theirs.positives)
+        assert (ours.low, ours.high) == pytest.approx((theirs.low, theirs.high))
+    for name in ("development_rows", "sealed_rows", "gap_rows"):
+        assert getattr(report.protocol, name) == getattr(whole.protocol, name) > 0
+    for check in ("rows-after-churn", "treated-rows", "class-imbalance"):
+        assert evidence(report, check) == evidence(whole, check)
+
+    held = history.filter(pl.col("month").dt.month().is_in([9, 10]), ~pl.col("called")).drop_nulls("churn")
+    assert report.protocol.sealed_rows == len(held)
+    assert "with nearly equal rows merged" in " ".join(report.protocol.notes)
+    assert report.metrics.roc_auc.holdout == pytest.approx(
+        roc_auc_score(held["churn"], held["risk"]), abs=1e-3
+    )
+    lost = 1000 * (12 * held["fee"] * held["churn"]).mean()
+    assert report.decision.policies["nobody"].cost_per_1000.holdout == pytest.approx(lost)
+
+
+def test_a_fitted_audit_has_the_same_findings_and_says_what_saw_only_the_sample(customers, tmp_path):
+    customers.write_csv(path := tmp_path / "customers.csv")
+    whole = trueup.audit(path, "churn", model="logistic", jobs=1)
+    report = trueup.audit(path, "churn", model="logistic", jobs=1, memory=MEMORY)
+    assert found(report) == found(whole) >= {("target-leak", "error", ("reason",))}
+    repeats = evidence(report, "duplicate-rows")
+    assert (repeats["exact"], repeats["distinct"], repeats["copies"]) == (1000, 10_000, True)
+    assert report.protocol.sealed_rows == pytest.approx(11_000 / 5, rel=0.1)
+    assert report.metrics.roc_auc.holdout == pytest.approx(whole.metrics.roc_auc.value, abs=0.03)
+    reasons = {each.check: each.reason for each in report.checks}
+    assert reasons["extreme-values"].endswith(f"from the sample of {report.protocol.sample.rows:,} rows.")
+    assert (
+        reasons["small-sample"] == f"The rarer class has {(customers['churn'] == 'Yes').sum():,} positives."
+    )
+    assert trueup.Report.load(report.save(tmp_path / "out")[0].parent).protocol == report.protocol
+
+
+@pytest.mark.parametrize("options", [{"group": "customer_id"}, {}])
+def test_customers_are_drawn_whole_and_weighted_back(history, options):
+    with opened(history, **options) as inputs:
+        drawn = inputs.table.frame["customer_id"]
+        assert len(drawn) == len(
+            history.drop_nulls("churn").filter(pl.col("customer_id").is_in(drawn.implode()))
+        )
+        assert inputs.weight.sum() == pytest.approx(len(history), rel=0.12)
+        assert inputs.weight @ inputs.y == pytest.approx(history["churn"].sum(), rel=0.15)
+        assert inputs.y.mean() > 1.5 * history["churn"].mean()
+
+
+def test_every_row_of_a_very_rare_class_is_kept(customers):
+    table = customers.unique("usage", maintain_order=True).with_columns(
+        churn=pl.int_range(pl.len()) % 800 == 799
+    )
+    with opened(table) as inputs:
+        assert inputs.weight[inputs.y == 1].tolist() == [1] * 12
+        assert inputs.weight.sum() == pytest.approx(10_000, rel=0.05)
+
+
+def test_weights_and_a_base_rate_apply_on_top_of_the_sample(history):
+    known = history.drop_nulls("churn")
+    with opened(history, weight="fee") as inputs:
+        assert inputs.whole.base_rate == pytest.approx(np.average(known["churn"], weights=known["fee"]))
+        assert inputs.weight.sum() == pytest.approx(known["fee"].sum(), rel=0.12)
+    with opened(history, base_rate=0.01) as inputs:
+        assert inputs.whole.base_rate == pytest.approx(0.01)
+        assert np.average(inputs.y, weights=inputs.weight) == pytest.approx(0.01, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("table", "group", "key"), [("history", "customer_id", None), ("customers", None, "usage")]
+)
+def test_the_holdout_shares_no_customer_and_no_copy_with_the_training_rows(
+    table, group, key, request, monkeypatch
+):
+    table, seen, original = request.getfixturevalue(table), {}, holdout.holdout_keys
+
+    def spy(facts, held):
+        batches = list(original(facts, held))
+        seen["held"] = np.concatenate([keys["position"].filter(inside) for keys, inside, _ in batches])
+        seen["trained"] = facts.inputs.table.position[facts.training]
+        return batches
+
+    monkeypatch.setattr("trueup.commands.audit.large.reporting.holdout_keys", spy)
+    trueup.audit(table, "churn", group=group, data_only=True, memory="1MB", jobs=1)
+    column = table[group or key]
+    assert len(seen["held"]) == pytest.approx(len(table) / 5, rel=0.15)
+    assert not set(column[seen["held"]]) & set(column[seen["trained"]])
+
+
+@pytest.mark.parametrize(
+    ("rare_rows", "their_rows", "expected"),
+    [
+        (2000, 2000, (0.1, 0.1)),
+        (50, 50, (1, 950 / 9950)),
+        (200, 2500, (0.2, 500 / 7500)),
+        (200, 6000, (0.1, 0.1)),
+    ],
+)
+def test_the_chances_give_the_size_of_the_sample(rare_rows, their_rows, expected):
+    assert chances(1000, 10_000, rare_rows, their_rows) == pytest.approx(expected)
+
+
+def test_sizes():
+    sizes = ["4GB", "1.5 gib", "800m", "1000", "GB", "-1GB", "4 gigs"]
+    assert list(map(as_bytes, sizes)) == [4 * 10**9, 3 * 2**29, 8 * 10**8, 1000, None, None, None]
+
+
+def test_a_budget_that_is_too_small_names_one_that_works(folder):
+    with pytest.raises(InputError, match=r"too small to work in.* at least 10MB"):
+        trueup.audit(folder, "churn", memory="100kB")
+
+
+def test_a_test_set_is_not_compared_with_a_mere_sample(customers):
+    with pytest.raises(InputError, match="needs the whole table in memory"):
+        trueup.audit(customers, "churn", test=customers.head(500), memory=MEMORY)
+
+
+@pytest.mark.parametrize(
+    ("owner", "method", "error"),
+    [
+        (pl.DataFrame, "write_parquet", OSError(errno.ENOSPC, "No space left on device")),
+        (Engine, "row", duckdb.IOException('Could not write file "x.tmp": No space left on device')),
+    ],
+)
+def test_a_full_disk_gets_one_message(customers, monkeypatch, owner, method, error):
+    def fail(*arguments, **options):
+        raise error
+
+    monkeypatch.setattr(owner, method, fail)
+    with pytest.raises(InputError, match=r"cannot be kept in .*spill: the disk is full\. .*TMPDIR"):
+        trueup.audit(customers, "churn", memory=MEMORY)
