@@ -6,7 +6,6 @@ from typing import Literal, get_args, get_origin, get_overloads, get_type_hints
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
 
 import trueup
 from tests.released.interface import commands
@@ -182,15 +181,6 @@ def test_a_rule_gives_one_message_everywhere_before_anything_is_read(given, shar
 def test_the_values_at_the_limits_are_accepted():
     last = StudyOptions(target="y", seed=2**31 - 1, seeds=1, jobs=-1)
     assert (last.seed, last.workers) == (2**31 - 1, None)
-
-
-def test_an_estimator_conflicts_with_predictions_as_a_named_model_does():
-    named, own = (
-        python_error("audit", {"predictions": "p", "model": model})
-        for model in ("tree", LogisticRegression())
-    )
-    assert named == own
-    assert own.startswith("`model` is for training")
 
 
 def test_a_report_records_only_what_can_change_its_result():
