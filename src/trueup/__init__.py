@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from trueup.api.snapshots import snapshots
     from trueup.api.study import study
     from trueup.api.trace import trace
+    from trueup.api.uplift import uplift
 
 __all__ = [
     "InputError",
@@ -30,11 +31,12 @@ __all__ = [
     "snapshots",
     "study",
     "trace",
+    "uplift",
 ]
 
 _MODULE_OF = {
     name: f"trueup.api.{name}"
-    for name in ("audit", "monitor", "readout", "score", "snapshots", "study", "trace")
+    for name in ("audit", "monitor", "readout", "score", "snapshots", "study", "trace", "uplift")
 }
 _MODULE_OF |= {"Report": "trueup.api.report", "load_ipython_extension": "trueup.api.trace"}
 

@@ -19,6 +19,7 @@ from trueup.api.score import score
 from trueup.api.snapshots import snapshots
 from trueup.api.study import study
 from trueup.api.trace import trace
+from trueup.api.uplift import uplift
 from trueup.errors import InputError
 from trueup.files import write_files
 
@@ -33,7 +34,8 @@ def public_objects() -> dict[str, Any]:
     """Every public function, class, method and property, by its name in the reference."""
     members = {f"Report.{name}": getattr(Report, name) for name in vars(Report) if not name.startswith("_")}
     named = {
-        each.__name__: each for each in (audit, score, readout, monitor, trace, snapshots, study, Report)
+        each.__name__: each
+        for each in (audit, score, readout, uplift, monitor, trace, snapshots, study, Report)
     }
     return named | members | {"InputError": InputError}
 

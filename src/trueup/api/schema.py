@@ -13,6 +13,7 @@ import msgspec
 from trueup.api.report import AnyReport
 from trueup.files import write_files
 from trueup.results.policy import Policy
+from trueup.results.uplift_policy import UpliftPolicy
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _UNORDERED = ("anyOf", "enum", "required")
@@ -23,6 +24,7 @@ def schema_files() -> dict[str, str]:
     return {
         "report.schema.json": _text(AnyReport, "A trueup report"),
         "policy.schema.json": _text(Policy, "A trueup policy"),
+        "uplift-policy.schema.json": _text(UpliftPolicy, "A policy of trueup uplift"),
     }
 
 

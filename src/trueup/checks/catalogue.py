@@ -12,13 +12,14 @@ from trueup.checks.base import Check
 from trueup.errors import InputError
 from trueup.text import suggestion
 
-Stage = Literal["warehouse", "table", "model", "scoring", "readout", "monitoring", "trace", "study"]
+Stage = Literal["warehouse", "table", "model", "scoring", "readout", "uplift", "monitoring", "trace", "study"]
 TITLES: dict[Stage, str] = {
     "warehouse": "Raw tables",
     "table": "The table",
     "model": "The model",
     "scoring": "A contact list",
     "readout": "A campaign",
+    "uplift": "A campaign's arms",
     "monitoring": "A monitored policy",
     "trace": "The program",
     "study": "A study",

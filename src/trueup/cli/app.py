@@ -18,6 +18,7 @@ from trueup.cli.signals import run_stoppably
 from trueup.cli.snapshots import snapshots
 from trueup.cli.study import study
 from trueup.cli.trace import TraceCommand, trace
+from trueup.cli.uplift import uplift
 from trueup.errors import InputError
 from trueup.version import __version__
 
@@ -34,6 +35,7 @@ app.command()(snapshots)
 app.command()(audit)
 app.command()(score)
 app.command()(readout)
+app.command()(uplift)
 app.command()(monitor)
 app.command(cls=TraceCommand)(trace)
 app.command()(study)
