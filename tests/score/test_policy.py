@@ -84,7 +84,7 @@ def rewritten(policy, tmp_path, change, reseal=False):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda policy: policy.update(format=2), "newer trueup"),
+        (lambda policy: policy.update(format=3), "newer trueup"),
         (lambda policy: policy.pop("format"), "no format version"),
         (lambda policy: policy.pop("calibrator"), "damaged.*calibrator"),
         (lambda policy: policy["encoding"]["columns"].pop(), "changed after it was saved"),

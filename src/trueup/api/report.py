@@ -5,14 +5,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import msgspec
 
+from trueup.api.flat import flat_metrics
+from trueup.arguments import Names, naming_parameters
 from trueup.errors import InputError
 from trueup.files import write_files
 from trueup.render.audit import AUDIT_VIEWS
 from trueup.render.checklist import checklist_markdown
+from trueup.render.monitor import MONITOR_VIEWS
 from trueup.render.readout import READOUT_VIEWS
 from trueup.render.score import SCORE_VIEWS
 from trueup.render.snapshots import SNAPSHOTS_VIEWS
@@ -22,7 +25,8 @@ from trueup.render.trace import TRACE_VIEWS
 from trueup.render.views import Views
 from trueup.results.audit import AuditReport
 from trueup.results.common import SCHEMA, BaseReport, Finding
-from trueup.results.policy import Audited
+from trueup.results.monitor import MonitorReport
+from trueup.results.policy import MODEL_FILE, Audited, Policy
 from trueup.results.readout import ReadoutReport
 from trueup.results.score import ScoreReport
 from trueup.results.snapshots import SnapshotsReport
@@ -30,14 +34,21 @@ from trueup.results.study import StudyReport
 from trueup.results.trace import TraceReport
 
 if TYPE_CHECKING:
+    import pandas as pd
     import polars as pl
     from matplotlib.figure import Figure
 
-AnyReport = AuditReport | ScoreReport | ReadoutReport | StudyReport | TraceReport | SnapshotsReport
+    from trueup.api.estimator import AuditedClassifier
+    from trueup.commands.audit.predictions import RowPredictions
+
+AnyReport = (
+    AuditReport | ScoreReport | ReadoutReport | MonitorReport | StudyReport | TraceReport | SnapshotsReport
+)
 _VIEWS: dict[type[BaseReport], Views[Any]] = {
     AuditReport: AUDIT_VIEWS,
     ScoreReport: SCORE_VIEWS,
     ReadoutReport: READOUT_VIEWS,
+    MonitorReport: MONITOR_VIEWS,
     SnapshotsReport: SNAPSHOTS_VIEWS,
     StudyReport: STUDY_VIEWS,
     TraceReport: TRACE_VIEWS,
@@ -45,7 +56,7 @@ _VIEWS: dict[type[BaseReport], Views[Any]] = {
 
 
 _POLICY = "policy.json"
-_RUN_FILES = ("report.html", "checklist.md", _POLICY, "cells.csv", "tables.md", "tables.tex")
+_RUN_FILES = ("report.html", "checklist.md", _POLICY, MODEL_FILE, "cells.csv", "tables.md", "tables.tex")
 
 
 class _Stored(msgspec.Struct):
@@ -61,15 +72,15 @@ class _StoredPolicy(msgspec.Struct):
     audited: Audited
 
 
-def _holds_report(folder: Path) -> bool:
+def _command_saved_in(folder: Path) -> str | None:
+    """The command whose report is in the folder, if there is one."""
     with suppress(OSError, msgspec.DecodeError, RecursionError):
-        msgspec.json.decode((folder / "report.json").read_bytes(), type=_Stored)
-        return True
-    return False
+        return msgspec.json.decode((folder / "report.json").read_bytes(), type=_Stored).command
+    return None
 
 
-def _policy_beside(path: Path, record: BaseReport) -> dict[str, str]:
-    """The policy in the folder of the report at `path`, if it comes from the same audit."""
+def _policy_beside(path: Path, record: BaseReport) -> dict[str, str | bytes]:
+    """The policy and its model file in the folder of the report at `path`, if it comes from the same audit."""
     if isinstance(record, AuditReport) and record.metrics is not None:
         with suppress(OSError, UnicodeDecodeError, msgspec.DecodeError, RecursionError):
             text = path.with_name(_POLICY).read_text(encoding="utf-8-sig")
@@ -80,7 +91,8 @@ def _policy_beside(path: Path, record: BaseReport) -> dict[str, str]:
                 record.metrics.roc_auc.value,
                 record.conclusion,
             ):
-                return {_POLICY: text}
+                model = path.with_name(MODEL_FILE)
+                return {_POLICY: text, MODEL_FILE: model.read_bytes()} if model.is_file() else {_POLICY: text}
     return {}
 
 
@@ -115,12 +127,23 @@ class Report:
         record: BaseReport,
         files: Mapping[str, str | bytes] | None = None,
         frames: "Mapping[str, pl.DataFrame] | None" = None,
+        policy: Policy | None = None,
+        predictions: "RowPredictions | None" = None,
     ) -> None:
         self._record = record
         self._shown = _complete(record)
         self._views = _VIEWS[type(record)]
         self._files = dict(files or {})
         self._frames = dict(frames or {})
+        self._policy, self._predictions = policy, predictions
+        if policy is not None:
+            from trueup.decision.policy import policy_files
+
+            self._files |= policy_files(policy)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled report keeps its files. An estimator that could not be saved in them is left behind."""
+        return Report, (self._record, self._files, self._frames, None, self._predictions)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -159,14 +182,94 @@ class Report:
         """
         show(self._views.terminal(self._shown, verbose))
 
-    def tables(self) -> "dict[str, pl.DataFrame]":
-        """The report's tables as polars frames, by name. After `score`, the contact list is "contacts"."""
+    @overload
+    def tables(self, library: Literal["polars"] = ...) -> "dict[str, pl.DataFrame]": ...
+    @overload
+    def tables(self, library: Literal["pandas"]) -> "dict[str, pd.DataFrame]": ...
+    def tables(self, library: Literal["polars", "pandas"] = "polars") -> dict[str, Any]:
+        """The report's tables as frames, by name. After `score`, the contact list is "contacts".
+
+        Args:
+            library: `"polars"` or `"pandas"`.
+        """
         import polars as pl
 
+        from trueup.api.frames import in_library
+
         tables = self._views.tables(self._shown)
-        return {
-            name: pl.DataFrame(list(rows), infer_schema_length=None) for name, rows in tables.items()
-        } | self._frames
+        frames = {name: pl.DataFrame(list(rows), infer_schema_length=None) for name, rows in tables.items()}
+        return {name: in_library(frame, library) for name, frame in (frames | self._frames).items()}
+
+    @overload
+    def predictions(self, library: Literal["polars"] = ...) -> "pl.DataFrame": ...
+    @overload
+    def predictions(self, library: Literal["pandas"]) -> "pd.DataFrame": ...
+    def predictions(self, library: Literal["polars", "pandas"] = "polars") -> Any:
+        """An audit's prediction for each row, from a model that was not fitted on that row.
+
+        `row` is the row's position in the table, counted from 0. With `test`, a holdout row has its position in the
+        test set. `part` is `"out-of-fold"` or `"holdout"`, and `fold` counts from 0. `event` is 1 or 0, `score` is the
+        model's own output, and `probability` is the calibrated one. `contacted` is 1 or 0, or a fraction where the
+        capacity splits a tie. If the folds were repeated, this is the first repeat.
+
+        Args:
+            library: `"polars"` or `"pandas"`. If a pandas frame was audited, the result has its index.
+
+        Raises:
+            InputError: No model was audited, or the report was loaded. Predictions are never saved.
+        """
+        from trueup.api.frames import in_library
+
+        if self._predictions is None:
+            self._audited_model("predictions")
+            raise InputError(
+                "A saved report has no predictions, because they are customers' data. Run the audit again with the "
+                "same `seed`, and call `predictions()` on its result."
+            )
+        frame = in_library(self._predictions.frame, library)
+        if library == "pandas" and self._predictions.index is not None:
+            frame.index = self._predictions.index
+        return frame
+
+    def estimator(self, *, trust: Names = ()) -> "AuditedClassifier":
+        """The audit's fitted model, with its calibrator and its contact rule, as a scikit-learn classifier.
+
+        `predict_proba` gives the calibrated probabilities, and `predict` gives the event for the customers whom the
+        rule contacts. It can be pickled, cloned and fitted again.
+
+        Args:
+            trust: The full names of your own classes and functions that a loaded report's model file may use.
+
+        Raises:
+            InputError: No model was audited, or the report was loaded without its policy or its model file.
+        """
+        from trueup.api.estimator import audited_classifier
+        from trueup.api.policies import open_policy
+
+        record = self._audited_model("estimator")
+        if record.models is None:
+            raise InputError(
+                "This audit chose a column of scores, so it has no model to give as an estimator."
+            )
+        with naming_parameters("score", {}):
+            return audited_classifier(
+                record, open_policy(self, [trust] if isinstance(trust, str) else [*trust])
+            )
+
+    def _audited_model(self, wanted: str) -> AuditReport:
+        if not isinstance(self._record, AuditReport):
+            raise InputError(f"Only the report of an audit has `{wanted}()`.")
+        if self._record.metrics is None:
+            raise InputError(f"This audit ran with `data_only`, so it has no {wanted}.")
+        return self._record
+
+    def flat_metrics(self) -> dict[str, float]:
+        """The report's main figures by name, for an experiment tracker: `mlflow.log_metrics(report.flat_metrics())`.
+
+        An estimate such as `roc_auc` comes with `roc_auc_low`, `roc_auc_high` and `roc_auc_holdout`. `errors` and
+        `warnings` count the findings, and `passed` is 1 only if that is the conclusion. Undefined figures are omitted.
+        """
+        return flat_metrics(self._shown)
 
     def figures(self) -> "dict[str, Figure]":
         """The report's figures as matplotlib objects, by name."""
@@ -224,13 +327,16 @@ class Report:
 
     def _stale_files(self, folder: Path) -> list[str]:
         """The files of an earlier run in `folder` that this report would not replace, and could pass for its own."""
-        if not _holds_report(folder):
+        if (earlier := _command_saved_in(folder)) is None:
             return []
         own = {*self._views.files(self._shown), *self._files}
         own |= {"report.html"} if self._views.page is not None else set()
         own |= {"checklist.md"} if self._record.checklist else set()
-        # Only an audit or a study could be thought to have made a policy. `score` may be saved beside the one it used.
-        own |= set() if isinstance(self._record, AuditReport | StudyReport) else {_POLICY}
+        # `score` and `monitor` may be saved beside the audit's policy that they used.
+        replaces_policy = isinstance(self._record, AuditReport | StudyReport) or (
+            isinstance(self._record, MonitorReport) and earlier == "monitor"
+        )
+        own |= set() if replaces_policy else {_POLICY, MODEL_FILE}
         return [name for name in _RUN_FILES if name not in own and (folder / name).is_file()]
 
     @classmethod

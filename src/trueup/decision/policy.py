@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,25 +16,37 @@ from trueup.data import limits
 from trueup.data.encoding import Matrix, encode
 from trueup.data.features import Features, Number, feature_of
 from trueup.errors import InputError
-from trueup.models.boosting import LightGBM
+from trueup.models.boosting import CatBoost, LightGBM, XGBoost
+from trueup.models.custom import first_line
 from trueup.models.linear import Logistic
+from trueup.models.loaded import LoadedEstimator
+from trueup.models.model_file import changed_libraries, load_model_file
 from trueup.options.shared import CampaignOptions
 from trueup.results.policy import (
     FORMAT,
+    MODEL_FILE,
     Amount,
+    CatBoostModel,
     CategoryCoding,
     Encoding,
+    EstimatorModel,
     LightGBMModel,
     LinearModel,
     Policy,
     PolicyColumn,
     Probe,
+    ScoreColumn,
+    XGBoostModel,
+    format_of,
 )
 from trueup.stats.arrays import Floats
 from trueup.stats.calibrators import calibrate
+from trueup.text import listed, named
 
 TOLERANCE = 1e-9
-_PROBE_COUNT = 8
+# XGBoost and many estimators compute in 32 bits, and round differently from one processor to another.
+SINGLE_PRECISION_TOLERANCE = 1e-6
+_PROBE_COUNT, _PIPELINE_PROBE_COUNT = 8, 12
 _CHECKSUM_FIELDS = ("columns", "encoding", "model", "calibrator", "probes")
 _MAX_FILE_BYTES = 200 * 2**20
 
@@ -43,34 +56,52 @@ class SavedModel:
     """A policy's encoding and model, ready to score."""
 
     encoding: Encoding
-    model: Logistic | LightGBM
+    model: Logistic | LightGBM | XGBoost | CatBoost | LoadedEstimator
 
     @classmethod
     def of(cls, policy: Policy) -> "SavedModel | None":
         """Load the policy's model. Returns None if the policy takes its scores from a column."""
-        if policy.encoding is not None and isinstance(policy.model, LinearModel):
-            return cls(policy.encoding, Logistic(policy.model))
-        if policy.encoding is not None and isinstance(policy.model, LightGBMModel):
-            return cls(policy.encoding, LightGBM.load(policy.model))
-        return None
+        saved, encoding = policy.model, policy.encoding
+        if encoding is None or isinstance(saved, ScoreColumn):
+            return None
+        match saved:
+            case LinearModel():
+                return cls(encoding, Logistic(saved))
+            case LightGBMModel():
+                return cls(encoding, LightGBM.load(saved))
+            case XGBoostModel():
+                return cls(encoding, XGBoost.load(saved))
+            case CatBoostModel():
+                return cls(encoding, CatBoost.load(saved))
+            case EstimatorModel():
+                return cls(encoding, LoadedEstimator.of(saved))
 
     def matrix(self, features: Features) -> Matrix:
         return encode(self.encoding, features)
 
     def raw(self, features: Features) -> Floats:
         """The uncalibrated probability of each row."""
+        if isinstance(self.model, LoadedEstimator) and self.model.handover is not None:
+            return self.model.probability(self.model.handover.frame(features))
         return self.model.probability(self.matrix(features))
 
 
 def finish(policy: Policy) -> Policy:
-    """Return the policy with its probes and its checksum, which `parse_policy` uses to detect damage."""
+    """Return the policy with its format, its probes and its checksum, which `parse_policy` uses to detect damage."""
     model = SavedModel.of(policy)
-    if model is not None:
-        rows = probe_rows(model.encoding)
+    probes: tuple[Probe, ...] = ()
+    if model is not None and (rows := _scorable_rows(policy, model)):
         raw = model.raw(probe_features(policy.columns, rows))
         probes = tuple(map(Probe, rows, raw.tolist(), calibrate(policy.calibrator, raw).tolist()))
-        policy = msgspec.structs.replace(policy, probes=probes)
+    policy = msgspec.structs.replace(policy, format=format_of(policy.model), probes=probes)
     return msgspec.structs.replace(policy, checksum=checksum(policy_json(policy)))
+
+
+def without_model(policy: Policy, unsaved: str | None) -> Policy:
+    """The policy for scores that come in a column. `unsaved` completes the sentence "It is left out, because ..."."""
+    return finish(
+        msgspec.structs.replace(policy, columns=(), encoding=None, model=ScoreColumn(None), unsaved=unsaved)
+    )
 
 
 def policy_json(policy: Policy) -> str:
@@ -80,18 +111,37 @@ def policy_json(policy: Policy) -> str:
 
 def policy_files(policy: Policy) -> dict[str, str | bytes]:
     """The contents of the files in which a policy is saved, by their names."""
-    return {"policy.json": policy_json(policy)}
+    if not isinstance(policy.model, EstimatorModel):
+        return {"policy.json": policy_json(policy)}
+    if (content := LoadedEstimator.of(policy.model).content) is None:
+        return {"policy.json": policy_json(without_model(policy, policy.unsaved))}
+    return {"policy.json": policy_json(policy), MODEL_FILE: content}
 
 
 def read_policy(path: Path) -> Policy:
     """Open a `policy.json`, or the folder that holds one."""
-    path = path / "policy.json" if path.is_dir() else path
+    path = policy_path(path)
+    return parse_policy(read_policy_text(path), str(path), path.with_name(MODEL_FILE))
+
+
+def policy_path(path: Path) -> Path:
+    """The policy that is meant by its own path, by its folder or by its model file."""
+    return (
+        path / "policy.json"
+        if path.is_dir()
+        else path.with_name("policy.json")
+        if path.name == MODEL_FILE
+        else path
+    )
+
+
+def read_policy_text(path: Path) -> str:
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
             raise InputError(
                 f"{path} is not a trueup policy: it is far too large. The policy comes before the table."
             )
-        return parse_policy(path.read_text(encoding="utf-8-sig"), str(path))
+        return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise InputError(f"There is no policy at {path}. `trueup audit --out DIR` writes one.") from None
     except OSError as error:
@@ -100,10 +150,17 @@ def read_policy(path: Path) -> Policy:
         raise InputError(f"{path} is not a trueup policy: it is not JSON text.") from None
 
 
-def parse_policy(text: str, name: str) -> Policy:
+def parse_policy(
+    text: str,
+    name: str,
+    model_file: Path | bytes | None = None,
+    trust: Collection[str] = (),
+    scores_given: bool = False,
+) -> Policy:
     """Parse a policy's JSON, and verify its types, checksum and probes. `name` is used in error messages.
 
-    A policy is plain data, so loading one runs no code from it.
+    A policy is plain data, so loading one runs no code from it. An estimator is loaded from `model_file`, which may
+    hold the types in `trust`. If the scores are given in a column, a model of format 2 is not loaded.
     """
     try:
         content = msgspec.json.decode(text)
@@ -121,11 +178,11 @@ def parse_policy(text: str, name: str) -> Policy:
             f"{name} comes from `trueup uplift`. It predicts the effect of a contact, and here the policy of an audit "
             "is needed, which predicts the outcome. `trueup audit --out DIR` writes one."
         )
-    if content["format"] != FORMAT:
+    if content["format"] not in range(1, FORMAT + 1):
         newer = isinstance(content["format"], int) and content["format"] > FORMAT
         advice = "It comes from a newer trueup: upgrade to use it." if newer else "It is damaged."
         raise InputError(
-            f"{name} has format version {content['format']}, and this trueup reads {FORMAT}. {advice}"
+            f"{name} has format version {content['format']}, and this trueup reads up to {FORMAT}. {advice}"
         )
     try:
         policy = msgspec.convert(content, Policy)
@@ -136,7 +193,11 @@ def parse_policy(text: str, name: str) -> Policy:
         raise InputError(
             f"{name} is damaged: {str(error).rstrip('.')}. Run the audit again to make a new one."
         ) from None
-    _check_probes(policy, name)
+    if scores_given and format_of(policy.model) > 1:
+        return without_model(policy, None)
+    if isinstance(policy.model, EstimatorModel):
+        load_model_file(policy.model, model_file, trust, name).attach_to(policy.model)
+    check_probes(policy, name)
     return policy
 
 
@@ -173,19 +234,66 @@ def check_fill(amount: Amount | None) -> None:
         raise InputError(f"the `fill` of `{amount.expression}` is not an amount from 0 to {limits.AMOUNT:g}")
 
 
-def _check_probes(policy: Policy, name: str) -> None:
+def check_probes(policy: Policy, name: str) -> None:
     """Raise InputError unless the probe rows get the scores that were saved with them."""
-    model = SavedModel.of(policy)
+    try:
+        model = SavedModel.of(policy)
+    except InputError:
+        raise
+    except Exception as error:
+        # Each library has an exception of its own for a text that it cannot read.
+        raise _failed_probes(policy, name, f"its model cannot be read ({first_line(error)})") from None
     if model is None:
         return
-    raw = model.raw(probe_features(policy.columns, [probe.cells for probe in policy.probes]))
+    if not policy.probes:
+        raise _failed_probes(policy, name, "it has no check rows")
+    try:
+        raw = model.raw(probe_features(policy.columns, [probe.cells for probe in policy.probes]))
+    except Exception as error:
+        cause = first_line(error.__cause__ if isinstance(error.__cause__, Exception) else error)
+        raise _failed_probes(policy, name, f"its model fails on its check rows ({cause})") from None
     stored = np.array([(probe.raw, probe.probability) for probe in policy.probes])
-    error = float(np.abs(np.column_stack([raw, calibrate(policy.calibrator, raw)]) - stored).max())
-    if not error <= TOLERANCE:
-        raise InputError(
-            f"{name} does not score here as it did when it was saved: its check rows are off by {error:.2g}, and the "
-            f"tolerance is {TOLERANCE:g}. It was made by trueup {policy.version}. Run the audit again on this machine."
+    errors = np.abs(np.column_stack([raw, calibrate(policy.calibrator, raw)]) - stored).max(axis=0)
+    tolerance = TOLERANCE
+    if format_of(policy.model) > 1:
+        # A steep calibrator would magnify a rounding difference, and the checksum covers the calibrator.
+        errors, tolerance = errors[:1], SINGLE_PRECISION_TOLERANCE
+    if not errors.max() <= tolerance:
+        raise _failed_probes(
+            policy, name, f"its check rows are off by {errors.max():.2g}, and the tolerance is {tolerance:g}"
         )
+
+
+def _failed_probes(policy: Policy, name: str, how: str) -> InputError:
+    advice = "Run the audit again on this machine."
+    if isinstance(policy.model, EstimatorModel):
+        if changed := changed_libraries(policy.model):
+            advice = f"It was saved with {listed(changed)}. Install the same, or run the audit again on this machine."
+        elif policy.model.needs_trust:
+            advice = (
+                f"The code of {named(policy.model.needs_trust)} may have changed. Restore it, or audit again."
+            )
+    return InputError(
+        f"{name} does not score here as it did when it was saved: {how}. It was made by trueup {policy.version}. "
+        f"{advice}"
+    )
+
+
+def _scorable_rows(policy: Policy, model: SavedModel) -> list[tuple[float | str | None, ...]]:
+    """The probe rows. A user's pipeline may refuse unusual values, so it gets common ones, and only rows it accepts."""
+    if not isinstance(model.model, LoadedEstimator) or model.model.handover is None:
+        return probe_rows(model.encoding)
+    rng = np.random.default_rng(0)
+    columns = []
+    for column, coding in zip(policy.columns, model.encoding.columns, strict=True):
+        common = (coding.levels if isinstance(coding, CategoryCoding) else column.edges) or (None,)
+        columns.append([common[place % len(common)] for place in rng.permutation(_PIPELINE_PROBE_COUNT)])
+    rows = []
+    for row in [*zip(*columns, strict=True), (None,) * len(columns)]:
+        with suppress(InputError):
+            model.raw(probe_features(policy.columns, [row]))
+            rows.append(row)
+    return rows
 
 
 def probe_rows(encoding: Encoding) -> list[tuple[float | str | None, ...]]:
@@ -211,7 +319,9 @@ def probe_features(
     features = Features({}, len(rows))
     for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
         if column.type in ("number", "date"):
-            features = features.replacing(Number(column.name, np.array(cells, dtype=np.float64)))
+            features = features.replacing(
+                Number(column.name, np.array(cells, dtype=np.float64), column.type == "date")
+            )
         else:
             features = features.replacing(feature_of(pl.Series(column.name, cells, pl.String), "category"))
     return features

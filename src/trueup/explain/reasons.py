@@ -3,23 +3,22 @@
 import numpy as np
 import polars as pl
 
-from trueup.data.encoding import Matrix, level_places
+from trueup.data.encoding import level_places
 from trueup.data.features import MICROSECONDS_A_DAY, Category, Feature, Features
-from trueup.explain.shap_values import by_source_column
-from trueup.models.scorers import Additive
 from trueup.results.policy import CategoryCoding, Encoding, NumberCoding
+from trueup.stats.arrays import Floats
 
 REASONS = ("reason_1", "reason_2", "reason_3")
 # A smaller contribution to the log-odds changes the odds by under about 5%, and is not given as a reason.
 _MIN_CONTRIBUTION = 0.05
 
 
-def reasons(model: Additive, encoding: Encoding, features: Features, matrix: Matrix) -> pl.DataFrame:
+def reasons(contributions: Floats, encoding: Encoding, features: Features) -> pl.DataFrame:
     """For each row, phrases for the three columns that raise its risk most.
 
-    A column that is derived from others is never given as a reason.
+    `contributions` are in log-odds, with a column for each of the encoding's. A column that is derived from others
+    is never given as a reason.
     """
-    contributions, _ = by_source_column(model, matrix)
     derived = {formula.column for formula in encoding.fills}
     contributions[:, [coding.column in derived for coding in encoding.columns]] = 0.0
     strongest = np.argsort(-contributions, axis=1, kind="stable")[:, : len(REASONS)]

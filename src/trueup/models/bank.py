@@ -99,6 +99,16 @@ BANK = {
 }
 
 
+def built_in_name(estimator: object) -> str:
+    """The name of the model whose fitted scikit-learn estimator this is."""
+    fitters = ((name, model.fit) for name, model in BANK.items())
+    return next(
+        name
+        for name, fit in fitters
+        if isinstance(fit, _EstimatorFitter) and type(fit.build(0)) is type(estimator)
+    )
+
+
 def bank_model(name: str) -> BankModel:
     """Return the model of this name. Raise InputError if it is unknown, or its library is missing or cannot load.
 

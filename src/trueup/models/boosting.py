@@ -1,7 +1,9 @@
-"""Fitting LightGBM, XGBoost and CatBoost with regularised settings. Each gives its own SHAP values."""
+"""Fitting LightGBM, XGBoost and CatBoost with regularised settings. Each has a plain format and gives SHAP values."""
 
+import json
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -9,9 +11,10 @@ import numpy as np
 
 from trueup.data.encoding import Matrix
 from trueup.data.rows import Rows
-from trueup.errors import InputError
-from trueup.models.scorers import FittedEstimator, fit_estimator, unit_mean
-from trueup.results.policy import LightGBMModel
+from trueup.errors import InputError, missing_extra
+from trueup.files import private_folder
+from trueup.models.scorers import fit_estimator, unit_mean
+from trueup.results.policy import CatBoostModel, LightGBMModel, XGBoostModel
 from trueup.stats.arrays import Floats
 
 _MOST_QUOTED = 300
@@ -29,6 +32,12 @@ def import_library(name: str) -> ModuleType:
             f"macOS, or `apt install libgomp1` on Debian or Ubuntu. Otherwise install `{name}` again. "
             f"The loader said: {cause}"
         ) from None
+
+
+def _import_optional(name: str) -> ModuleType:
+    if find_spec(name) is None:
+        raise missing_extra(f"The model `{name}`", "study")
+    return import_library(name)
 
 
 def import_lightgbm() -> ModuleType:
@@ -86,11 +95,29 @@ def fit_lightgbm(rows: Rows, seed: int, *, quick: bool = False) -> LightGBM:
     return LightGBM(lightgbm.train(settings, data, num_boost_round=40 if quick else 80))
 
 
-class XGBoost(FittedEstimator):
+@dataclass(frozen=True)
+class XGBoost:
+    """A fitted XGBoost booster."""
+
+    booster: Any
+
+    @classmethod
+    def load(cls, saved: XGBoostModel) -> "XGBoost":
+        return cls(
+            _import_optional("xgboost").Booster({"nthread": 1}, model_file=bytearray(saved.text.encode()))
+        )
+
+    @property
+    def saved(self) -> XGBoostModel:
+        return XGBoostModel(self.booster.save_raw("json").decode())
+
+    def probability(self, x: Matrix) -> Floats:
+        return np.asarray(self.booster.inplace_predict(x.values), dtype=np.float64)
+
     def contributions(self, x: Matrix) -> Floats:
         from xgboost import DMatrix
 
-        values = self.estimator.get_booster().predict(DMatrix(x.values, nthread=1), pred_contribs=True)
+        values = self.booster.predict(DMatrix(x.values, nthread=1), pred_contribs=True)
         return np.asarray(values, dtype=np.float64)[:, :-1]
 
 
@@ -100,10 +127,27 @@ def fit_xgboost(rows: Rows, seed: int) -> XGBoost:
     estimator = XGBClassifier(
         n_estimators=150, learning_rate=0.05, max_depth=4, colsample_bynode=0.6, n_jobs=1, random_state=seed
     )
-    return XGBoost(fit_estimator(estimator, rows.x.values, rows).estimator)
+    return XGBoost(fit_estimator(estimator, rows.x.values, rows).estimator.get_booster())
 
 
-class CatBoost(FittedEstimator):
+@dataclass(frozen=True)
+class CatBoost:
+    """A fitted CatBoost model, with the text that it was loaded from."""
+
+    estimator: Any
+    saved: CatBoostModel
+
+    @classmethod
+    def load(cls, saved: CatBoostModel) -> "CatBoost":
+        estimator = _import_optional("catboost").CatBoostClassifier()
+        with private_folder() as folder:
+            (folder / "model.json").write_text(saved.text, encoding="utf-8")
+            estimator.load_model(str(folder / "model.json"), format="json")
+        return cls(estimator, saved)
+
+    def probability(self, x: Matrix) -> Floats:
+        return np.asarray(self.estimator.predict_proba(x.values, thread_count=1))[:, 1]
+
     def contributions(self, x: Matrix) -> Floats:
         from catboost import Pool
 
@@ -123,4 +167,11 @@ def fit_catboost(rows: Rows, seed: int) -> CatBoost:
         verbose=False,
         allow_writing_files=False,
     )
-    return CatBoost(fit_estimator(estimator, rows.x.values, rows).estimator)
+    fit_estimator(estimator, rows.x.values, rows)
+    with private_folder() as folder:
+        estimator.save_model(str(folder / "model.json"), format="json")
+        content = json.loads((folder / "model.json").read_bytes())
+    # The rest describes the run, and would make two equal models differ.
+    content["model_info"] = {key: content["model_info"][key] for key in ("class_params", "params")}
+    # The text rounds the last digit of some leaves, so the model that is audited is the one that is read back.
+    return CatBoost.load(CatBoostModel(json.dumps(content, separators=(",", ":"))))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trueup.data.arrays import ArrayTable
 from trueup.data.encoding import Matrix
 from trueup.data.features import Features, Number
 from trueup.data.rows import Rows
@@ -62,13 +63,13 @@ class UserModel:
             for columns in chosen
         )
 
-    def fit(self, rows: Rows, seed: int) -> "_FittedUserModel":
+    def fit(self, rows: Rows, seed: int) -> "FittedUserModel":
         from sklearn import get_config
 
         # With metadata routing, a pipeline passes the weights to the steps that ask for them.
         step = "" if get_config()["enable_metadata_routing"] else _last_step(self.estimator)[0]
         try:
-            estimator = _unfitted_copy(self.estimator)
+            estimator = unfitted_copy(self.estimator)
             _silence_catboost(estimator)
             unseeded = [
                 key
@@ -84,16 +85,16 @@ class UserModel:
                     f"The model {self.name} takes no weights, which `weight`, `base_rate` and "
                     "`imbalance='weights'` need."
                 ) from error
-            raise InputError(f"The model {self.name} could not be fitted: {_first_line(error)}") from error
+            raise InputError(f"The model {self.name} could not be fitted: {first_line(error)}") from error
         if not (hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
             raise InputError(
                 f"The model {self.name} has neither `predict_proba` nor `decision_function`, so it cannot rank rows."
             )
-        return _FittedUserModel(fitted, self.name)
+        return FittedUserModel(fitted, self.name)
 
 
 @dataclass(frozen=True)
-class _FittedUserModel:
+class FittedUserModel:
     """A fitted user's model whose failures in scoring are raised as InputError."""
 
     fitted: FittedEstimator
@@ -104,14 +105,14 @@ class _FittedUserModel:
             probability = self.fitted.probability(x)
         except Exception as error:
             raise InputError(
-                f"The model {self.name} could not score rows that it was not fitted on: {_first_line(error)}"
+                f"The model {self.name} could not score rows that it was not fitted on: {first_line(error)}"
             ) from error
         if not np.isfinite(probability).all():
             raise InputError(f"The model {self.name} gave blank or infinite scores.")
         return probability
 
 
-def _unfitted_copy(part: Any) -> Any:
+def unfitted_copy(part: Any) -> Any:
     """Copy an estimator's parameters, and nothing that it has learnt.
 
     scikit-learn's `clone` refuses an estimator that copies a list among its parameters, as CatBoost does with
@@ -123,10 +124,8 @@ def _unfitted_copy(part: Any) -> Any:
         return clone(part, safe=False)
     except RuntimeError:
         if isinstance(part, list | tuple):
-            return type(part)(map(_unfitted_copy, part))
-        return type(part)(
-            **{key: _unfitted_copy(value) for key, value in part.get_params(deep=False).items()}
-        )
+            return type(part)(map(unfitted_copy, part))
+        return type(part)(**{key: unfitted_copy(value) for key, value in part.get_params(deep=False).items()})
 
 
 def _silence_catboost(estimator: Any) -> None:
@@ -140,7 +139,7 @@ def _silence_catboost(estimator: Any) -> None:
                 part.set_params(allow_writing_files=False)
 
 
-def _first_line(error: Exception) -> str:
+def first_line(error: Exception) -> str:
     return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"
 
 
@@ -185,11 +184,28 @@ class OwnColumns:
     def fit(self, rows: Rows, seed: int) -> "tuple[OwnColumns, Rows]":
         return self, replace(rows, x=self.transform(rows.x))
 
+    @property
+    def handed(self) -> Mapping[str, Any]:
+        """The `names` of the columns that the model gets. An array keeps all its columns, and so their positions."""
+        return (
+            {name: name for name in self.frame.columns[:-1]}
+            if isinstance(self.frame, ArrayTable)
+            else self.names
+        )
+
     def transform(self, x: Features) -> Any:
-        rows = {
-            own: x.number(name).values.astype(np.intp) if name in self.live else np.full(len(x), self.filler)
-            for name, own in self.names.items()
-        }
+        taken = self.take(
+            {
+                own: x.number(name).values.astype(np.intp)
+                if name in self.live
+                else np.full(len(x), self.filler)
+                for name, own in self.handed.items()
+            }
+        )
+        return taken.to_numpy() if isinstance(self.frame, ArrayTable) else taken
+
+    def take(self, rows: Mapping[Any, Index]) -> Any:
+        """A frame with the given rows of each of these columns, which have the frame's own names."""
         if isinstance(self.frame, pl.DataFrame):
             return pl.DataFrame([self.frame[own].gather(index) for own, index in rows.items()])
         # pandas allows a name twice. The reader has checked that such columns are equal.

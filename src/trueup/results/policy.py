@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from trueup.results.common import Business, ColumnType, Conclusion, Doubt, Record
 
 
@@ -98,12 +100,47 @@ class LightGBMModel(Record, frozen=True, tag="lightgbm"):
     text: str
 
 
+class XGBoostModel(Record, frozen=True, tag="xgboost"):
+    """A booster in XGBoost's own JSON format."""
+
+    text: str
+
+
+class CatBoostModel(Record, frozen=True, tag="catboost"):
+    """A model in CatBoost's own JSON format."""
+
+    text: str
+
+
+MODEL_FILE = "model.skops"
+
+
+class EstimatorModel(Record, frozen=True, kw_only=True, dict=True, tag="estimator"):
+    """A scikit-learn estimator, which is saved beside the policy as `model.skops`.
+
+    `sha256` is that file's, and `libraries` has the versions that wrote it. `needs_trust` names the types in it that
+    the user must trust, and `holds` says what it keeps of customers' data. `as_written` are the columns whose cells the
+    estimator takes unchanged, and `explained` those that can be reasons. `built_in` is None for a user's estimator.
+    """
+
+    built_in: str | None = None
+    sha256: str = ""
+    libraries: dict[str, str] = field(default_factory=dict)
+    needs_trust: tuple[str, ...] = ()
+    holds: tuple[str, ...] = ()
+    as_written: tuple[str, ...] = ()
+    explained: tuple[str, ...] = ()
+
+
 class ScoreColumn(Record, frozen=True, tag="column"):
     """Scores that another system made. If they are not probabilities, `centre` and `scale` standardise them."""
 
     column: str | None
     centre: float | None = None
     scale: float | None = None
+
+
+PolicyModel = LinearModel | LightGBMModel | XGBoostModel | CatBoostModel | EstimatorModel | ScoreColumn
 
 
 RuleName = Literal["nobody", "everyone", "value-only", "half", "best-f1", "best-cost", "expected-value"]
@@ -137,7 +174,12 @@ class Costs(Record, frozen=True, kw_only=True):
     uptake: float = 1.0
 
 
-FORMAT = 1
+# The newest format. A policy has format 1 if its model is one that the first format knew.
+FORMAT = 2
+
+
+def format_of(model: PolicyModel) -> int:
+    return 1 if isinstance(model, LinearModel | LightGBMModel | ScoreColumn) else 2
 
 
 class PolicyColumn(Record, frozen=True):
@@ -193,7 +235,7 @@ class Audited(Record, frozen=True, kw_only=True):
 
     `leaks` were left out of the model, and `unconfirmed` are the columns that it relies on which nobody confirmed.
     `saving_per_1000` is the audit's, and `saving_without_suspects` the same without the columns that may leak. A policy
-    of the first release has no `conclusion`.
+    of the first release has no `conclusion`. `text_labels` is true if the labels were strings in the user's frame.
     """
 
     rows: int
@@ -211,6 +253,7 @@ class Audited(Record, frozen=True, kw_only=True):
     saving_per_1000: float | None = None
     saving_without_suspects: float | None = None
     business: Business = Business()
+    text_labels: bool = False
     reference: Reference | None = None
 
 
@@ -219,7 +262,8 @@ class Policy(Record, frozen=True, kw_only=True):
 
     `customer` is the column whose values must be unique among the scored rows. `rule` is None if the audit had no
     costs. `checksum` covers the encoding, the model and the calibrator. The costs and the capacity may be edited.
-    `ranges` covers the number columns of the model and of the costs.
+    `ranges` covers the number columns of the model and of the costs. `unsaved` says why the audited model is not in
+    the policy, if it is not.
     """
 
     format: int
@@ -236,8 +280,9 @@ class Policy(Record, frozen=True, kw_only=True):
     model_name: str
     columns: tuple[PolicyColumn, ...]
     encoding: Encoding | None
-    model: LinearModel | LightGBMModel | ScoreColumn
+    model: PolicyModel
     calibrator: Calibrator
     ranges: tuple[Range, ...] = ()
     probes: tuple[Probe, ...] = ()
     checksum: str = ""
+    unsaved: str | None = None

@@ -1,22 +1,28 @@
 """The policy that an audit saves: the same model, calibrator and rule that scored the holdout."""
 
 import re
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 import numpy as np
+import polars as pl
 from msgspec.structs import replace
 
 from trueup.checks.facts import AuditInput, ModelFacts, TableFacts
+from trueup.checks.gate import gate_of
+from trueup.commands.audit.estimators import FittedRows, with_estimator, with_model_file
+from trueup.commands.audit.privacy import withheld_levels
 from trueup.commands.audit.scoring import Scoring
 from trueup.data.customers import customer_columns
 from trueup.data.distribution import audited_column
+from trueup.data.encoding import learn_encoding
 from trueup.data.features import Features
 from trueup.data.names import named_as_customer, named_as_id, named_as_key
 from trueup.data.ranges import audited_range
 from trueup.data.roles import left_out_columns
 from trueup.decision.policy import finish
 from trueup.decision.prices import cost_columns
-from trueup.models.boosting import LightGBM
+from trueup.models.boosting import CatBoost, LightGBM, XGBoost
 from trueup.models.encode import Encoder
 from trueup.models.linear import Logistic
 from trueup.results.audit import AuditReport
@@ -27,8 +33,8 @@ from trueup.results.policy import (
     Calibrator,
     Costs,
     Encoding,
+    EstimatorModel,
     LightGBMModel,
-    LinearModel,
     Policy,
     PolicyColumn,
     Range,
@@ -38,10 +44,14 @@ from trueup.results.policy import (
 )
 from trueup.search.ablation import MOST_ROWS
 from trueup.search.sampling import sample_rows
+from trueup.stats.arrays import Index
 from trueup.stats.extremes import blurred, rounded_range
 from trueup.validation.loop import Fit
 from trueup.validation.reference import auc_error, labels_checksum, level_and_error
 from trueup.version import __version__
+
+# Finding a reason costs a few predictions for each column, if the model has no SHAP values of its own.
+_MOST_EXPLAINED = 30
 
 
 def build_policy(
@@ -54,7 +64,12 @@ def build_policy(
     rule: Rule | None,
 ) -> Policy:
     inputs, without = facts.inputs, report.without_suspects
-    encoding, model = _plain_model(scoring.scorer)
+    scorer, both = scoring.scorer, inputs.with_test
+    encoding = None
+    if isinstance(scorer, Fit):
+        encoding = encoding_of(
+            scorer, both.features.only(facts.columns), facts.training, withheld_levels(facts)
+        )
     identifiers, training = identifier_columns(inputs, facts), facts.training
     weight = None if inputs.weight is None else inputs.weight[training]
     policy = Policy(
@@ -84,29 +99,56 @@ def build_policy(
             saving_per_1000=judged.decision.saving_per_1000.value,
             saving_without_suspects=None if without is None else without.saving_per_1000.value,
             business=report.business,
+            text_labels=inputs.table.origin.name == "DataFrame"
+            and inputs.table.original[inputs.target].dtype == pl.String,
             reference=_reference(inputs, judged),
         ),
         model_name="external" if scoring.models is None else scoring.models.chosen,
         columns=() if encoding is None else audited_columns(inputs, facts, encoding),
         encoding=encoding,
-        model=model,
+        model=scorer if isinstance(scorer, ScoreColumn) else ScoreColumn(None),
         calibrator=calibrator,
         ranges=audited_ranges(inputs, facts, encoding),
     )
-    return finish(policy)
+    if not isinstance(scorer, Fit):
+        return finish(policy)
+    rows = FittedRows(scorer, both.features, both.table.position)
+    policy = with_model(policy, rows, [each.column for each in scoring.attribution[:_MOST_EXPLAINED]])
+    if not isinstance(policy.model, EstimatorModel):
+        return policy
+    return with_model_file(policy, rows, {} if rows.own is None else _rare_texts(facts, rows.own.handed))
 
 
-def _plain_model(
-    scorer: Fit | ScoreColumn,
-) -> tuple[Encoding | None, LinearModel | LightGBMModel | ScoreColumn]:
-    """The encoding and the model as plain data. A model other than logistic or LightGBM becomes a column of scores."""
-    if isinstance(scorer, ScoreColumn):
-        return None, scorer
-    (encoder,) = scorer.transforms
-    if isinstance(scorer.model, Logistic | LightGBM) and isinstance(encoder, Encoder):
-        saved = scorer.model.saved
-        return encoder.encoding, without_extremes(saved) if isinstance(saved, LightGBMModel) else saved
-    return None, ScoreColumn(None)
+def encoding_of(
+    fit: Fit, features: Features, training: Index, withheld: Collection[tuple[str, str]] = ()
+) -> Encoding:
+    """The fit's encoding. A pipeline that takes raw columns gets one too, for its reasons and for detecting drift."""
+    (step,) = fit.transforms
+    return (
+        step.encoding
+        if isinstance(step, Encoder)
+        else learn_encoding(features[training], "codes", (), withheld)
+    )
+
+
+def with_model(policy: Policy, rows: FittedRows, explained: Sequence[str] = ()) -> Policy:
+    """The finished policy with the fit's model: as plain data if it has such a format, and otherwise in memory."""
+    model = rows.fit.model
+    if not isinstance(model, Logistic | LightGBM | XGBoost | CatBoost):
+        return with_estimator(policy, rows, explained)
+    saved = model.saved
+    return finish(
+        replace(policy, model=without_extremes(saved) if isinstance(saved, LightGBMModel) else saved)
+    )
+
+
+def _rare_texts(facts: TableFacts, names: Collection[str]) -> dict[str, set[str]]:
+    """For each of these columns that holds text, the values that too few customers have to be named."""
+    gate, rare = gate_of(facts), {}
+    for column in Features.of(facts.inputs.table, names).categories:
+        shared = gate.shared(column.codes.astype(np.intp), len(column.levels) + 1)
+        rare[column.name] = set(column.levels.filter(~shared[:-1]))
+    return rare
 
 
 def _reference(inputs: AuditInput, judged: ModelFacts) -> Reference:

@@ -4,22 +4,22 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from trueup.commands.score.identity import customer_keys_in, latest_rows
-from trueup.data.alike import with_spellings
-from trueup.data.features import Features, feature_of
+from trueup.data.arrays import as_frame
+from trueup.data.expression import parse_expression
+from trueup.data.features import Features
 from trueup.data.periods import times_of
 from trueup.data.reading import Batches
 from trueup.data.reading.columns import Conventions
-from trueup.data.table import Origin, Table, match_names
+from trueup.data.table import Origin, Table
+from trueup.decision.policy_rows import policy_features, require_columns
 from trueup.decision.prices import cost_columns
 from trueup.errors import InputError
 from trueup.options.score import ScoreOptions
 from trueup.results.common import ColumnType
-from trueup.results.policy import CategoryCoding, NumberCoding, Policy, ScoreColumn
+from trueup.results.policy import Policy, ScoreColumn
 from trueup.stats.arrays import Floats, Index
-from trueup.text import count, named, suggestion
 
 
 @dataclass(frozen=True)
@@ -52,17 +52,26 @@ class ScoreInput:
             first, last = np.searchsorted(wanted, [batch.position[0], batch.position[-1] + 1])
             if first < last:
                 own = batch.keep(np.isin(batch.position, wanted[first:last]), "not wanted")
-                yield _features(self.policy, own), batch.origin
+                yield policy_features(self.policy, own), batch.origin
 
 
-def read_customers(source: object, policy: Policy, options: ScoreOptions) -> ScoreInput:
-    """Open `source` for scoring. Raises InputError if it lacks a column that the policy needs."""
-    inputs = read_rows(source, policy, options)
+def read_customers(
+    source: object, policy: Policy, options: ScoreOptions, amounts: Collection[tuple[str, str]] = ()
+) -> ScoreInput:
+    """Open `source` for scoring. Raises InputError if it lacks a column that the policy needs.
+
+    `amounts` are further expressions, each with its flag, whose columns `table` must hold.
+    """
+    inputs = read_rows(source, policy, options, amounts=amounts)
     return replace(inputs, table=latest_rows(inputs.history, policy))
 
 
 def read_rows(
-    source: object, policy: Policy, options: ScoreOptions, also: Collection[str] = ()
+    source: object,
+    policy: Policy,
+    options: ScoreOptions,
+    also: Collection[str] = (),
+    amounts: Collection[tuple[str, str]] = (),
 ) -> ScoreInput:
     """As `read_customers`, but `table` keeps every row, and `also` those of these columns that exist."""
     types: dict[str, ColumnType] = {column.name: column.type for column in policy.columns}
@@ -70,15 +79,11 @@ def read_rows(
         types[scores] = "number"
     # If a small file leaves its date order or decimal mark ambiguous, those of the audited table are used.
     usual = Conventions(policy.audited.decimal, policy.audited.date_order)
-    batches = Batches(source, options, types, usual=usual)
+    batches = Batches(as_frame(source), options, types, usual=usual)
     head = batches.head
-    missing = [name for name in types if name not in match_names(types, head.types)]
-    if missing:
-        hint = suggestion(missing[0], head.types.keys() - types.keys()) if len(missing) == 1 else ""
-        raise InputError(
-            f"The table lacks {count(len(missing), 'column')} that the policy needs: {named(missing, 12)}.{hint}"
-        )
+    require_columns(types, head.types)
     further = {own for name in also if (own := head.find_optional(name))}
+    further |= {name for text, flag in amounts for name in parse_expression(text, head, flag).columns}
     table = batches.columns(_columns_held_in_memory(head, policy, options) | further)
     return ScoreInput(policy, table, table, batches)
 
@@ -109,26 +114,9 @@ def score_column(policy: Policy, options: ScoreOptions) -> str | None:
             )
         return None
     if (column := options.predictions or policy.model.column) is None:
+        why = "" if policy.unsaved is None else f", because {policy.unsaved}"
         raise InputError(
-            f"This policy holds the calibrator and the rule for {policy.model_name}, but not the model: only logistic "
-            "and lightgbm can be saved as plain data. Add that model's probabilities to the table and pass "
-            "`--predictions COL`, or audit again with `--model logistic` or `--model lightgbm`."
+            f"This policy holds the calibrator and the rule for {policy.model_name}, but not the model{why}. Add that "
+            "model's probabilities to the table and pass `--predictions COL`, or run the audit again."
         )
     return column
-
-
-def _features(policy: Policy, table: Table) -> Features:
-    """The model's columns under their audited names, whatever their order, spacing or letter case here."""
-    own = match_names((column.name for column in policy.columns), table.types)
-    codings = () if policy.encoding is None else policy.encoding.columns
-    columns = (
-        feature_of(_spelt_as_audited(table.frame[own[each.name]], coding).alias(each.name), each.type)
-        for each, coding in zip(policy.columns, codings, strict=True)
-    )
-    return Features({column.name: column for column in columns}, len(table))
-
-
-def _spelt_as_audited(cells: pl.Series, coding: NumberCoding | CategoryCoding) -> pl.Series:
-    if not isinstance(coding, CategoryCoding):
-        return cells
-    return with_spellings(cells, [level for level in coding.levels if level is not None])

@@ -1,7 +1,9 @@
 """Computes each customer's uncalibrated score and reasons, one batch at a time."""
 
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -15,13 +17,25 @@ from trueup.data.table import fold_name
 from trueup.decision.policy import SavedModel
 from trueup.errors import InputError
 from trueup.explain.reasons import REASONS, reasons
+from trueup.explain.replacement import by_replacement
+from trueup.explain.shap_values import by_source_column
+from trueup.models.scorers import Additive
 from trueup.parallel.executor import Executor
-from trueup.results.policy import ScoreColumn
+from trueup.results.policy import Encoding, EstimatorModel, Policy, ScoreColumn
 from trueup.stats.arrays import Floats, Index
-from trueup.text import count
+from trueup.text import count, named
 
 _CELLS_PER_TASK = 1_000_000
 _ROWS_FOR_REASONS_HINT = 100_000
+
+
+class Scorer(Protocol):
+    """A policy's model. `raw` gives one score, or one row of scores, for each customer."""
+
+    @property
+    def encoding(self) -> Encoding: ...
+
+    def raw(self, features: Features) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -34,7 +48,7 @@ class RawScores:
     notes: tuple[str, ...] = ()
 
 
-def model_scores(model: SavedModel, inputs: ScoreInput, executor: Executor) -> RawScores:
+def model_scores(model: Scorer, inputs: ScoreInput, executor: Executor) -> RawScores:
     """Score every customer with the policy's own model."""
     rows = len(inputs.table)
     if not inputs.policy.columns:
@@ -46,9 +60,17 @@ def model_scores(model: SavedModel, inputs: ScoreInput, executor: Executor) -> R
     notes: list[str] = []
     for features, origin in inputs.features():
         executor.progress("Scoring", start, rows)
-        raw += executor.run(
-            lambda own, task: model.raw(own[task]), features, _tasks(features, _CELLS_PER_TASK)
-        )
+        try:
+            with warnings.catch_warnings():
+                # As in the audit. A pipeline would repeat its warnings for each batch.
+                warnings.simplefilter("ignore")
+                raw += executor.run(
+                    lambda own, task: model.raw(own[task]), features, _tasks(features, _CELLS_PER_TASK)
+                )
+        except InputError as error:
+            raise InputError(
+                f"{str(error).rstrip('.')}.{_new_values(inputs.policy, model.encoding, features)}"
+            ) from error
         notes += origin.notes
         unreadable = {fold_name(name): cells for name, cells in origin.unreadable.items()}
         position = inputs.table.position[start : start + len(features)]
@@ -63,6 +85,20 @@ def model_scores(model: SavedModel, inputs: ScoreInput, executor: Executor) -> R
                 strays[name] = strays[name] + found if name in strays else found
         start += len(features)
     return RawScores(np.concatenate(raw), tallies, strays, tuple(notes))
+
+
+def _new_values(policy: Policy, encoding: Encoding, features: Features) -> str:
+    """Sentences about the values that the audit did not see, which are the usual reason why a pipeline fails."""
+    blank, unseen = [], []
+    for audited, coding in zip(policy.columns, encoding.columns, strict=True):
+        tally = Tally.of(audited, coding, features.columns[audited.name], 0, np.arange(len(features)))
+        blank += [audited.name] * bool(tally.blank and not audited.blank)
+        unseen += [audited.name] * bool(tally.unseen)
+    blanks = f" There are blanks in {named(blank)}, and the audit had none. Fill them, or give the pipeline an imputer."
+    levels = (
+        f" There are new or rare values in {named(unseen)}. An encoder's `handle_unknown` can allow them."
+    )
+    return blanks * bool(blank) + levels * bool(unseen)
 
 
 def strays_in_costs(inputs: ScoreInput, columns: Collection[str]) -> dict[str, Strays]:
@@ -105,15 +141,26 @@ def explain_rows(
 
         def explain(features: Features, task: Index) -> pl.DataFrame:
             own = features[task]
-            return reasons(model.model, model.encoding, own, model.matrix(own))
+            return reasons(_contributions(model, inputs.policy, own), model.encoding, own)
 
-        for features, _ in inputs.features(rows):
-            for _, done in executor.stream(explain, features, _tasks(features, _CELLS_PER_TASK // 20)):
-                found.append(done)
-                explained += len(done)
-                executor.progress(stage, explained, len(rows))
+        # An estimator is called many times for each task, and each call has a fixed cost.
+        cells = _CELLS_PER_TASK // (20 if isinstance(model.model, Additive) else 5)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for features, _ in inputs.features(rows):
+                for _, done in executor.stream(explain, features, _tasks(features, cells)):
+                    found.append(done)
+                    explained += len(done)
+                    executor.progress(stage, explained, len(rows))
         places[rows] = np.arange(1, len(rows) + 1)
     return pl.concat(found, rechunk=True)[places[order]]
+
+
+def _contributions(model: SavedModel, policy: Policy, features: Features) -> Floats:
+    if isinstance(model.model, Additive):
+        return by_source_column(model.model, model.matrix(features))[0]
+    assert isinstance(policy.model, EstimatorModel)
+    return by_replacement(model.raw, features, policy.columns, model.encoding, policy.model.explained)
 
 
 def _tasks(features: Features, cells: int) -> list[Index]:
