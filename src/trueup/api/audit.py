@@ -7,7 +7,7 @@ from typing import Any, Literal
 from trueup.api.report import Report
 from trueup.arguments import Names, as_options, command_function
 from trueup.commands.audit.protocol import audit as run_audit
-from trueup.decision.policy import policy_json
+from trueup.data.arrays import as_tables
 from trueup.files import prepare_folder
 from trueup.options.audit import AuditOptions
 from trueup.parallel.executor import Executor
@@ -17,7 +17,7 @@ from trueup.progress import Progress, silent
 @command_function
 def audit(
     table: object,
-    target: str,
+    target: object,
     *,
     positive: object = None,
     drop: Names = (),
@@ -71,7 +71,9 @@ def audit(
 
     Args:
         table: A path, a database URL (with `query`), or a polars or pandas frame.
-        target: The column that holds the outcome. It must have two values.
+            With labels for `target`, it may also be a NumPy array, whose columns are called `x0`, `x1` and so on.
+        target: The column that holds the outcome, or the labels themselves, as in `audit(X, y)`. It must have two
+            values.
         positive: The value of `target` that counts as the event. By default it is inferred.
         drop: One or more columns that the model must not use. They may still be named in a cost.
         keep: One or more columns that you confirm are known at prediction time. A suspected leak among them stays
@@ -83,8 +85,8 @@ def audit(
         group_pattern: A regular expression whose first group, or else whole match, is the key within each value of
             `group`.
         time: The column by which to split forward in time, or `"@row"` for the order of the rows.
-        test: Your own test set, as a path or a frame. It becomes the holdout, and is checked against `table` for
-            copies, shared customers, time order and shift. By default a fifth of `table` is held out.
+        test: Your own test set, as a path, a frame or a pair `(X, y)`. It becomes the holdout, and is checked against
+            `table` for copies, shared customers, time order and shift. By default a fifth of `table` is held out.
         data_only: Check the table, and fit no classifier.
         predictions: One or more columns of other models' scores. They are audited, and only what `model` names is
             trained to compare with them.
@@ -144,6 +146,7 @@ def audit(
         >>> report.metrics.roc_auc.value > 0.7
         True
     """
+    table, target, test = as_tables(table, target, test)
     arguments = dict(locals())
     models = [] if model is None else list(model) if isinstance(model, list | tuple) else [model]
     names = [name for each in models if isinstance(each, str) for name in each.split(",")]
@@ -155,7 +158,7 @@ def audit(
         prepare_folder(options.out)
     with Executor(options.workers, progress, options.scheduler) as executor:
         done = run_audit(table, options, executor, estimators, test)
-    report = Report(done.report, {} if done.policy is None else {"policy.json": policy_json(done.policy)})
+    report = Report(done.report, policy=done.policy, predictions=done.predictions)
     if options.out is not None:
         report.save(options.out)
     return report

@@ -65,11 +65,6 @@ def protocol(facts: TableFacts, plan: HoldoutPlan, scoring: Scoring | None) -> S
         )
     if inputs.campaigns is not None and (inputs.options.capacity or 0) >= 1:
         notes.append("The capacity is for each period.")
-    if scoring is not None and scoring.models is not None and not scoring.portable:
-        notes.append(
-            f"The policy holds the calibrator and the rule, but cannot hold {scoring.models.chosen}: "
-            "give `trueup score` its probabilities with `--predictions`."
-        )
     if 0 < folds < FOLDS:
         notes.append(f"There are {folds} folds, not {FOLDS}: no more could each hold both classes.")
     if scoring is not None and len(np.unique(scoring.holdout.y)) < 2:

@@ -13,6 +13,7 @@ from trueup.checks.facts import AuditInput, ModelFacts, TableFacts
 from trueup.commands.audit import describe
 from trueup.commands.audit.candidates import CandidateModel, candidate_model, requested_models
 from trueup.commands.audit.checklist import checklist
+from trueup.commands.audit.estimators import with_notes_on_saving
 from trueup.commands.audit.holdout import HoldoutPlan, plan_holdout
 from trueup.commands.audit.holdout_file import require_columns, stacked_frames
 from trueup.commands.audit.holdout_survey import with_holdout
@@ -21,6 +22,7 @@ from trueup.commands.audit.judging import contender, judge, marked
 from trueup.commands.audit.large.opening import open_within_budget
 from trueup.commands.audit.large.reporting import for_whole_table, with_exact_counts
 from trueup.commands.audit.policy import build_policy
+from trueup.commands.audit.predictions import RowPredictions, row_predictions
 from trueup.commands.audit.privacy import cleared
 from trueup.commands.audit.scoring import Scoring, explained, fold_splits, given_scores, train, validate
 from trueup.commands.audit.segments import segments_of
@@ -41,10 +43,11 @@ from trueup.validation.comparison import curves
 
 @dataclass(frozen=True)
 class Audit:
-    """What an audit gives. There is no policy under `--data-only`."""
+    """What an audit gives. There are no policy and no predictions under `--data-only`."""
 
     report: AuditReport
     policy: Policy | None
+    predictions: RowPredictions | None = None
 
 
 def audit(
@@ -95,7 +98,9 @@ def audit(
         compared = with_holdout(facts, judged.facts, executor)
         report = _report(inputs, plan, compared, scoring, judged.facts, without, comparison)
         policy = build_policy(report, facts, scoring, judged.facts, judged.calibrator, costs, judged.rule)
-        return Audit(report, policy)
+        return Audit(
+            with_notes_on_saving(report, policy), policy, row_predictions(judged.facts, source, test)
+        )
 
 
 def _choose(

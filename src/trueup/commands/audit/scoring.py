@@ -9,8 +9,6 @@ from trueup.commands.audit.holdout import HoldoutPlan
 from trueup.data.score_column import as_ranking, learn_score_column, raw_probability
 from trueup.errors import InputError
 from trueup.explain.attribution import explain_fit, summarise
-from trueup.models.boosting import LightGBM
-from trueup.models.linear import Logistic
 from trueup.parallel.executor import Executor
 from trueup.results.audit import Attribution, AttributionMethod, Models
 from trueup.results.policy import ScoreColumn
@@ -42,11 +40,6 @@ class Scoring:
     attribution: tuple[Attribution, ...] = ()
     attribution_method: AttributionMethod | None = None
     attribution_shifts: tuple[AttributionShift, ...] | None = None
-
-    @property
-    def portable(self) -> bool:
-        """Whether the model is plain data, and so can go into a policy."""
-        return isinstance(self.scorer, Fit) and isinstance(self.scorer.model, Logistic | LightGBM)
 
     @property
     def probabilities(self) -> bool:
