@@ -21,6 +21,7 @@ STAGES_OF = {
     "snapshots": ("warehouse",),
     "readout": ("readout",),
     "monitor": ("monitoring",),
+    "uplift": ("uplift",),
     "trace": ("trace",),
     "study": ("study",),
 }

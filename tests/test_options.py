@@ -20,12 +20,14 @@ from trueup.options.shared import MODEL_NAMES, SplitOptions
 from trueup.options.snapshots import SnapshotsOptions
 from trueup.options.study import SAMPLER_NAMES, StudyOptions
 from trueup.options.trace import TraceOptions
+from trueup.options.uplift import UpliftOptions
 
 RECORDS = {
     "audit": AuditOptions,
     "score": ScoreOptions,
     "readout": ReadoutOptions,
     "monitor": MonitorOptions,
+    "uplift": UpliftOptions,
     "trace": TraceOptions,
     "study": StudyOptions,
     "snapshots": SnapshotsOptions,
@@ -36,6 +38,7 @@ INPUTS = {
     "score": {"policy": "absent.json", "table": "absent.csv"},
     "monitor": {"policy": "absent.json", "table": "absent.csv"},
     "readout": {"contacts": "absent.csv", "outcomes": "absent.csv"},
+    "uplift": {"table": "absent.csv"},
     "trace": {"program": "absent.py"},
     "study": {"table": "absent.csv"},
     "snapshots": {"spec": "absent.toml"},
@@ -45,6 +48,7 @@ REQUIRED = {
     "score": {"out": "list.csv"},
     "readout": {"target": "y"},
     "monitor": {},
+    "uplift": {"target": "y", "arm": "arm", "control": "none"},
     "trace": {},
     "snapshots": {},
     "study": {"target": "y"},
@@ -104,8 +108,8 @@ def test_the_function_has_the_records_names_defaults_and_choices(command):
     declared = get_type_hints(record)
     for each in fields(record):
         parameter = parameters[each.name]
-        # `model` also takes one estimator, so its default is None where the record has an empty list.
-        default = None if each.name == "model" else each.default
+        # These two were released with a default of None, where the record has an empty list.
+        default = None if each.name in ("model", "predictions") else each.default
         assert parameter.default == (parameter.empty if default is MISSING else default), each.name
         annotation = parameter.annotation
         if isinstance(annotation, str):
