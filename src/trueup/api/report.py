@@ -22,6 +22,7 @@ from trueup.render.snapshots import SNAPSHOTS_VIEWS
 from trueup.render.study import STUDY_VIEWS
 from trueup.render.terminal import as_text, show
 from trueup.render.trace import TRACE_VIEWS
+from trueup.render.uplift import UPLIFT_VIEWS
 from trueup.render.views import Views
 from trueup.results.audit import AuditReport
 from trueup.results.common import SCHEMA, BaseReport, Finding
@@ -32,6 +33,7 @@ from trueup.results.score import ScoreReport
 from trueup.results.snapshots import SnapshotsReport
 from trueup.results.study import StudyReport
 from trueup.results.trace import TraceReport
+from trueup.results.uplift import UpliftReport
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +44,14 @@ if TYPE_CHECKING:
     from trueup.commands.audit.predictions import RowPredictions
 
 AnyReport = (
-    AuditReport | ScoreReport | ReadoutReport | MonitorReport | StudyReport | TraceReport | SnapshotsReport
+    AuditReport
+    | ScoreReport
+    | ReadoutReport
+    | MonitorReport
+    | StudyReport
+    | TraceReport
+    | SnapshotsReport
+    | UpliftReport
 )
 _VIEWS: dict[type[BaseReport], Views[Any]] = {
     AuditReport: AUDIT_VIEWS,
@@ -52,6 +61,7 @@ _VIEWS: dict[type[BaseReport], Views[Any]] = {
     SnapshotsReport: SNAPSHOTS_VIEWS,
     StudyReport: STUDY_VIEWS,
     TraceReport: TRACE_VIEWS,
+    UpliftReport: UPLIFT_VIEWS,
 }
 
 
@@ -80,20 +90,32 @@ def _command_saved_in(folder: Path) -> str | None:
 
 
 def _policy_beside(path: Path, record: BaseReport) -> dict[str, str | bytes]:
-    """The policy and its model file in the folder of the report at `path`, if it comes from the same audit."""
-    if isinstance(record, AuditReport) and record.metrics is not None:
-        with suppress(OSError, UnicodeDecodeError, msgspec.DecodeError, RecursionError):
-            text = path.with_name(_POLICY).read_text(encoding="utf-8-sig")
-            audited = msgspec.json.decode(text, type=_StoredPolicy).audited
-            saving = None if record.decision is None else record.decision.saving_per_1000.value
-            same_money = audited.conclusion is None or audited.saving_per_1000 == saving
-            if same_money and (audited.roc_auc, audited.conclusion) == (
-                record.metrics.roc_auc.value,
-                record.conclusion,
-            ):
-                model = path.with_name(MODEL_FILE)
-                return {_POLICY: text, MODEL_FILE: model.read_bytes()} if model.is_file() else {_POLICY: text}
+    """The policy and its model file in the folder of the report at `path`, if they come from the same run."""
+    with suppress(OSError, UnicodeDecodeError, msgspec.DecodeError, RecursionError):
+        text = path.with_name(_POLICY).read_text(encoding="utf-8-sig")
+        if _is_of_the_same_run(msgspec.json.decode(text, type=_StoredPolicy).audited, record):
+            model = path.with_name(MODEL_FILE)
+            return {_POLICY: text, MODEL_FILE: model.read_bytes()} if model.is_file() else {_POLICY: text}
     return {}
+
+
+def _is_of_the_same_run(audited: Audited, record: BaseReport) -> bool:
+    if isinstance(record, UpliftReport):
+        found = record.uplift
+        gain = found.rules[found.recommended].gain_per_1000.value
+        return (audited.rows, audited.base_rate, audited.saving_per_1000) == (
+            found.trained,
+            found.control.rate,
+            gain,
+        )
+    if not isinstance(record, AuditReport) or record.metrics is None:
+        return False
+    saving = None if record.decision is None else record.decision.saving_per_1000.value
+    same_money = audited.conclusion is None or audited.saving_per_1000 == saving
+    return same_money and (audited.roc_auc, audited.conclusion) == (
+        record.metrics.roc_auc.value,
+        record.conclusion,
+    )
 
 
 def _complete(record: BaseReport) -> BaseReport:
@@ -333,7 +355,7 @@ class Report:
         own |= {"report.html"} if self._views.page is not None else set()
         own |= {"checklist.md"} if self._record.checklist else set()
         # `score` and `monitor` may be saved beside the audit's policy that they used.
-        replaces_policy = isinstance(self._record, AuditReport | StudyReport) or (
+        replaces_policy = isinstance(self._record, AuditReport | StudyReport | UpliftReport) or (
             isinstance(self._record, MonitorReport) and earlier == "monitor"
         )
         own |= set() if replaces_policy else {_POLICY, MODEL_FILE}

@@ -309,9 +309,6 @@ def probe_rows(encoding: Encoding) -> list[tuple[float | str | None, ...]]:
     return [*zip(*columns, strict=True), (None,) * len(columns)]
 
 
-_probe_rows = probe_rows
-
-
 def probe_features(
     columns: Sequence[PolicyColumn], rows: Sequence[tuple[float | str | None, ...]]
 ) -> Features:
