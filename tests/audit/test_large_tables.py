@@ -170,6 +170,22 @@ def test_every_row_of_a_very_rare_class_is_kept(customers):
         assert inputs.weight.sum() == pytest.approx(10_000, rel=0.05)
 
 
+def test_a_column_that_is_nearly_always_blank_keeps_its_type(customers, tmp_path):
+    refund = pl.when(pl.int_range(pl.len()) % 4000 == 3999).then(pl.col("usage"))
+    customers.with_columns(refund=refund).write_csv(path := tmp_path / "customers.csv", null_value="NA")
+    with opened(path) as inputs:
+        assert (inputs.table.types["refund"], inputs.whole.missing["refund"]) == ("number", 10_998)
+
+
+@pytest.mark.parametrize("options", [{"weight": "fee"}, {"value": "12 * fee", "offer_cost": 5}])
+def test_a_row_that_dominates_an_amount_is_always_drawn(history, options):
+    fee = pl.when(pl.int_range(pl.len()) == 777).then(1e9).otherwise("fee")
+    table = history.drop_nulls("churn").with_columns(fee=fee)
+    report = trueup.audit(table, "churn", data_only=True, memory="1MB", time="month", jobs=1, **options)
+    assert ("dominant-rows", "warning", ("fee",)) in found(report)
+    assert report.data.base_rate == pytest.approx(table["churn"].mean(), rel=0.15)
+
+
 def test_weights_and_a_base_rate_apply_on_top_of_the_sample(history):
     known = history.drop_nulls("churn")
     with opened(history, weight="fee") as inputs:

@@ -22,7 +22,7 @@ class MemoryUse:
     # Python, the libraries and the searches, whose samples do not grow with the table.
     program: int = 380 * _MEGABYTE
     # Each row's folds, predictions and prices,
-    row: int = 550
+    row: int = 750
     # each cell as it is read, typed and encoded,
     cell: int = 30
     # and each byte of text.

@@ -1,6 +1,6 @@
 """A typed table that is kept on disk in batches, because it does not fit in memory."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,7 +23,7 @@ from trueup.progress import Progress
 from trueup.stats.arrays import Index
 
 _PREVIEW_ROWS, _PREVIEW_CELLS = 50_000, 1_000_000
-_MOST_LABELS = 1_000
+_MOST_LABELS, _VALUES_OF_A_COLUMN = 1_000, 8
 _MOST_RESPELT = 20_000
 # No column of a Table has a line break in its name.
 _POSITION = "\nposition"
@@ -62,20 +62,22 @@ class StoredTable:
 
 
 def read_preview(source: Source, options: ReadOptions, target: str, scale: float, seed: int) -> Table:
-    """Type a random sample of rows from the whole source. It has a row for each label of `target`, however rare."""
+    """Type a random sample of rows from the whole source.
+
+    It also has a row for each label of `target`, and for the first values of every column, however rare they are.
+    """
     size, rng = source.size(), np.random.default_rng([seed, 19])
     share = min(_PREVIEW_ROWS, _PREVIEW_CELLS // max(size.columns, 1)) / max(size.rows, 1)
     pieces: list[Layout] = []
-    seen: set[object] = set()
+    seen: defaultdict[str, set[object]] = defaultdict(set)
     rows, semicolons = 0, False
     for raw, layout in layouts_of(source, [target], scale):
         rows, semicolons = rows + raw.height, semicolons or raw.semicolons
         chosen = rng.random(len(layout.position)) < share
-        for name in match_names([target], layout.cells.columns).values():
-            for row in layout.cells[name].arg_unique().head(_MOST_LABELS):
-                if len(seen) < _MOST_LABELS and (label := layout.cells[row, name]) not in seen:
-                    seen.add(label)
-                    chosen[row] = True
+        targets = match_names([target], layout.cells.columns).values()
+        for column in layout.cells:
+            most = _MOST_LABELS if column.name in targets else _VALUES_OF_A_COLUMN
+            chosen[_new_values(column, seen[column.name], most)] = True
         pieces.append(
             replace(layout, cells=_compact(layout.cells.filter(chosen)), position=layout.position[chosen])
         )
@@ -91,6 +93,16 @@ def read_preview(source: Source, options: ReadOptions, target: str, scale: float
         decimal=typed.conventions.decimal,
     )
     return Table(typed.frame, cells, typed.types, np.concatenate([each.position for each in pieces]), origin)
+
+
+def _new_values(cells: pl.Series, seen: set[object], most: int) -> list[int]:
+    """The first row of each value that was not `seen` before. The values are added to it, until it has the `most`."""
+    rows = []
+    for row in cells.arg_unique().head(most) if len(seen) < most else ():
+        if len(seen) < most and cells[row] not in seen:
+            seen.add(cells[row])
+            rows.append(row)
+    return rows
 
 
 def store_table(

@@ -6,7 +6,7 @@ Together those have 128 bits, so that different rows are not counted as equal.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,14 +23,16 @@ from trueup.data.table import Table
 from trueup.options.audit import AuditOptions
 from trueup.options.shared import ROW_ORDER, compile_group_pattern
 from trueup.results.audit import Role
-from trueup.stats.arrays import Mask
+from trueup.stats.arrays import Floats, Mask
+from trueup.stats.dominance import THRESHOLDS
 
 
 @dataclass(frozen=True)
 class Selection:
     """Decides which rows of a batch can be used, by the rules for a table in memory.
 
-    `label` is that of the stored table's preview, and `until` the latest time in the whole table.
+    `label` is that of the stored table's preview, and `until` the latest time in the whole table. With a
+    `usual_weight`, the weights far above it are lowered to it, as by `limit_dominant`.
     """
 
     stored: StoredTable
@@ -38,6 +40,7 @@ class Selection:
     label: Label
     options: AuditOptions
     until: float = -np.inf
+    usual_weight: float | None = None
 
     @property
     def target(self) -> str:
@@ -59,16 +62,22 @@ class Selection:
                 times.append(programme.last_time(batch, self.time, self.options))
         return replace(self, until=max(times))
 
-    def batches(self) -> Iterator[Table]:
-        """The usable rows of each batch. Its `origin` counts the others."""
+    def batches(self, names: Collection[str] | None = None) -> Iterator[Table]:
+        """The usable rows of each batch, with all columns or at least the named ones. Its `origin` counts the rest."""
         # The rules refuse a table of which no row is left, as may well happen in one batch. So each batch is judged
         # behind a row that is known to pass.
         passing = self._usable(self.stored.preview)
-        for batch in self.stored.batches():
-            frame = pl.concat([passing.frame[:1], batch.frame])
+        for batch in self.stored.batches(None if names is None else {*names, *self.roles}):
+            frame = pl.concat([passing.frame[:1].select(batch.frame.columns), batch.frame])
             position = np.append(passing.position[:1], batch.position)
             kept = self._usable(Table(frame, frame, batch.types, position, batch.origin))
             yield Table(kept.frame[1:], kept.frame[1:], kept.types, kept.position[1:], kept.origin)
+
+    def weights(self, batch: Table) -> Floats:
+        if (column := column_with(self.roles, "weight")) is None:
+            return np.ones(len(batch))
+        weight, usual = batch.frame[column].to_numpy(), self.usual_weight
+        return weight if usual is None else np.where(weight > THRESHOLDS.times_usual * usual, usual, weight)
 
     def events(self, batch: Table) -> pl.Series:
         return self._among(batch, self.label.known & (self.label.y == 1))
@@ -102,7 +111,7 @@ def customer_key(place: int) -> str:
 def write_keys(selection: Selection, compared: Sequence[str], customers: Sequence[str], folder: Path) -> Keys:
     """Write the keys of every usable row. Rows are equal if they are equal in the `compared` columns."""
     keys, options = Keys([], Counter(), Counter()), selection.options
-    weight, seed = column_with(selection.roles, "weight"), options.seed
+    seed = options.seed
     for batch in selection.batches():
         keys.left_out.update(batch.origin.left_out)
         keys.missing.update(batch.frame.null_count().row(0, named=True))
@@ -117,7 +126,7 @@ def write_keys(selection: Selection, compared: Sequence[str], customers: Sequenc
         columns = {
             "position": batch.position,
             "y": selection.events(batch).cast(pl.Int8),
-            "weight": np.ones(len(batch)) if weight is None else batch.frame[weight],
+            "weight": selection.weights(batch),
             "time": times,
             "final": final,
             "features": _hashes(features, 2 * seed),

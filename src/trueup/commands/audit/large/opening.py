@@ -13,6 +13,7 @@ from trueup.checks.facts import AuditInput
 from trueup.checks.whole_table import WholeTable
 from trueup.commands.audit.inputs import asked_roles, open_input
 from trueup.commands.audit.large import counting
+from trueup.commands.audit.large.dominant import find_dominant
 from trueup.commands.audit.large.keys import Selection, customer_key, write_keys
 from trueup.commands.audit.large.sampling import draw_sample, find_customer
 from trueup.data.budget import USE, Budget
@@ -88,6 +89,8 @@ def _open_sample(
     stored = store_table(source, preview, options, budget.batch_scale, folder, executor.progress)
     executor.progress("Counting the rows")
     selection = Selection(stored, roles, label, options).with_last_time()
+    dominant = find_dominant(selection)
+    selection = replace(selection, usual_weight=dominant.usual_weight)
     keys = write_keys(selection, compared, candidates, folder)
     with counting.database_of(keys.files, budget.engine_bytes, executor.workers) as database:
         classes = counting.count_classes(database)
@@ -104,7 +107,9 @@ def _open_sample(
         start = None if options.time is None else counting.holdout_start(database, sum(classes.sizes))
         executor.progress("Drawing a sample")
         place = 0 if options.group is not None else find_customer(database, candidates, budget.sample_rows)
-        draw = draw_sample(database, candidates, place, classes.sizes, budget.sample_rows, options.seed)
+        draw = draw_sample(
+            database, candidates, place, classes.sizes, dominant.positions, budget.sample_rows, options.seed
+        )
 
     sample = stored.take(draw.keys["position"].to_numpy())
     left_out = dict(Counter(sample.origin.left_out) + keys.left_out)

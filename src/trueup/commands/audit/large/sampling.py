@@ -54,33 +54,37 @@ def draw_sample(
     candidates: Sequence[str],
     place: int | None,
     class_sizes: tuple[int, int],
+    certain: Sequence[int],
     size: int,
     seed: int,
 ) -> Draw:
     """Draw about `size` rows. Those of a customer come together, as do equal rows that have no customer.
 
-    The customer's column is the candidate at `place`. A hash decides, so the order of the rows does not matter.
+    The customer's column is the candidate at `place`. The rows at the positions `certain` are always drawn. For the
+    rest a hash decides.
     """
     unit = "features" if place is None else f"coalesce({customer_key(place)}, features)"
     rare = int(class_sizes[1] <= class_sizes[0])
+    is_certain = f"position IN ({', '.join(map(str, [-1, *certain]))})"
     units = f"""(SELECT {unit} AS unit, count(*) AS n, count(*) FILTER (y = {rare}) AS rare,
-        count(*) > {THRESHOLDS.largest_customer * size} AS is_split FROM keys GROUP BY ALL)"""
+        bool_or({is_certain}) AS has_certain, count(*) > {THRESHOLDS.largest_customer * size} AS is_split
+        FROM keys GROUP BY ALL)"""
     their_rows, split_rows = database.row(
         f"""SELECT sum(CASE WHEN is_split THEN rare WHEN rare > 0 THEN n ELSE 0 END), sum(n * is_split::INT)
         FROM {units}"""
     )
     rare_chance, other_chance = chances(size, sum(class_sizes), class_sizes[rare], their_rows)
 
-    def chance(has_rare: str) -> str:
-        return f"(CASE WHEN {has_rare} THEN {rare_chance!r} ELSE {other_chance!r} END)::DOUBLE"
+    def chance(is_sure: str, is_rare: str) -> str:
+        return f"(CASE WHEN {is_sure} THEN 1 WHEN {is_rare} THEN {rare_chance!r} ELSE {other_chance!r} END)::DOUBLE"
 
     database.run(
-        f"""CREATE TABLE drawn AS SELECT unit, is_split, rare > 0 AS has_rare FROM {units}
-        WHERE is_split OR unit / pow(2, 64) <= {chance("rare > 0")}"""
+        f"""CREATE TABLE drawn AS SELECT unit, is_split, {chance("has_certain", "rare > 0")} AS unit_chance
+        FROM {units} WHERE is_split OR unit / pow(2, 64) <= unit_chance"""
     )
     keys = database.frame(
         f"""SELECT position, features, {"NULL::UBIGINT" if place is None else customer_key(place)} AS customer,
-            {chance(f"CASE WHEN is_split THEN y = {rare} ELSE has_rare END")} AS chance
+            CASE WHEN is_split THEN {chance(is_certain, f"y = {rare}")} ELSE unit_chance END AS chance
         FROM keys JOIN drawn ON {unit} = unit
         WHERE NOT is_split OR hash(xor(hash(position), hash({seed}))) / pow(2, 64) <= chance"""
     )

@@ -1,0 +1,49 @@
+"""Find the rows of a stored table that hold a large part of the total weight or of a cost.
+
+A sample that missed one would pass `dominant-rows`, so they are always drawn.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trueup.commands.audit.large.keys import Selection
+from trueup.data.dataset import column_with
+from trueup.data.expression import parse_expression
+from trueup.decision.prices import cost_columns, cost_texts
+from trueup.stats.dominance import THRESHOLDS
+from trueup.validation.splitters import HOLDOUT_SHARE
+
+# A row with this share of the table's total would dominate the holdout.
+_SHARE = THRESHOLDS.dominant_share * HOLDOUT_SHARE
+
+
+@dataclass(frozen=True)
+class Dominant:
+    """The positions of such rows. If one dominates the weights, `usual_weight` is what it counts for instead."""
+
+    positions: list[int]
+    usual_weight: float | None
+
+
+def find_dominant(selection: Selection) -> Dominant:
+    preview, options = selection.stored.preview, selection.options
+    weight, priced = column_with(selection.roles, "weight"), cost_columns(options, preview)
+    if weight is None and not priced:
+        return Dominant([], None)
+    costs = {flag: parse_expression(text, preview, flag) for flag, text in cost_texts(options).items()}
+    largest, totals = [], dict.fromkeys([*costs, "--weight"], 0.0)
+    for batch in filter(len, selection.batches(priced)):
+        amounts = {flag: np.fmax(cost.evaluate(batch), 0) for flag, cost in costs.items() if cost.columns}
+        amounts |= {} if weight is None else {"--weight": batch.frame[weight].to_numpy()}
+        for flag, values in amounts.items():
+            totals[flag] += float(values.sum())
+            large = values > _SHARE * totals[flag]
+            largest += [(flag, *each) for each in zip(batch.position[large], values[large], strict=True)]
+    shares = [
+        (flag, int(position), amount / totals[flag]) for flag, position, amount in largest if totals[flag] > 0
+    ]
+    usual = None
+    if any(flag == "--weight" and share >= THRESHOLDS.dominant_share for flag, _, share in shares):
+        usual = float(np.nanquantile(preview.frame[str(weight)].to_numpy(), 0.95, method="lower"))
+    return Dominant(sorted({position for _, position, share in shares if share > _SHARE}), usual)
