@@ -8,7 +8,6 @@ from trueup.api.policies import open_policy
 from trueup.api.report import Report
 from trueup.arguments import Names, as_options, command_function
 from trueup.commands.monitor.protocol import monitor as run_monitor
-from trueup.decision.policy import policy_files
 from trueup.files import prepare_folder
 from trueup.options.monitor import MonitorOptions, require_other_folder
 from trueup.parallel.executor import Executor
@@ -104,7 +103,7 @@ def monitor(
         require_other_folder(options.out, None if isinstance(policy, Report) else Path(policy))
         prepare_folder(options.out)
     done = run_monitor(saved, table, options, Executor(options.workers, progress))
-    report = Report(done.report, None if done.policy is None else policy_files(done.policy))
+    report = Report(done.report, policy=done.policy)
     if options.out is not None:
         report.save(options.out)
     return report

@@ -155,10 +155,11 @@ class Clock:
             starts, which = np.unique(months.astype("datetime64[D]").astype(np.float64), return_inverse=True)
         return which, starts
 
-    def rows_by_period(self) -> dict[str, Index]:
+    def rows_by_period(self, fewest: int) -> dict[str, Index]:
         """Return the rows of each period by its start, in time order. No time may be blank.
 
-        Many distinct numbers are cut into twelve equal spans.
+        Many distinct numbers are cut into twelve equal spans. A period with fewer than `fewest` rows joins the one
+        before it, or else the first that has enough. The result is empty if none has.
         """
         periods = self.periods()
         if periods is None:
@@ -168,9 +169,10 @@ class Clock:
             edges = np.floor(edges * 10.0**digits) / 10.0**digits
             periods = np.maximum(np.searchsorted(edges, self.times, side="right") - 1, 0), edges
         which, starts = periods
-        names, rows = map(self.spell, starts), np.argsort(which, kind="stable")
+        starts = starts[: which.max() + 1][np.bincount(which) >= fewest]
+        joined = np.maximum(np.searchsorted(starts, self.times, side="right") - 1, 0)
+        parts = np.split(np.argsort(joined, kind="stable"), np.cumsum(np.bincount(joined))[:-1])
         found: dict[str, Index] = {}
-        for name, own in zip(names, np.split(rows, np.cumsum(np.bincount(which))[:-1]), strict=False):
-            if len(own):
-                found[name] = np.append(found[name], own) if name in found else own
+        for name, rows in zip(map(self.spell, starts), parts, strict=False):
+            found[name] = np.append(found[name], rows) if name in found else rows
         return found

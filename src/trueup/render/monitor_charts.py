@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from trueup.render.plots import AMBER, BLUE, GREY, INK, RED, Chart, as_amount, as_share, shorten, ticks
 from trueup.results.monitor import Limits, MonitoredPeriod, Monitoring, MonitorReport
-from trueup.results.monitor_phrases import in_periods
+from trueup.results.monitor_phrases import IMPLIED, in_periods
 from trueup.text import count, figure, named
 
 if TYPE_CHECKING:
@@ -61,16 +61,17 @@ def _auc(found: Monitoring) -> Chart:
         margin = max(0.1 - (high - low), 0) / 2
         axes.set_ylim(max(low - margin, 0), min(high + margin, 1.005))
 
+    note = (
+        "The band holds what chance gives in one period and in the audit. Several periods together can show a smaller "
+        "fall." + " Where customers were contacted, it is for those who were not." * _any_contact(found)
+    )
     return Chart(
         "auc",
         _title("The AUC", "below", bands, flagged),
         draw,
         x="Period",
         y="AUC",
-        note="The band holds what chance gives in one period and in the audit. Several periods together can show a "
-        "smaller fall."
-        + " Where customers were contacted, it is for those who were not."
-        * _any_contact(found),
+        note=note if any(bands) else IMPLIED if any(implied) else "",
     )
 
 
@@ -94,7 +95,8 @@ def _rate(found: Monitoring) -> Chart:
         draw,
         x="Period",
         y="Share who churned",
-        note="The band is around each period's mean probability, so a change in the mix of customers is allowed for.",
+        note="The band is around each period's mean probability, which allows for the mix of customers."
+        * any(bands),
     )
 
 

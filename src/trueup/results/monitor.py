@@ -81,8 +81,9 @@ class MonitoredPeriod(Record, frozen=True, kw_only=True):
 
 
 class Recalibration(Record, frozen=True):
-    """The new policy adds `shift` to every log-odds. The gain is measured on the rows that gave the shift."""
+    """The new log-odds are `slope` times the old ones plus `shift`. The gain is expected by the new probabilities."""
 
+    slope: float
     shift: float
     periods: tuple[str, ...]
     rows: int

@@ -19,6 +19,8 @@ Status = Literal["holds", "changed", "unknown"]
 _BREAK = 3.0
 # Longer runs are several more tries at each look, so their limit is further out by this many standard errors.
 _LONGER_RUN = 0.25
+# Huge periods leave only the reference's error, which is drawn once for all looks. Chance passes this one time in 100.
+_REFERENCE_Z = 2.33
 # A large change counts as ruled out when it is this many standard errors away: a one-sided test at 10%.
 _RULED_OUT = 1.28
 # A run that is too short to be tested still prevents a pass, if it shows a large change by this many standard errors.
@@ -88,8 +90,12 @@ class Band:
         return hypot(self.error, run.error)
 
     def limit(self, run: Run) -> float:
-        """The smallest change that this run would report."""
-        return max(self.least, (self.z + _LONGER_RUN * (run.length > 1)) * self.noise(run))
+        """The smallest change that this run would report.
+
+        A change of half the `least` must stay unreported, however large the run is and however the reference erred.
+        """
+        beyond_chance = (self.z + _LONGER_RUN * (run.length > 1)) * self.noise(run)
+        return max(self.least, beyond_chance, self.least / 2 + _REFERENCE_Z * self.error)
 
     def is_left_by(self, run: Run) -> bool:
         return abs(self.change(run)) > self.limit(run)

@@ -1,7 +1,7 @@
 """Decides whether a model has decayed since its audit, from the periods whose outcomes are known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot, log, sqrt
 
 import numpy as np
@@ -38,6 +38,7 @@ class DecayThresholds:
 
 
 THRESHOLDS = DecayThresholds()
+_MOST_HIDDEN = 0.99
 
 
 @dataclass(frozen=True)
@@ -142,30 +143,49 @@ class Audit:
 def assess(audit: Audit, periods: Sequence[Period], horizon_known: bool = False) -> Decay:
     """Compare the `periods`, which are in time order, with the audit.
 
-    Labels that are not final move the level, and hardly the ranking. So where the level is off in periods whose labels
-    may be incomplete, those periods are set aside, unless they show a fall in AUC.
+    Where the level is off in periods whose labels may be incomplete, those periods are set aside, unless their AUC
+    has fallen further than incomplete labels would explain.
     """
     labelled = [each for each in periods if each.outcomes.rows]
     unsure = [each for each in labelled if _has_one_class(each.outcomes)]
     labelled = _without(labelled, unsure)
-    ranking, level, falling = _ranking(audit, labelled), _level(audit, labelled), False
+    level, falling = _level(audit, labelled), False
+    incomplete: list[Period] = []
     if level is not None and level.status == "changed":
-        incomplete = [
-            each
-            for each in labelled
-            if each.unknown_share > THRESHOLDS.most_unknown_share or (each.may_be_open and level.change < 0)
-        ]
+        incomplete = [each for each in labelled if _may_be_incomplete(each, level.change > 0)]
         if not incomplete and not horizon_known:
-            incomplete = _falling_tail(audit, labelled)
-            falling = bool(incomplete)
-        if any(each.name in level.periods for each in incomplete):
-            settled = _without(labelled, incomplete)
-            level = _level(audit, settled)
-            if ranking is None or ranking.status != "changed":
-                ranking, labelled, unsure = _ranking(audit, settled), settled, [*unsure, *incomplete]
+            falling = bool(incomplete := _falling_tail(audit, labelled))
+        if not any(each.name in level.periods for each in incomplete):
+            incomplete = []
+    doubted = {each.name for each in incomplete}
+    ranking = _ranking(
+        audit, [_if_incomplete(each.outcomes) if each.name in doubted else each.outcomes for each in labelled]
+    )
+    if incomplete:
+        labelled = _without(labelled, incomplete)
+        level = _level(audit, labelled)
+        if ranking is None or ranking.status != "changed":
+            ranking, unsure = _ranking(audit, [each.outcomes for each in labelled]), [*unsure, *incomplete]
     names = {each.name for each in unsure}
     not_final = tuple(each.name for each in periods if each.name in names)
     return Decay(ranking, level, not_final, falling, _thin_latest(labelled))
+
+
+def _may_be_incomplete(period: Period, too_high: bool) -> bool:
+    """Whether open or blank labels could explain a rate that is too low, or `too_high`."""
+    if period.unknown_share <= THRESHOLDS.most_unknown_share:
+        return period.may_be_open and not too_high
+    if_blanks_stayed = period.outcomes.scored.base_rate * (1 - period.unknown_share)
+    return not too_high or if_blanks_stayed < THRESHOLDS.least_odds_ratio * period.outcomes.predicted
+
+
+def _if_incomplete(outcomes: Outcomes) -> Outcomes:
+    """Allow for churners who are still labelled as staying. No model ranks them apart from the other churners."""
+    if not outcomes.cases:
+        return outcomes
+    observed = outcomes.scored.base_rate
+    hidden = min(max(outcomes.predicted - observed, 0.0) / (1 - observed), _MOST_HIDDEN)
+    return replace(outcomes, lift_kept=outcomes.lift_kept * (1 - hidden))
 
 
 def _without(periods: Sequence[Period], others: Sequence[Period]) -> list[Period]:
@@ -203,12 +223,12 @@ def _thin_latest(periods: Sequence[Period]) -> Outcomes | None:
     return latest if 2 * latest.rows < np.mean([each.outcomes.rows for each in periods[:-1]]) else None
 
 
-def _blocks(periods: Sequence[Period]) -> list[Outcomes]:
+def _blocks(periods: Sequence[Outcomes]) -> list[Outcomes]:
     """The periods' outcomes, latest first. One with too few events is pooled with those before it."""
     blocks: list[Outcomes] = []
     waiting: list[Outcomes] = []
     for each in reversed(periods):
-        waiting.insert(0, each.outcomes)
+        waiting.insert(0, each)
         events, rows = sum(part.events for part in waiting), sum(part.rows for part in waiting)
         if min(events, rows - events) >= THRESHOLDS.fewest_events:
             blocks.append(Outcomes.pool(waiting))
@@ -216,7 +236,7 @@ def _blocks(periods: Sequence[Period]) -> list[Outcomes]:
     return blocks
 
 
-def _ranking(audit: Audit, periods: Sequence[Period]) -> Comparison | None:
+def _ranking(audit: Audit, periods: Sequence[Outcomes]) -> Comparison | None:
     if not (blocks := _blocks(periods)):
         return None
     band = audit.ranking_band
@@ -227,7 +247,7 @@ def _ranking(audit: Audit, periods: Sequence[Period]) -> Comparison | None:
 
 
 def _level(audit: Audit, periods: Sequence[Period]) -> Comparison | None:
-    if not (blocks := _blocks([each for each in periods if not each.is_recalibrated_away])):
+    if not (blocks := _blocks([each.outcomes for each in periods if not each.is_recalibrated_away])):
         return None
     band = audit.level_band(blocks[0].risk_kept)
     status, run = band.judge(latest_runs(each.level for each in blocks))

@@ -12,17 +12,23 @@ class OpenPeriods(Evidence, frozen=True):
     periods: tuple[str, ...]
 
 
+def how_to_settle(facts: MonitorFacts) -> str:
+    """What the user can do about labels that look incomplete."""
+    complete = "Check that the export gives every customer of a final period their outcome."
+    if facts.as_of is not None:
+        return complete
+    horizon = " and `--horizon` (such as 90d)" * (facts.horizon is None)
+    return f"Say which outcomes are final, with `--as-of DATE`{horizon}. {complete}"
+
+
 def _test(facts: MonitorFacts) -> Outcome:
     if guessed := facts.decay.not_final:
-        fix = "If they are final, pass the date of the extract with `--as-of`"
-        if facts.horizon is None:
-            fix = "Say when outcomes are final, with `--horizon` (such as 90d) and `--as-of DATE`"
         return [
             CHECK.finding(
                 "warning",
                 message=f"The outcomes {in_periods(guessed)} may not be final, and are not tested. Their rate is far "
                 "from the predicted one, in a way that incomplete labels would explain.",
-                fix=f"{fix}. Once a period is final, give every customer in it an outcome.",
+                fix=how_to_settle(facts),
                 evidence=OpenPeriods(guessed),
             )
         ]

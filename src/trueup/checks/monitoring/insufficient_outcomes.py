@@ -6,9 +6,11 @@ from typing import Literal
 
 from trueup.checks.base import Check, Evidence, Outcome, Passed
 from trueup.checks.monitoring.facts import MonitorFacts
+from trueup.checks.monitoring.immature_labels import how_to_settle
 from trueup.checks.scoring.model_decay import rates
 from trueup.results.monitor import Comparison
 from trueup.results.monitor_phrases import IMPLIED, in_periods
+from trueup.stats.change import Run
 from trueup.text import count, figure, percent
 from trueup.validation.decay import THRESHOLDS, Audit
 
@@ -75,9 +77,7 @@ def _no_outcomes(facts: MonitorFacts) -> Obstacle | None:
         return Obstacle(
             "not-final",
             "The latest outcomes look incomplete, and a real change in the rate would look the same.",
-            "Say which outcomes are final, with `--as-of DATE`"
-            + " and `--horizon`" * (facts.horizon is None)
-            + ".",
+            how_to_settle(facts),
         )
     if all(each.contacted == each.rows for each in facts.periods if each.status == "cannot-tell") and not any(
         each.tested for each in facts.periods
@@ -122,7 +122,7 @@ def _noise(facts: MonitorFacts) -> Obstacle | None:
         seen = f"The AUC is {figure(ranking.observed)} {_where(ranking)}, against {figure(ranking.expected)}."
         band = audit.ranking_band
         fix = _MORE_PERIODS
-        if band.z * band.error > band.large:
+        if band.limit(Run(1, band.low, 0.0)) > band.large:
             fix = "The audit was too small for any number of later rows to settle this. Audit again on more rows."
         missed = _missed(
             ranking, f"a fall of {figure(ranking.large, 2)}", f"a fall of {figure(ranking.limit)}"

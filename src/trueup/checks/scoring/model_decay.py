@@ -30,7 +30,8 @@ def findings(decay: Decay) -> Iterator[Finding]:
     if ranking is not None and ranking.status == "changed":
         also = ""
         if level is not None and level.status == "changed":
-            also = f" The level moved too: {rates(level)}."
+            where = "" if level.periods == ranking.periods else f" {in_periods(level.periods)}"
+            also = f" The level moved too: {rates(level)}{where}."
         yield CHECK.finding(
             "warning",
             message=f"The model ranks worse than in its audit: its AUC is {figure(ranking.observed)} "

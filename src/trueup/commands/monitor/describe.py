@@ -6,15 +6,13 @@ import numpy as np
 
 from trueup.checks.monitoring.population_drift import THRESHOLDS as DRIFT
 from trueup.commands.monitor.money import Campaign
+from trueup.commands.monitor.periods import FEWEST_ROWS
 from trueup.commands.score.inputs import ScoreInput
 from trueup.data.distribution import counts_by_period, stability_index
 from trueup.results.monitor import Implied, MonitoredPeriod, PeriodStatus
 from trueup.stats.arrays import Floats
 from trueup.validation.decay import Audit, Decay
 from trueup.validation.outcomes import Period
-
-# A rate of fewer rows would show single customers' outcomes.
-_FEWEST_ROWS = 5
 
 
 def drift_by_period(inputs: ScoreInput, periods: Sequence[Period]) -> list[dict[str, float]]:
@@ -52,7 +50,7 @@ def describe_period(
 ) -> MonitoredPeriod:
     everyone, outcomes = period.scored, period.outcomes
     not_final = period.is_open or period.name in decay.not_final
-    tested = outcomes.rows >= _FEWEST_ROWS and not not_final
+    tested = outcomes.rows >= FEWEST_ROWS and not not_final
     auc = outcomes.scored.ranking.roc_auc() if tested else None
     observed = outcomes.scored.base_rate if tested else None
     limits = audit.limits(outcomes) if tested and audit is not None else None

@@ -14,11 +14,15 @@ from trueup.validation.outcomes import Period
 
 @dataclass(frozen=True)
 class Campaign:
-    """The rule that makes each period's list, the prices of every row of the table, and the `--capacity`."""
+    """The rule that makes each period's list, the prices of every row of the table, and the `--capacity`.
+
+    `base_rate` is the audited one, which the rules without a model use.
+    """
 
     rule: Rule
     prices: Prices
     capacity: float | None
+    base_rate: float
 
     def share(self, scored: Scored) -> float:
         """The share of these rows that can be contacted."""
@@ -38,16 +42,16 @@ class Campaign:
         expected = self.prices[scored.position].gain(scored.probability)
         weight = weights_of(scored.y, scored.weight)
         baselines = (
-            replace(self, rule=Rule(name, self.rule.base_rate)).contacts(scored)
+            replace(self, rule=Rule(name, self.base_rate)).contacts(scored)
             for name in WITHOUT_MODEL
             if name != "everyone" or self.share(scored) == 1
         )
         beyond = self.contacts(scored) - max(
             baselines, key=lambda each: round(float(weight * each @ expected), 6)
         )
-        return self.real_gain(period, beyond), 1000 * float(np.average(beyond * expected, weights=weight))
+        return self._real_gain(period, beyond), 1000 * float(np.average(beyond * expected, weights=weight))
 
-    def real_gain(self, period: Period, contacts: Floats) -> float | None:
+    def _real_gain(self, period: Period, contacts: Floats) -> float | None:
         """What these `contacts` gain per 1,000 customers, or None if the outcomes cannot show it."""
         weight, scored = period.stands_for(), period.scored
         if weight is None or not weight.any():

@@ -21,6 +21,8 @@ from trueup.validation.folds import Scored
 from trueup.validation.outcomes import Period
 from trueup.validation.reference import labels_checksum
 
+# The date or the rate of fewer rows would single out a customer.
+FEWEST_ROWS = 5
 _CONTROL = ("control", "holdout")
 _NO_REFERENCE = Reference(roc_auc_error=0.0, level=0.0, level_error=0.0)
 
@@ -104,7 +106,7 @@ def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History
     if time is None:
         return history
     clock = Clock.of(table, time)
-    history = replace(history, rows=clock.rows_by_period())
+    history = replace(history, rows=clock.rows_by_period(FEWEST_ROWS) or history.rows)
     if (start := _comparable(clock, reference.recalibrated_from)) is not None:
         history = replace(history, before_recalibration=clock.times < start)
     # The audit's horizon is in the units of the audit's time column.

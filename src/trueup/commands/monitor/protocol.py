@@ -154,7 +154,9 @@ def _campaign(policy: Policy, table: Table, options: MonitorOptions) -> tuple[Ca
     capacity, rule = options.capacity or policy.capacity, policy.rule
     if rule is None or (costs, capacity) != (policy.costs, policy.capacity):
         rule = Rule("expected-value" if policy.audited.has_lift else "value-only", policy.audited.base_rate)
-    return Campaign(rule, prices_of(costs, table)[0], capacity), costs.save_rate is None
+    return Campaign(
+        rule, prices_of(costs, table)[0], capacity, policy.audited.base_rate
+    ), costs.save_rate is None
 
 
 def _of(comparison: Comparison | None, periods: Sequence[Period]) -> list[Period]:

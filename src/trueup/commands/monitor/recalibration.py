@@ -13,7 +13,7 @@ from trueup.results.monitor import Recalibration
 from trueup.results.monitor_phrases import WHOLE_TABLE
 from trueup.results.policy import Policy
 from trueup.stats.calibrators import calibrate
-from trueup.stats.level_shift import fit_shift, shifted
+from trueup.stats.recalibration import corrected, fit_correction
 from trueup.validation.decay import Audit
 from trueup.validation.folds import Scored
 from trueup.validation.outcomes import Outcomes, Period
@@ -25,8 +25,8 @@ def recalibrate(
     """The policy whose mean probability equals the observed rate of these `periods`, and what that changes."""
     outcomes = Outcomes.pool([each.outcomes for each in periods])
     tested = outcomes.scored
-    shift = fit_shift(tested.y, tested.probability, tested.weight)
-    calibrator = shifted(policy.calibrator, shift)
+    correction = fit_correction(tested.y, tested.probability, tested.weight)
+    calibrator = corrected(policy.calibrator, correction)
     mapping = partial(calibrate, calibrator)
     everyone = Scored.pool([each.scored for each in periods]).mapped(mapping)
     rate = float(np.average(everyone.probability, weights=everyone.weight))
@@ -45,12 +45,17 @@ def recalibrate(
     gain = None
     if campaign is not None:
         after = changed(campaign, rule=replace(campaign.rule, base_rate=rate))
-        gains = [
-            campaign.real_gain(
-                each, after.contacts(each.scored.mapped(mapping)) - campaign.contacts(each.scored)
-            )
-            for each in periods
-        ]
-        if known := [each for each in gains if each is not None]:
-            gain = float(np.mean(known))
-    return finish(new), Recalibration(shift, outcomes.names, outcomes.rows, gain)
+        gain = float(
+            np.mean([_gain(campaign, after, each.scored, each.scored.mapped(mapping)) for each in periods])
+        )
+    return finish(new), Recalibration(
+        correction.slope, correction.intercept, outcomes.names, outcomes.rows, gain
+    )
+
+
+def _gain(before: Campaign, after: Campaign, old: Scored, new: Scored) -> float:
+    """What a period's new list is expected to gain over its old one, per 1,000 customers."""
+    expected = before.prices[new.position].gain(new.probability)
+    return 1000 * float(
+        np.average((after.contacts(new) - before.contacts(old)) * expected, weights=new.weight)
+    )

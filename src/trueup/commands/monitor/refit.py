@@ -95,7 +95,8 @@ def _tested_rows(periods: Sequence[Period], seed: int) -> tuple[Scored, Index]:
 
 
 def _features(inputs: ScoreInput, rows: Index) -> Features:
-    batches = [features for features, _ in inputs.features(rows)]
+    names = [each.name for each in inputs.policy.columns]
+    batches = [features.only(names) for features, _ in inputs.features(rows)]
     return Features(
         {name: _joined([each.columns[name] for each in batches]) for name in batches[0].names}, len(rows)
     )

@@ -59,24 +59,23 @@ def next_step(
         return "Run this again when the next period's outcomes are final."
     if isinstance(change, Recalibration):
         adds = ""
-        if change.gain_per_1000 is not None:
-            verb = "added" if change.gain_per_1000 >= 0 else "lost"
-            amount = in_currency(abs(change.gain_per_1000), business)
-            adds = f" On these rows it would have {verb} {amount} per 1,000 customers{_assumption(facts)}."
-        unless = "" if change.shift > 0 else _other_causes(facts)
-        return f"{unless}Score with the recalibrated policy from now on: `--out DIR` saves it as `policy.json`.{adds}"
+        if (change.gain_per_1000 or 0) > 0:
+            amount = in_currency(change.gain_per_1000, business)
+            adds = f" Its lists are expected to gain {amount} more per 1,000 customers{_assumption(facts)}."
+        use = "Score with the recalibrated policy from now on: `--out DIR` saves it as `policy.json`."
+        return _other_causes(facts) + use + adds
     if advice == "retrain":
-        contacted = "This assumes that nobody was contacted (or pass `--treated COL`). " * (
-            facts.treated is None
-        )
-        return f"{_retrain(facts, change, business)} {contacted}".strip()
+        return _other_causes(facts) + _retrain(facts, change, business)
     obstacle = insufficient_outcomes.obstacle(facts)
     assert obstacle is not None
     return obstacle.fix
 
 
 def _other_causes(facts: MonitorFacts) -> str:
-    """What else lowers the observed rate, as far as the options have not ruled it out."""
+    """What else lowers the observed rate and the AUC, if the rate is low and the options have not ruled it out."""
+    level = facts.decay.level
+    if level is None or level.change > -level.error:
+        return ""
     causes = ["that nobody was contacted (or pass `--treated COL`)"] * (facts.treated is None)
     causes += ["that the outcomes are final (or pass `--horizon` and `--as-of`)"] * (facts.horizon is None)
     return f"Make sure {' and '.join(causes)}. " if causes else ""
