@@ -11,7 +11,7 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -56,6 +56,11 @@ def third(saved):
     return lambda x, risk: [np.where(saved(x), 0.4 * risk, -0.1 * risk * (1 - risk))]
 
 
+def halved(x, risk):
+    """A third of the customers churn half as often, and the others two points more often."""
+    return [np.where(x[:, 3] > 0.43, 0.5 * risk, -0.02)]
+
+
 def on_plan(x):
     return x[:, 7] == 1
 
@@ -76,6 +81,8 @@ SCENARIOS = {
         30_000, third(lambda x: (x[:, 3] > -0.2) & (x[:, 4] < 0.19)), costs=(1.0,)
     ),
     "third-by-sum": Scenario(30_000, third(lambda x: x[:, 2:5].sum(axis=1) > 0.746), costs=(1.0,)),
+    "third-strong": Scenario(30_000, halved, costs=(1.0,)),
+    "third-strong-free": Scenario(30_000, halved, costs=None),
     "third-small-table": Scenario(5000, third(on_plan), costs=(1.0,)),
     "two-offers-budget": Scenario(15_000, two_offers, (0.2, 0.4, 0.4), (2.0, 4.0), budget=1.0),
 }
@@ -92,8 +99,25 @@ def customers(scenario, size, rng):
     return x, risk, effects, Terms(value, cost, scenario.capacity, scenario.budget)
 
 
+def best_list(gain, terms):
+    """For each customer and offer, whether the best possible list gives it."""
+    budget = None if terms.budget is None else terms.budget * len(gain)
+    places = None if terms.capacity is None else int(terms.capacity * len(gain))
+    return allocate(gain, terms.cost, budget, places)[:, None] == np.arange(gain.shape[1])
+
+
+def best_list_wins(fit, trial, terms, effects):
+    """Whether the best possible list, if it were known beforehand, would be recommended in the place of `uplift`."""
+    folds = [
+        replace(fold, contacts=fold.contacts | {"uplift": 1.0 * best_list(own.gain(effects[fold.rows]), own)})
+        for fold in fit.folds
+        for own in [terms[fold.rows]]
+    ]
+    return compare(replace(fit, folds=folds), trial, terms, "ab"[: effects.shape[1]]).recommended == "uplift"
+
+
 def run(scenario, seed):
-    """The comparison of one campaign, each rule's true gain, and that of the best possible list."""
+    """One campaign's comparison, each rule's true gain, the best list's, and whether that list would have won."""
     rng = np.random.default_rng(seed)
     x, risk, effects, terms = customers(scenario, scenario.customers, rng)
     arm = rng.choice(len(scenario.shares), len(x), p=scenario.shares)
@@ -103,27 +127,26 @@ def run(scenario, seed):
     trial = Trial.of(y, rng.permutation(arm) if scenario.permuted else arm)
     fit = fit_in_sequence(x, trial, terms, seed)
     compared = compare(fit, trial, terms, "ab"[: effects.shape[1]])
+    wins = best_list_wins(fit, trial, terms, effects * (not scenario.permuted))
 
     x, _, effects, terms = customers(scenario, NEW_CUSTOMERS, rng)
     gain = terms.gain(effects * (not scenario.permuted))
     predicted = Predicted(fit.models, np.asfortranarray(x))
     truth = {rule: 1000 * np.sum(contacts(rule, predicted, terms, terms) * gain) / len(x) for rule in RULES}
-    budget = None if terms.budget is None else terms.budget * len(x)
-    best = allocate(
-        gain, terms.cost, budget, None if terms.capacity is None else int(terms.capacity * len(x))
-    )
-    return compared, truth, 1000 * gain[best >= 0, best[best >= 0]].sum() / len(x)
+    return compared, truth, 1000 * np.sum(best_list(gain, terms) * gain) / len(x), wins
 
 
 def covers(estimate, truth):
     return estimate.low - 1e-9 <= truth <= estimate.high + 1e-9
 
 
-def summary(results):
+def summary(runs):
+    results, wins = [each[:3] for each in runs], sum(each[3] for each in runs)
     recommended = Counter(compared.recommended for compared, _, _ in results)
-    yield "  recommended: " + ", ".join(f"{rule} {runs}" for rule, runs in recommended.most_common())
+    yield "  recommended: " + ", ".join(f"{rule} {times}" for rule, times in recommended.most_common())
     if shares := [truth["uplift"] / best for _, truth, best in results if best > 0]:
         yield f"  uplift's share of the best list's gain: mean {np.mean(shares):.1%}, least {min(shares):.1%}"
+        yield f"  the best list itself would be recommended in {wins}"
     covered = {
         rule: np.mean(
             [covers(compared.rules[rule].gain_per_1000, truth[rule]) for compared, truth, _ in results]

@@ -1,6 +1,5 @@
 """Measures the five rules on the scored rows, and recommends one."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -42,9 +41,9 @@ class _Gains:
         return mean_of(self.rows[rule] - self.rows[over], self.units)
 
     def estimate(self, rule: UpliftRule, over: UpliftRule = "nobody") -> Estimate:
-        """The lead, with an interval whose upper end allows for what the final models learnt from further rows."""
+        """The lead, with an interval whose upper end is raised by what the final models learnt from further rows."""
         lead, learning = self.lead(rule, over), max(self.learning[rule] - self.learning[over], 0)
-        return Estimate(lead.value, None, lead.low, lead.value + Z95 * math.hypot(lead.error, learning))
+        return Estimate(lead.value, None, lead.low, lead.high + learning)
 
 
 def compare(fit: SequentialFit, trial: Trial, whole: Terms, offers: Sequence[str]) -> Comparison:
@@ -77,9 +76,7 @@ def compare(fit: SequentialFit, trial: Trial, whole: Terms, offers: Sequence[str
     if low > 0:
         return Comparison(rules, advantage, best, "uplift", None)
     recommended = _simplest_like(_without_uplift(others, gains, fit, trial), others, fit.folds[-1])
-    return Comparison(
-        rules, advantage, best, recommended, _needed(advantage, gains.lead(best).value, len(trial))
-    )
+    return Comparison(rules, advantage, best, recommended, _needed(advantage, gains, best, len(trial)))
 
 
 def _highest(rules: Sequence[UpliftRule], gains: _Gains) -> UpliftRule:
@@ -120,16 +117,22 @@ def _effect_rises_with_risk(fit: SequentialFit, units: Index | None) -> bool:
     return mean_of(np.concatenate(products), units).low > 0
 
 
-def _needed(advantage: Estimate, other_gain: float, customers: int) -> Needed | None:
+def _needed(advantage: Estimate, gains: _Gains, other: UpliftRule, customers: int) -> Needed | None:
     """The size of a campaign that would detect the measured advantage, or a worthwhile one if that is larger.
 
-    If neither is above zero, it is for half of the highest advantage that the interval allows.
+    If neither is above zero, it is for half of the highest advantage that the interval allows. Where `uplift` made
+    the same list as the `other` rule, the noise is that of a rule which would treat half of the customers differently.
     """
     assert advantage.value is not None and advantage.low is not None and advantage.high is not None
-    error = (advantage.value - advantage.low) / Z95
-    if advantage.high <= 0 or not error:
+    if advantage.high < 0:
         return None
-    sought = max(advantage.value, _WORTHWHILE * other_gain)
-    sought = min(sought, advantage.high) if sought > 0 else advantage.high / 2
+    error, highest = (advantage.value - advantage.low) / Z95, advantage.high
+    if np.allclose(gains.rows["uplift"], gains.rows[other]):
+        error = gains.lead("everyone").error / np.sqrt(2)
+        highest = Z95 * error
+    sought = max(advantage.value, _WORTHWHILE * gains.lead(other).value)
+    sought = min(sought, highest) if sought > 0 else highest / 2
+    if not sought:
+        return None
     size = customers * (DETECTABLE * error / sought) ** 2
-    return Needed(int(float(f"{max(size, 1.2 * customers):.2g}")), sought)
+    return Needed(int(float(f"{max(size, 1.2 * customers):.2g}")), float(sought))

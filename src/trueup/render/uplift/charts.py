@@ -97,7 +97,7 @@ def _effect_chart(report: UpliftReport, arm: str, place: int) -> Chart:
     lowest, highest = (phrases.in_points(bands[end].measured.value) for end in (0, -1))
     return Chart(
         f"effect_by_group_{place}",
-        f"`{shorten(arm, 30)}`: the measured effect is {lowest} points in the first group, and {highest} in the last",
+        f"Arm `{shorten(arm, 30)}`: the effect is {lowest} points in the first group, and {highest} in the last",
         draw,
         x="Groups, from the lowest predicted effect",
         y="Fall in the event rate, in points",
