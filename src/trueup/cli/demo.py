@@ -90,8 +90,8 @@ def _programme(out: Path) -> None:
     """Run `snapshots`, `audit`, `score` with a control group, and `readout` on a simulated business, in `out`."""
     import numpy as np
 
-    from trueup.cli.config import read_toml
     from trueup.demo import simulation, tables, warehouse
+    from trueup.options.config import read_toml
 
     rng = np.random.default_rng(0)
     business = warehouse.simulate_business(_PROGRAMME_CUSTOMERS, rng)

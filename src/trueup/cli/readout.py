@@ -23,4 +23,4 @@ def readout(
     """Measure what a campaign saved, against its control group. Cost flags override the list's."""
     with working():
         report = trueup.readout(contacts, outcomes, **options)
-    deliver(report, printing)
+    deliver(report, printing, also_written=[options["out"]] if options.get("out") else [])

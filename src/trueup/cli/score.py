@@ -13,7 +13,9 @@ from trueup.options.score import ListPrintOptions, ScoreOptions
 
 @with_flags(ScoreOptions, ListPrintOptions)
 def score(
-    policy: Annotated[Path, typer.Argument(metavar="POLICY", help="An audit's policy.json, or its folder.")],
+    policy: Annotated[
+        Path, typer.Argument(metavar="POLICY", help="The policy.json of audit or uplift, or its folder.")
+    ],
     table: TableArgument,
     *,
     options: dict[str, Any],

@@ -1,9 +1,9 @@
-"""Writing a contact list as CSV, Parquet or a workbook. The write is atomic, and no text can run as a formula."""
+"""Writing a contact list or another table to a file. The write is atomic, and no text can run as a formula."""
 
 import codecs
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from os import PathLike, fsdecode
 from pathlib import Path
@@ -14,8 +14,10 @@ import polars as pl
 from trueup.data.reading.folders import is_part_of
 from trueup.errors import InputError
 from trueup.files import prepare_folder, replacing
+from trueup.text import listed
 
 CONTACT_SHEET, CONTROL_SHEET = "contacts", "control"
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 _MONEY_COLUMNS = ("expected_gain", "value", "offer_cost", "incentive")
 _SHEET_ROWS = 1_048_575
 _SHEET_DIGITS = 15
@@ -24,11 +26,13 @@ _FORMULA = r"^'*(?:[\t\r]|\s*[=+@-])"
 _NEGATIVE_NUMBER = r"^-\d+(\.\d+)?$"
 
 
-def check_destination(path: Path, source: object = None) -> None:
+def check_destination(
+    path: Path, source: object = None, suffixes: Collection[str] = (*TABLE_SUFFIXES, ".xlsx")
+) -> None:
     """Raise InputError if `path` has an unknown extension, cannot be written, or is the input file `source`."""
-    if path.suffix.lower() not in _WRITERS:
+    if path.suffix.lower() not in suffixes:
         raise InputError(
-            f"--out: {path} must end in .csv, .tsv, .parquet or .xlsx, to say which format to write."
+            f"--out: {path} must end in {listed(suffixes, last='or')}, to say which format to write."
         )
     if path.is_dir():
         raise InputError(f"--out: {path} is a folder, and a file is needed.")
@@ -45,10 +49,19 @@ def check_destination(path: Path, source: object = None) -> None:
 
 def write_list(contacts: pl.DataFrame, path: Path) -> None:
     """Write a contact list in the format that the path's extension names."""
+    _write(_with_rounded_money(contacts) if path.suffix.lower() in (".csv", ".tsv") else contacts, path)
+
+
+def write_table(table: pl.DataFrame, path: Path) -> None:
+    """Write any other table, with its numbers as they are, in one of the formats of TABLE_SUFFIXES."""
+    _write(table, path)
+
+
+def _write(table: pl.DataFrame, path: Path) -> None:
     check_destination(path)
     with replacing(path) as scratch:
         try:
-            _WRITERS[path.suffix.lower()](contacts, scratch)
+            _WRITERS[path.suffix.lower()](table, scratch)
         except pl.exceptions.PolarsError as error:
             raise InputError(f"Cannot write {path}: {error}") from None
 
@@ -91,21 +104,21 @@ def _with_rounded_money(contacts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _write_delimited(contacts: pl.DataFrame, path: Path) -> None:
-    texts = (pl.Series(contacts.columns), *(column for column in contacts if column.dtype == pl.String))
+def _write_delimited(table: pl.DataFrame, path: Path) -> None:
+    texts = (pl.Series(table.columns), *(column for column in table if column.dtype == pl.String))
     with path.open("wb") as file:
         # Excel reads UTF-8 only after this mark. A list that is all ASCII needs none, and some scripts fail on it.
         if any((text.str.len_bytes() != text.str.len_chars()).any() for text in texts):
             file.write(codecs.BOM_UTF8)
             file.flush()
-        _with_rounded_money(contacts).select(guarded_columns(contacts.schema)).write_csv(
+        table.select(guarded_columns(table.schema)).write_csv(
             file, separator="\t" if path.suffix.lower() == ".tsv" else ","
         )
 
 
-def _write_parquet(contacts: pl.DataFrame, path: Path) -> None:
+def _write_parquet(table: pl.DataFrame, path: Path) -> None:
     with path.open("wb") as file:
-        contacts.write_parquet(file)
+        table.write_parquet(file)
 
 
 def _write_workbook(contacts: pl.DataFrame, path: Path) -> None:
@@ -117,15 +130,15 @@ def _write_workbook(contacts: pl.DataFrame, path: Path) -> None:
             f"A sheet holds {_SHEET_ROWS:,} rows, and this list has {len(contacts):,}. Write .csv or .parquet."
         )
     identifiers = contacts.columns[: contacts.columns.index("rank")]
-    listed = (
+    ordered = (
         _with_rounded_money(contacts)
         .with_columns(contacts[name].cast(pl.String) for name in identifiers if _loses_digits(contacts[name]))
         .sort("contact", descending=True, maintain_order=True)
     )
-    sheets = {CONTACT_SHEET: listed}
-    if "arm" in listed.columns[len(identifiers) :]:
-        held_back = listed["arm"].eq_missing("control")
-        sheets = {CONTACT_SHEET: listed.filter(~held_back), CONTROL_SHEET: listed.filter(held_back)}
+    sheets = {CONTACT_SHEET: ordered}
+    if "arm" in ordered.columns[len(identifiers) :]:
+        held_back = ordered["arm"].eq_missing("control")
+        sheets = {CONTACT_SHEET: ordered.filter(~held_back), CONTROL_SHEET: ordered.filter(held_back)}
     settings = {
         "strings_to_formulas": False,
         "strings_to_urls": False,
@@ -139,7 +152,7 @@ def _write_workbook(contacts: pl.DataFrame, path: Path) -> None:
     packed = io.BytesIO()
     book = xlsxwriter.Workbook(packed, settings)
     shown = {name: "#,##0." + "0" * digits for name, digits in _money_decimals(contacts).items()}
-    shown |= {name: "0" for name in identifiers if listed[name].dtype.is_integer()} | {"probability": "0.0%"}
+    shown |= {name: "0" for name in identifiers if ordered[name].dtype.is_integer()} | {"probability": "0.0%"}
     for name, rows in sheets.items():
         _write_sheet(book, name, rows, shown)
     try:

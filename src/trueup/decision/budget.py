@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trueup.stats.arrays import Floats, Index
+from trueup.stats.arrays import Floats, Index, Mask
 
 NOBODY = -1
 # The search ends when the gain is within this share of the upper bound.
@@ -34,6 +34,11 @@ def allocate(gain: Floats, cost: Floats, budget: float | None = None, places: in
     gain, cost = (np.column_stack([each, np.zeros(len(each))]) for each in (gain, cost))
     problem = _Problem(gain, cost, budget * (1 + _ROUNDING), len(gain) if places is None else places)
     return _solve(problem, _BRANCHES)
+
+
+def within(spent: Floats | float, budget: float) -> Mask:
+    """Whether the budget pays for each amount, allowing for the rounding errors of a sum."""
+    return np.asarray(spent <= budget * (1 + 2 * _ROUNDING))
 
 
 @dataclass(frozen=True)
@@ -162,7 +167,8 @@ def _reconsidered(problem: _Problem, arms: Index, price: float) -> Index:
 
     # A state is a set of changes: what it adds to the gain, the cost, the contacts and the surplus.
     left, counted = problem.after(arms), problem.places < len(arms)
-    states, steps, best = np.zeros((1, 4)), [], (_ROUNDING * problem.totals(arms)[0], 0, 0)
+    steps: list[Index] = []
+    states, best = np.zeros((1, 4)), (_ROUNDING * problem.totals(arms)[0], 0, 0)
     for row in core:
         amounts = np.column_stack([problem.gain[row], problem.cost[row], contacts * counted, surplus[row]])
         states = (states[:, None] + (amounts - amounts[arms[row]])).reshape(-1, 4)
@@ -187,4 +193,4 @@ def _promising(states: Floats) -> Index:
     order = order[np.isfinite(gain[order])]
     level = np.unique(gain[order], return_inverse=True)[1] + contacts[order] * len(order)
     order = order[np.append(True, level[1:] > np.maximum.accumulate(level)[:-1])]
-    return order[np.argsort(-surplus[order], kind="stable")[:_STATES]]
+    return np.asarray(order[np.argsort(-surplus[order], kind="stable")[:_STATES]])

@@ -11,23 +11,30 @@ from trueup.stats.trials import Arm, mean_difference, risk_ratio_interval
 
 
 def measure_campaign(
-    contacted: Mask, y: Labels, known: Mask, probability: Floats | None, prices: Prices | None
+    contacted: Mask,
+    y: Labels,
+    known: Mask,
+    probability: Floats | None,
+    prices: Prices | None,
+    comparisons: int = 1,
 ) -> Campaign:
     """Estimate the save rate, the customers saved and the net gain, each with a 95% interval.
 
     Every row is in the contact arm (`contacted`) or in the control arm. Rows whose outcome is not `known` are assumed
-    to be like the rest of their arm.
+    to be like the rest of their arm. If this is one of several `comparisons`, the 95% holds for all together.
     """
     contact, control = (_arm(rows, y, known, probability) for rows in (contacted, ~contacted))
     treated, untreated = Arm(contact.customers, contact.churned), Arm(control.customers, control.churned)
-    least, most = risk_ratio_interval(treated, untreated)
+    least, most = risk_ratio_interval(treated, untreated, comparisons)
     rate = 1 - treated.rate / untreated.rate if untreated.events else None
     result: Literal["worked", "cannot tell", "harmed"] = (
         "worked" if most < 1 else "harmed" if least > 1 else "cannot tell"
     )
 
     def total(if_left_alone: Floats, if_contacted: Floats) -> Interval:
-        value, margin = mean_difference(if_left_alone[known & ~contacted], if_contacted[known & contacted])
+        value, margin = mean_difference(
+            if_left_alone[known & ~contacted], if_contacted[known & contacted], comparisons
+        )
         return Interval(*(contact.assigned * each for each in (value, value - margin, value + margin)))
 
     net_gain = Interval()

@@ -1,25 +1,31 @@
-"""Choosing, among new customers, whom to contact and whom to hold back as a control."""
+"""New customers with their scores and prices, and the choice of those who are worth a contact."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from trueup.decision.budget import NOBODY, allocate, within
+from trueup.decision.offers import Offers, Uplift, expected_spend, of_offer
 from trueup.decision.prices import Prices
-from trueup.decision.rules import REALISTIC_SAVE_RATES, WITHOUT_MODEL, fill_capacity, uncapped_contacts
+from trueup.decision.rules import uncapped_contacts
 from trueup.errors import InputError
-from trueup.results.decision import Assumptions
-from trueup.results.policy import Rule, RuleName
-from trueup.results.score import ExpectedSaving, Money
-from trueup.stats.arrays import Floats, Index, Labels, Mask, ratio
+from trueup.results.policy import Rule
+from trueup.stats.arrays import Floats, Index, Mask
 from trueup.text import count
+
+# The room for a control group depends on the mean cost of a contact, which settles in a few rounds.
+_WIDENINGS = 3
 
 
 @dataclass(frozen=True)
 class Customers:
     """The scores and prices of the customers being scored.
 
-    `places` is the capacity as a number, or None for no limit. `held_back` is the size of the control group. The
-    rules that need no model hold back as many, so that the comparison is fair.
+    `places` is the capacity as a number, and `budget` the most that may be spent. None is no limit. `held_back` is the
+    size of the control group. The rules that need no model hold back as many, so that the comparison is fair.
+
+    With a policy of `uplift`, the gains come from `offers`, and `prices` is None. Offers that are given out at random
+    have their mean cost in `prices`.
     """
 
     raw: Floats
@@ -28,11 +34,45 @@ class Customers:
     eligible: Mask
     places: int | None = None
     held_back: int = 0
+    budget: float | None = None
+    offers: Offers | None = None
+
+    @property
+    def uplift(self) -> Uplift | None:
+        return None if self.offers is None else self.offers.uplift
+
+    @property
+    def offer_count(self) -> int:
+        return 1 if self.offers is None else len(self.offers.names)
 
     @property
     def gain(self) -> Floats | None:
-        """The expected gain from contacting each customer, or None without prices."""
+        """The expected gain from contacting each customer, with the best offer if they differ, or None if unknown."""
+        if self.offers is not None and (gain := self.offers.gain) is not None:
+            return np.asarray(gain.max(axis=1))
         return None if self.prices is None else self.prices.gain(self.probability)
+
+    @property
+    def spend(self) -> Floats:
+        """The expected cost of contacting each customer, incentives included, with a column for each offer."""
+        if self.prices is None:
+            return np.zeros((len(self.raw), 1)) if self.offers is None else self.offers.cost
+        spend = expected_spend(self.prices, self.probability)[:, None]
+        return spend if self.offers is None else spend - self.prices.offer[:, None] + self.offers.cost
+
+    def gain_with(self, offer: Index) -> Floats | None:
+        """As `gain`, but a customer who has an `offer` gets the gain of that one."""
+        gain = self.given(offer).gain
+        if self.offers is not None and (each := self.offers.gain) is not None and gain is not None:
+            return np.where(offer == NOBODY, gain, of_offer(each, offer))
+        return gain
+
+    def given(self, offer: Index) -> "Customers":
+        """The same customers, whose `prices` have the cost of their own `offer` where they have one."""
+        if self.offers is None or self.prices is None:
+            return self
+        cost = np.where(offer == NOBODY, self.prices.offer, of_offer(self.offers.cost, offer))
+        return replace(self, prices=replace(self.prices, offer=cost))
 
     def ranked(self, priority: Floats | None = None, by_model: bool = True) -> Index:
         """Row positions by falling `priority`, which by default is the gain, or the probability without prices.
@@ -44,8 +84,11 @@ class Customers:
         return np.lexsort(keys)
 
     def __getitem__(self, rows: Index) -> "Customers":
+        """These rows with the same budget, and without a capacity, a control group or separate offers."""
         prices = None if self.prices is None else self.prices[rows]
-        return Customers(self.raw[rows], self.probability[rows], prices, self.eligible[rows])
+        return Customers(
+            self.raw[rows], self.probability[rows], prices, self.eligible[rows], budget=self.budget
+        )
 
     def with_capacity(self, capacity: float | None) -> "Customers":
         """Set `places` from a count, or from a share of the eligible customers, rounding down."""
@@ -70,95 +113,74 @@ class Customers:
         order = order[self.eligible[order]]
         return order, min(int(wanted[order].sum()), len(order) if self.places is None else self.places)
 
+    def shortlist(self, rule: Rule | None) -> tuple[Index, Index]:
+        """The rows from which the contacts and the control group are drawn, and each row's planned offer or -1."""
+        if self.offers is not None and (gain := self.offers.gain) is not None:
+            order = self.ranked()
+            return self._by_gain(gain, self.spend, order[self.eligible[order]])
+        order, contacted = self.queue(rule)
+        pool = order[: contacted + self.held_back]
+        if self.budget is not None and contacted and rule is not None:
+            cost = self.spend.mean(axis=1, keepdims=True)
+            if not within(
+                cost[pool].mean() * min(contacted, max(len(pool) - self.held_back, 1)), self.budget
+            ):
+                wanted, priority = uncapped_contacts(rule, self.probability, self.prices)
+                return self._by_gain((wanted * priority)[:, None], cost, order)
+        if self.held_back:
+            self._require_room(len(order), contacted)
+        planned = np.full(len(self.raw), NOBODY)
+        planned[pool] = 0
+        return pool, planned
 
-def draw_control(queue: Index, contacted: int, size: int, limited: bool, seed: int) -> tuple[Index, Index]:
-    """Split the first `contacted + size` rows of `queue` at random into those to contact and `size` controls.
+    def allocated(self, gain: Floats, cost: Floats, rows: Index) -> Index:
+        """Each row's offer or -1, for the highest gain among `rows`, of which the earlier win a tie.
 
-    Without a capacity (`limited` is false) a rule may want nearly everyone, and then fewer are contacted to leave
-    room for the control group.
-    """
-    if contacted == 0:
-        raise InputError(
-            "--control: at these costs nobody is worth contacting, so there is no campaign to test."
-        )
-    if size >= len(queue) or (limited and contacted + size > len(queue)):
-        raise InputError(
-            f"--control: a control group of {size:,} beside {count(contacted, 'contact')} is larger than the list, "
-            f"which has {count(len(queue), 'eligible customer')}. Lower `--control` or `--capacity`."
-        )
-    drawn = np.random.default_rng(seed).permutation(queue[: contacted + size])
-    return drawn[size:], drawn[:size]
-
-
-def best_without_model(
-    customers: Customers, base_rate: float, outcome: Floats | Labels
-) -> tuple[RuleName, float]:
-    """The rule that needs no model and has the highest expected gain, and its total gain under `outcome`.
-
-    `outcome` holds probabilities for an expected gain, or labels for the real one.
-    """
-    prices = customers.prices
-    assert prices is not None
-    gains = {}
-    for name in WITHOUT_MODEL:
-        if name != "everyone" or customers.places is None or customers.places >= customers.eligible.sum():
-            gains[name] = _contacts_without_model(customers, Rule(name, base_rate))
-    expected = prices.gain(customers.probability)
-    best = max(gains, key=lambda name: round(float(gains[name] @ expected), 6))
-    return best, float(np.nansum(gains[best] * prices.gain(outcome)))
-
-
-def _contacts_without_model(customers: Customers, rule: Rule) -> Floats:
-    """The share of each customer that a rule without a model contacts, after holding back the control group.
-
-    Customers of equal value share the last places, so that the order of the rows has no effect.
-    """
-    wanted, priority = uncapped_contacts(rule, customers.probability, customers.prices)
-    share = 1.0 if customers.places is None else customers.places / len(wanted)
-    no_ties = np.zeros(len(wanted))
-    chosen = fill_capacity(wanted * customers.eligible, priority, no_ties, share, None)
-    if not customers.held_back or not chosen.any():
-        return chosen
-    share = (chosen.sum() + customers.held_back) / len(wanted)
-    pool = fill_capacity(customers.eligible.astype(np.float64), priority, no_ties, share, None)
-    return pool * float(1 - customers.held_back / pool.sum())
-
-
-def expected_money(
-    customers: Customers, contact: Index, assumptions: Assumptions, upper_bound: bool
-) -> Money:
-    """The budget, gain and saving of contacting the rows in `contact`, if the probabilities are right."""
-    prices, probability = customers.prices, customers.probability
-    assert prices is not None
-    own, risk = prices[contact], probability[contact]
-    gain, outlay, stake = (float(each(risk).sum()) for each in (own.gain, own.outlay, own.stake))
-    paid_to_saved = 0.0 if own.incentive is None else own.save_rate * float(risk @ own.incentive)
-    baseline, baseline_gain = best_without_model(customers, assumptions.base_rate, probability)
-    return Money(
-        budget=outlay + paid_to_saved,
-        gain=gain,
-        baseline=baseline,
-        saving=gain - baseline_gain,
-        upper_bound=upper_bound,
-        break_even_save_rate=ratio(outlay, max(stake, 0)),
-        scenarios=tuple(
-            _at_rate(
-                replace(customers, prices=replace(prices, save_rate=rate)), contact, assumptions.base_rate
+        The limits are widened for the control group, so that they hold on average once it has been drawn.
+        """
+        budget = np.inf if self.budget is None else self.budget
+        gain, cost = np.where(within(cost[rows], budget), gain[rows], 0.0), cost[rows]
+        arms, usual = allocate(gain, cost, self.budget, self.places), np.nan
+        for _ in range(_WIDENINGS if self.held_back and (arms != NOBODY).any() else 0):
+            before, usual = usual, float(of_offer(cost, arms)[arms != NOBODY].mean())
+            if np.isclose(before, usual, rtol=0.001, atol=0):
+                break
+            arms = allocate(
+                gain,
+                cost,
+                None if self.budget is None else self.budget + self.held_back * usual,
+                None if self.places is None else self.places + self.held_back,
             )
-            for rate in REALISTIC_SAVE_RATES
-        ),
-        assumptions=assumptions,
-    )
+        offer = np.full(len(self.raw), NOBODY)
+        offer[rows] = arms
+        return offer
 
+    def _by_gain(self, gain: Floats, cost: Floats, order: Index) -> tuple[Index, Index]:
+        planned = self.allocated(gain, cost, order)
+        pool = order[planned[order] != NOBODY]
+        if self.held_back and not len(pool):
+            raise InputError(
+                "--control: nobody is worth contacting within these costs and limits, so there is no campaign to test."
+            )
+        if self.held_back >= len(pool) > 0:
+            raise InputError(
+                f"--control: a control group of {self.held_back:,} leaves nobody to contact, because the list has "
+                f"only {count(len(pool), 'customer')} worth contacting. Lower `--control`."
+            )
+        return pool, planned
 
-def _at_rate(customers: Customers, contact: Index, base_rate: float) -> ExpectedSaving:
-    """What the list `contact` gives at the save rate in the customers' prices, and what a new list would save."""
-    prices, gains = customers.prices, customers.gain
-    assert prices is not None and gains is not None
-    baseline, baseline_gain = best_without_model(customers, base_rate, customers.probability)
-    issued = float(gains[contact].sum())
-    gains = gains[customers.eligible]
-    contacted = min(int((gains > 0).sum()), len(gains) if customers.places is None else customers.places)
-    pool = np.sort(gains)[::-1][: contacted + customers.held_back]
-    again = float(pool.mean()) * (len(pool) - customers.held_back) if contacted else 0.0
-    return ExpectedSaving(prices.save_rate, issued - baseline_gain, issued, baseline, again - baseline_gain)
+    def _require_room(self, eligible: int, contacted: int) -> None:
+        """Raise InputError unless the control group can be drawn.
+
+        Without a capacity a rule may want nearly everyone, and then fewer are contacted to leave room for it.
+        """
+        size = self.held_back
+        if contacted == 0:
+            raise InputError(
+                "--control: at these costs nobody is worth contacting, so there is no campaign to test."
+            )
+        if size >= eligible or (self.places is not None and contacted + size > eligible):
+            raise InputError(
+                f"--control: a control group of {size:,} beside {count(contacted, 'contact')} is larger than the "
+                f"list, which has {count(eligible, 'eligible customer')}. Lower `--control` or `--capacity`."
+            )

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from trueup.options.declaration import Flag, Panel
+from trueup.errors import InputError
+from trueup.options.declaration import Flag, OptionGroup, Panel
 from trueup.options.shared import (
     CostOptions,
     CurrencyOptions,
@@ -15,6 +16,7 @@ from trueup.options.shared import (
     TargetOptions,
     ValueOptions,
 )
+from trueup.options.trust import TrustOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +29,37 @@ class ListPrintOptions(PrintOptions):
     ] = "never"
 
 
+def parse_offers(texts: tuple[str, ...]) -> dict[str, str | None]:
+    """The cost of each offer by its name, or None where `--offer` gave only the name."""
+    offers: dict[str, str | None] = {}
+    for text in texts:
+        name, priced, cost = (part.strip() for part in text.partition("="))
+        if not name or (priced and not cost):
+            raise InputError(f"--offer: `{text}` must be a name, or a name and a cost such as `call=12`.")
+        if name.casefold() == "control":
+            raise InputError("--offer: `control` is the name of the arm that gets no offer. Choose another.")
+        if name.casefold() in map(str.casefold, offers):
+            raise InputError(f"--offer: `{name}` is given twice.")
+        offers[name] = cost or None
+    return offers
+
+
 @dataclass(frozen=True, kw_only=True)
-class ScoreOptions(ReadOptions, CostOptions, CurrencyOptions, RunOptions):
+class OfferOptions(OptionGroup):
+    """The offers of a campaign that has several."""
+
+    offer: Annotated[
+        tuple[str, ...],
+        Flag(Panel.PROGRAMME, "NAME[=EXPR]", "An offer of the campaign, and its cost. Repeatable."),
+    ] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parse_offers(self.offer)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(ReadOptions, CostOptions, OfferOptions, CurrencyOptions, TrustOptions, RunOptions):
     """The options of `score`. A cost that is not given is taken from the policy."""
 
     out: Annotated[
@@ -48,6 +79,15 @@ class ScoreOptions(ReadOptions, CostOptions, CurrencyOptions, RunOptions):
     predictions: Annotated[
         str | None, Flag(Panel.LIST, "COL", "The scores, for a policy that holds no model.")
     ] = None
+    budget: Annotated[
+        float | None,
+        Flag(
+            Panel.MONEY,
+            "AMOUNT",
+            "The most that the contacts may cost in all.",
+            must_be=("an amount above 0", lambda amount: 0 < amount < float("inf")),
+        ),
+    ] = None
     eligible: Annotated[
         str | None, Flag(Panel.PROGRAMME, "COL", "Contact only where this column says yes.")
     ] = None
@@ -60,12 +100,34 @@ class ScoreOptions(ReadOptions, CostOptions, CurrencyOptions, RunOptions):
             must_be=("1 or more", lambda size: size >= 1),
         ),
     ] = None
+    explore: Annotated[
+        int | None,
+        Flag(
+            Panel.PROGRAMME,
+            "N",
+            "Also test N customers drawn at random from everyone.",
+            must_be=("1 or more", lambda size: size >= 1),
+        ),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadoutOptions(ReadOptions, TargetOptions, ValueOptions, IncentiveOptions, CurrencyOptions):
+class ReadoutOptions(
+    ReadOptions, TargetOptions, ValueOptions, IncentiveOptions, OfferOptions, CurrencyOptions
+):
     """The options of `readout`. A cost that is not given is taken from the contact list."""
 
     key: Annotated[
         str | None, Flag(Panel.COLUMNS, "COL", "The outcomes' identifier, if the list names it otherwise.")
+    ] = None
+    by: Annotated[
+        str | None, Flag(Panel.COLUMNS, "COL", "Also measure the effect in each group of this column.")
+    ] = None
+    customers: Annotated[
+        str | None,
+        Flag(Panel.COLUMNS, "TABLE", "The table that was scored, for --by and --out.", recorded=False),
+    ] = None
+    out: Annotated[
+        Path | None,
+        Flag(Panel.RUNNING, "FILE", "Write a table for `uplift`: .csv, .tsv or .parquet.", recorded=False),
     ] = None

@@ -41,10 +41,49 @@ class Campaign(Record, frozen=True, kw_only=True):
     no_outcome: int
 
 
+class OfferResult(Record, frozen=True):
+    """One of several offers against the control group. The intervals hold for all the offers together."""
+
+    name: str
+    campaign: Campaign
+
+
+class GroupResult(Record, frozen=True):
+    """The effect in one group of `--by`, of one `offer` or of all. The intervals hold for all the groups together.
+
+    `group` is the value or the range, and `condition` describes the comparison in words.
+    """
+
+    group: str
+    offer: str | None
+    condition: str
+    campaign: Campaign
+
+
+class UpliftTable(Record, frozen=True):
+    """The table for `uplift`. With `unequal_chances`, its column `arm_probability` has each row's chance of its arm."""
+
+    rows: int
+    target: str
+    arms: tuple[str, ...]
+    unequal_chances: bool
+    notes: tuple[str, ...]
+
+
 class ReadoutReport(BaseReport, frozen=True, kw_only=True, tag="readout"):
-    """The report of `readout`. `key` names the list's columns by which the outcomes were joined."""
+    """The report of `readout`. `key` names the list's columns by which the outcomes were joined.
+
+    `campaign` compares all contacts of the list with its control group. `explore` is the same for the customers who
+    were drawn from everyone, unless they are the only ones with a control group, and so are the `campaign`.
+    """
 
     campaign: Campaign
     key: tuple[str, ...]
     positive: str
     notes: tuple[str, ...]
+    offers: tuple[OfferResult, ...] = ()
+    by: str | None = None
+    groups: tuple[GroupResult, ...] = ()
+    explore: Campaign | None = None
+    uplift_table: UpliftTable | None = None
+    currency: str | None = None

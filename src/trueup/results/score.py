@@ -3,6 +3,7 @@
 from trueup.results.common import BaseReport, Conclusion, Doubt, Record
 from trueup.results.decision import Assumptions
 from trueup.results.policy import RuleName
+from trueup.results.uplift_policy import UpliftRule
 
 
 class ExpectedSaving(Record, frozen=True):
@@ -48,6 +49,27 @@ class Control(Record, frozen=True):
     forgone: float | None
 
 
+class Exploration(Record, frozen=True):
+    """The customers who were drawn at random from everyone, of whom `contacted` get an offer.
+
+    `forgone` is the expected gain that this loses, and `detectable_save_rate` is as for the control group.
+    """
+
+    customers: int
+    contacted: int
+    detectable_save_rate: float | None
+    forgone: float | None
+
+
+class OfferTotal(Record, frozen=True):
+    """How many customers get one offer and, if there are costs, what that is expected to cost and to gain."""
+
+    name: str
+    contacted: int
+    budget: float | None
+    gain: float | None
+
+
 class BacktestPeriod(Record, frozen=True, kw_only=True):
     """One period's rows that have an outcome, and its own list. `start` is None for the rows without a time."""
 
@@ -85,6 +107,8 @@ class ScoreReport(BaseReport, frozen=True, kw_only=True, tag="score"):
     """The report of `score`. `contacted` is None if there are neither costs nor a capacity to decide it.
 
     `audit_conclusion` is that of the audit that made the policy. `doubts` are the audit's and this list's own.
+    `budget_limit` is the most that may be spent, and `money.budget` what the list is expected to cost. Only a policy
+    of `uplift` gives `expected_customers_saved`, and its `money.assumptions.save_rate` is the one that this implies.
     """
 
     rows: int
@@ -94,7 +118,7 @@ class ScoreReport(BaseReport, frozen=True, kw_only=True, tag="score"):
     eligible: int
     mean_probability: float
     audited_base_rate: float
-    rule: RuleName | None
+    rule: RuleName | UpliftRule | None
     contacted: int | None
     expected_churners_contacted: float | None
     money: Money | None
@@ -103,3 +127,7 @@ class ScoreReport(BaseReport, frozen=True, kw_only=True, tag="score"):
     audit_conclusion: Conclusion | None = None
     doubts: tuple[Doubt, ...] = ()
     currency: str | None = None
+    budget_limit: float | None = None
+    offers: tuple[OfferTotal, ...] = ()
+    explore: Exploration | None = None
+    expected_customers_saved: float | None = None

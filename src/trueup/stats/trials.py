@@ -14,7 +14,12 @@ _POWER = 0.8
 _MAX_LOG_RATIO = 30.0
 
 
-def detectable_save_rate(churn: float, contacted: int, held_back: int) -> float | None:
+def _critical_z(comparisons: int) -> float:
+    """The z at which so many intervals all hold their true values at least 95% of the time (Bonferroni)."""
+    return Z95 if comparisons == 1 else -float(ndtri(0.025 / comparisons))
+
+
+def detectable_save_rate(churn: float, contacted: int, held_back: int, comparisons: int = 1) -> float | None:
     """The smallest save rate that a trial of these sizes detects with 80% power at the 5% level.
 
     `churn` is the churn rate without contact. The result is None if even a save rate of 1 has less power.
@@ -25,7 +30,9 @@ def detectable_save_rate(churn: float, contacted: int, held_back: int) -> float 
         pooled = (treated * contacted + churn * held_back) / (contacted + held_back)
         with_no_effect = np.sqrt(pooled * (1 - pooled) * (1 / contacted + 1 / held_back))
         with_effect = np.sqrt(treated * (1 - treated) / contacted + churn * (1 - churn) / held_back)
-        return float(churn - treated - Z95 * with_no_effect - ndtri(_POWER) * with_effect)
+        return float(
+            churn - treated - _critical_z(comparisons) * with_no_effect - ndtri(_POWER) * with_effect
+        )
 
     return float(brentq(surplus, 0, 1)) if 0 < churn < 1 and surplus(1) > 0 else None
 
@@ -42,8 +49,12 @@ class Arm:
         return self.events / self.customers
 
 
-def risk_ratio_interval(treated: Arm, control: Arm) -> tuple[float, float]:
-    """The 95% score interval for the ratio of two rates (Koopman, 1984). It is valid with few events or none."""
+def risk_ratio_interval(treated: Arm, control: Arm, comparisons: int = 1) -> tuple[float, float]:
+    """The 95% score interval for the ratio of two rates (Koopman, 1984). It is valid with few events or none.
+
+    With several `comparisons`, it is widened so that the 95% holds for all of them together.
+    """
+    critical = _critical_z(comparisons)
 
     def z(log_ratio: float) -> float:
         ratio = float(np.exp(log_ratio))
@@ -59,19 +70,19 @@ def risk_ratio_interval(treated: Arm, control: Arm) -> tuple[float, float]:
         return float((treated.rate - ratio * control.rate) / np.sqrt(max(variance, 1e-300)))
 
     low = (
-        float(np.exp(brentq(lambda x: z(x) - Z95, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)))
+        float(np.exp(brentq(lambda x: z(x) - critical, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)))
         if treated.events
         else 0.0
     )
     high = (
-        float(np.exp(brentq(lambda x: z(x) + Z95, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)))
+        float(np.exp(brentq(lambda x: z(x) + critical, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)))
         if control.events
         else np.inf
     )
     return low, high
 
 
-def mean_difference(first: Floats, second: Floats) -> tuple[float, float]:
+def mean_difference(first: Floats, second: Floats, comparisons: int = 1) -> tuple[float, float]:
     """Return the first mean minus the second, and the half-width of its 95% interval (Welch, 1947)."""
     # scipy.stats is slow to import, and only this function needs it.
     from scipy.stats import ttest_ind
@@ -82,5 +93,5 @@ def mean_difference(first: Floats, second: Floats) -> tuple[float, float]:
     with warnings.catch_warnings():
         # SciPy warns when one arm is constant, as it is when nobody in it churns. The interval is still right.
         warnings.filterwarnings("ignore", "Precision loss", RuntimeWarning)
-        low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
+        low, high = ttest_ind(first, second, equal_var=False).confidence_interval(1 - 0.05 / comparisons)
     return difference, float(high - low) / 2

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import sqrt
 
 from trueup.checks.base import Check, Evidence, Outcome, Passed
+from trueup.checks.readout.facts import ReadoutFacts
 from trueup.results.common import Doubt, Finding
 from trueup.results.readout import Campaign
 from trueup.text import count, percent
@@ -31,17 +32,31 @@ class MissingOutcomeEvidence(Evidence, frozen=True):
     control: int
 
 
-def _test(campaign: Campaign) -> Outcome:
+def _uneven(campaign: Campaign) -> bool:
+    """Whether the shares of missing outcomes differ between the two arms by more than chance."""
+    contact, control = campaign.contact, campaign.control
+    share = campaign.no_outcome / (contact.assigned + control.assigned)
+    error = sqrt(share * (1 - share) * (1 / contact.assigned + 1 / control.assigned))
+    difference = contact.no_outcome / contact.assigned - control.no_outcome / control.assigned
+    return abs(difference) > THRESHOLDS.max_standard_errors * error
+
+
+def _test(facts: ReadoutFacts) -> Outcome:
+    findings = _findings(facts.campaign, [each.campaign for each in facts.offers], "")
+    if facts.explore is not None:
+        findings += _findings(facts.explore, [], "Of those drawn to explore, ")
+    return findings or Passed("Every customer in both arms has an outcome.")
+
+
+def _findings(campaign: Campaign, offers: Sequence[Campaign], opening: str) -> list[Finding]:
     if not campaign.no_outcome:
-        return Passed("Every customer in both arms has an outcome.")
+        return []
     contact, control = campaign.contact, campaign.control
     in_contact, in_control = contact.no_outcome / contact.assigned, control.no_outcome / control.assigned
     share = campaign.no_outcome / (contact.assigned + control.assigned)
-    uneven = abs(in_contact - in_control) > THRESHOLDS.max_standard_errors * sqrt(
-        share * (1 - share) * (1 / contact.assigned + 1 / control.assigned)
-    )
+    uneven = any(map(_uneven, (campaign, *offers)))
     message = (
-        f"{count(campaign.no_outcome, 'customer has', 'customers have')} no outcome: "
+        f"{opening}{count(campaign.no_outcome, 'customer has', 'customers have')} no outcome: "
         f"{percent(in_contact)} of the contact "
         f"arm and {percent(in_control)} of the control. They are left out, not counted as staying."
     )
@@ -62,7 +77,7 @@ def _doubts(findings: Sequence[Finding]) -> list[Doubt]:
     return [CHECK.doubt(findings[0], "so many outcomes are missing that the arms may no longer be alike")]
 
 
-CHECK: Check[Campaign] = Check(
+CHECK: Check[ReadoutFacts] = Check(
     name="missing-outcomes",
     casts_doubt_on="money",
     evidence=(MissingOutcomeEvidence,),

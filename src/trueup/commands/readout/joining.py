@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -22,6 +22,41 @@ from trueup.text import count, named
 
 _ROW = "row"
 Spelling = Callable[[pl.Expr], pl.Expr]
+
+
+@dataclass(frozen=True)
+class Joined:
+    """A table, its `key` columns, and the position in it of each assigned customer, or -1 if they have no row."""
+
+    table: Table
+    key: tuple[str, ...]
+    rows: Index
+
+    def cells(self, name: str, as_read: bool = False) -> pl.Series:
+        """One cell of this column for each assigned customer."""
+        column = (self.table.original if as_read else self.table.frame)[name]
+        return column.gather(pl.Series(self.rows).replace(-1, None))
+
+
+@dataclass(frozen=True)
+class _Wording:
+    """What messages call the table that is joined, and what they say if a customer's rows in it disagree."""
+
+    name: str
+    conflict: str
+    remedy: str
+
+
+_OUTCOMES = _Wording(
+    "outcomes",
+    "both outcomes",
+    "Give one row for each customer, saying whether they left within the campaign's window.",
+)
+_CUSTOMERS = _Wording(
+    "rows of `--customers`",
+    "several rows in `--customers`",
+    "Keep only the row that was scored for this list.",
+)
 
 
 def read_list(contacts: object) -> Table:
@@ -47,7 +82,9 @@ def _sheet_names(path: object) -> list[str]:
     return []
 
 
-def find_key(listed: Table, assigned: Mask, happened: Table, asked: str | None) -> dict[str, str]:
+def find_key(
+    listed: Table, assigned: Mask, happened: Table, asked: str | None, name: str = _OUTCOMES.name
+) -> dict[str, str]:
     """The columns to join on, as a map from each name in the list to its name in the outcomes."""
     names = list(listed.types)
     identifiers = names[: names.index("rank")] if "rank" in names else names[:1]
@@ -60,9 +97,9 @@ def find_key(listed: Table, assigned: Mask, happened: Table, asked: str | None) 
         how = (
             "Add a column `row` with each customer's place in the scored table."
             if identifiers == [_ROW]
-            else "Name the outcomes' identifier with `--key COL`."
+            else "Name their identifier with `--key COL`."
         )
-        raise InputError(f"The outcomes have none of the list's identifiers ({named(identifiers)}). {how}")
+        raise InputError(f"The {name} have none of the list's identifiers ({named(identifiers)}). {how}")
     unique = [name for name in shared if listed.original[name].filter(assigned).is_unique().all()]
     best = max(
         unique,
@@ -92,8 +129,38 @@ def _keys(table: Table, columns: list[str], spelling: Spelling) -> pl.Series:
     return table.original.select(pl.concat_str(parts, separator="\x1f").alias("key")).to_series()
 
 
-def outcome_rows(listed: Table, assigned: Mask, happened: Table, key: dict[str, str], label: Label) -> Index:
-    """For each `assigned` customer of the list, the position of their row in the outcomes, or -1 if they have none.
+def join_outcomes(
+    listed: Table, assigned: Mask, happened: Table, key: dict[str, str], label: Label
+) -> Joined:
+    """Find each `assigned` customer of the list among the rows of `happened` that have an outcome."""
+    return _join(listed, assigned, happened, key, pl.Series(label.y), label.known, _OUTCOMES)
+
+
+def join_customers(listed: Table, assigned: Mask, customers: Table, asked: str | None) -> Joined:
+    """Find each `assigned` customer in the table that was scored. `asked` is the value of `--key`."""
+    if next(iter(listed.types)) == _ROW and _ROW not in customers.types:
+        numbers = pl.Series(_ROW, customers.position + 1)
+        customers = replace(
+            customers,
+            frame=customers.frame.hstack([numbers.cast(pl.Float64)]),
+            original=customers.original.hstack([numbers]),
+            types={**customers.types, _ROW: "number"},
+        )
+    key = find_key(listed, assigned, customers, customers.find_optional(asked), _CUSTOMERS.name)
+    everyone = np.ones(len(customers), dtype=bool)
+    return _join(listed, assigned, customers, key, customers.frame.hash_rows(), everyone, _CUSTOMERS)
+
+
+def _join(
+    listed: Table,
+    assigned: Mask,
+    happened: Table,
+    key: dict[str, str],
+    content: pl.Series,
+    usable: Mask,
+    wording: _Wording,
+) -> Joined:
+    """Find each `assigned` customer among the `usable` rows. Those of one customer must have the same `content`.
 
     Keys that are written alike are matched first. The rest are matched more loosely, but only where that leaves one
     possible customer, so `007` and `7` stay two customers if the list has both.
@@ -120,23 +187,22 @@ def outcome_rows(listed: Table, assigned: Mask, happened: Table, key: dict[str, 
         row, place = pairs["row"].to_numpy(), pairs["place"].to_numpy()
         waiting[row] = unused[place] = False
         found = (
-            pairs.with_columns(y=label.y[place])
-            .filter(assigned[row] & label.known[place])
+            pairs.with_columns(y=content.gather(place))
+            .filter(assigned[row] & usable[place])
             .group_by("row", maintain_order=True)
             .agg(pl.col("key", "place").first(), labels=pl.col("y").n_unique())
         )
         if len(conflicting := found.filter(pl.col("labels") > 1)):
             raise InputError(
-                f"{count(len(conflicting), 'customer has', 'customers have')} both outcomes, such as "
-                f"`{conflicting['key'][0]}`. Give one row for each customer, saying whether they left within the "
-                "campaign's window."
+                f"{count(len(conflicting), 'customer has', 'customers have')} {wording.conflict}, such as "
+                f"`{conflicting['key'][0]}`. {wording.remedy}"
             )
         rows[found["row"].to_numpy()] = found["place"].to_numpy()
         if not waiting[assigned].any():
             break
     if (rows < 0).all():
         raise InputError(
-            f"The outcomes match no customer of the list. In {named(key)} the list has values such as `{written[0]}`, "
-            f"and the outcomes `{_keys(happened, list(key.values()), _as_written)[0]}`."
+            f"The {wording.name} match no customer of the list. In {named(key)} the list has values such as "
+            f"`{written[0]}`, and the {wording.name} `{_keys(happened, list(key.values()), _as_written)[0]}`."
         )
-    return rows[assigned]
+    return Joined(happened, tuple(key.values()), rows[assigned])

@@ -1,87 +1,213 @@
-"""`trueup readout`: join a contact list to the outcomes, and compare the contact arm with the control arm."""
+"""`trueup readout`: join a contact list to the outcomes, and compare the contacted customers with the control group."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from trueup.checks.base import run_checks
 from trueup.checks.catalogue import checks_of
+from trueup.checks.readout.facts import ReadoutFacts
 from trueup.checks.verdict import doubts
-from trueup.commands.readout.joining import find_key, outcome_rows, read_list
+from trueup.commands.readout.arms import Arms, assigned_rows, read_arms
+from trueup.commands.readout.groups import groups_of
+from trueup.commands.readout.joining import Joined, find_key, join_customers, join_outcomes, read_list
+from trueup.commands.readout.uplift_table import uplift_table
+from trueup.commands.readout.verdict import verdict
 from trueup.data.customers import customer_keys
 from trueup.data.label import Label, apply_label, encode_label
 from trueup.data.privacy import Gate
 from trueup.data.reading import read_table
-from trueup.data.table import Table
+from trueup.data.table import Table, fold_name
 from trueup.decision.campaign import measure_campaign
-from trueup.decision.prices import Prices, learn_costs, prices_of
+from trueup.decision.prices import Prices, amounts_of, learn_amount, learn_costs, prices_of
 from trueup.errors import InputError
-from trueup.options.score import ReadoutOptions
-from trueup.options.shared import CostOptions
+from trueup.options.score import ReadoutOptions, parse_offers
+from trueup.options.shared import CostOptions, ReadOptions
 from trueup.provenance import run_record
-from trueup.results.common import Business, Doubt
-from trueup.results.readout import Campaign, ReadoutReport
-from trueup.results.units import in_currency
-from trueup.stats.arrays import Index, Mask
-from trueup.text import count, percent
+from trueup.results.common import Business
+from trueup.results.readout import Campaign, GroupResult, OfferResult, ReadoutReport
+from trueup.stats.arrays import Floats, Labels, Mask
+from trueup.text import count, named, suggestion
 
 _COST_COLUMNS = ("value", "offer_cost", "incentive")
+# A group with fewer outcomes in an arm shows nothing, and its rates could reveal one customer's outcome.
+_FEWEST_IN_GROUP = 10
 
 
-def readout(contacts: object, outcomes: object, options: ReadoutOptions) -> ReadoutReport:
-    """Read the contact list and the outcomes, and return the report on the campaign's effect."""
+@dataclass(frozen=True)
+class ReadoutResult:
+    """The report and, if it was asked for, the table for `uplift`."""
+
+    report: ReadoutReport
+    table: pl.DataFrame | None
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """The assigned customers, with their outcomes where these are `known`."""
+
+    arms: Arms
+    y: Labels
+    known: Mask
+    probability: Floats | None
+    prices: Prices | None
+
+    def fewest(self, rows: Mask) -> int:
+        """The number of outcomes among these rows in the arm that has fewer."""
+        return min(
+            int((rows & self.known & arm).sum()) for arm in (self.arms.contacted, ~self.arms.contacted)
+        )
+
+    def measure(self, rows: Mask, comparisons: int = 1) -> Campaign:
+        """Compare the contacted customers among these rows with the others."""
+        own = np.flatnonzero(rows)
+        probability = None if self.probability is None else self.probability[own]
+        prices = None if self.prices is None else self.prices[own]
+        return measure_campaign(
+            self.arms.contacted[own], self.y[own], self.known[own], probability, prices, comparisons
+        )
+
+
+def readout(contacts: object, outcomes: object, customers: object, options: ReadoutOptions) -> ReadoutResult:
+    """Read the contact list, the outcomes and any table of the `customers`, and measure the campaign's effect."""
     whole = read_list(contacts)
-    assigned = _assigned(whole)
+    assigned = assigned_rows(whole)
     listed = whole.keep(assigned, "in no arm")
+    arms = read_arms(listed)
     happened = read_table(outcomes, options, wanted=[options.target])
     label = _label(happened, options)
     key = find_key(whole, assigned, happened, options.key)
-    rows = outcome_rows(whole, assigned, happened, key, label)
-    known = (rows >= 0) & label.known[rows]
-    contacted = (listed.frame["arm"].str.to_lowercase() == "contact").to_numpy()
-    for name, arm in (("contact", contacted), ("control", ~contacted)):
-        if (seen := int((arm & known).sum())) < 2:
-            raise InputError(
-                f"The {name} arm has {count(seen, 'customer')} with an outcome, so the arms cannot be compared."
-            )
+    after, before = join_outcomes(whole, assigned, happened, key, label), None
+    notes = [*happened.origin.notes, *([label.note] if label.note else [])]
+    if customers is not None:
+        table = read_table(customers, ReadOptions(date_order=options.date_order, decimal=options.decimal))
+        before = join_customers(whole, assigned, table, options.key)
+        _require_everyone(before)
+    known = (after.rows >= 0) & label.known[after.rows]
+    _require_outcomes(arms, known)
     probability = (
         listed.frame["probability"].fill_null(strategy="mean").to_numpy()
         if listed.types.get("probability") == "number"
         else None
     )
-    y = np.where(known, label.y[rows], 0).astype(np.int8)
-    campaign = measure_campaign(contacted, y, known, probability, _prices(listed, happened, rows, options))
+    y = np.where(known, label.y[after.rows], 0).astype(np.int8)
+    trial = _Trial(arms, y, known, probability, _prices(listed, arms, after, before, options))
+
+    sources = [*([before] if before else []), Joined(listed, tuple(key), np.arange(len(listed))), after]
+    by, groups = _groups(trial, sources, options, notes)
+    explored = arms.explored & ~arms.main
+    facts = ReadoutFacts(
+        campaign=trial.measure(arms.main),
+        offers=_offers(trial, notes),
+        by=by,
+        groups=groups,
+        explore=trial.measure(explored) if trial.fewest(explored) >= 2 else None,
+    )
     catalogue = checks_of("readout")
-    checks, findings = run_checks(catalogue, campaign)
+    checks, findings = run_checks(catalogue, facts)
+    learnable = None
+    if before is not None or options.out is not None:
+        learnable = uplift_table(arms, after, before, happened.find(options.target, "--target"))
+    inputs = {"outcomes": happened.origin.name} | ({"customers": before.table.origin.name} if before else {})
     report = ReadoutReport(
-        run=run_record(
-            listed.origin.name, listed.origin.sha256, 0, {**options.given(), "outcomes": happened.origin.name}
-        ),
-        verdict=_verdict(campaign, Business(options.currency)) + _in_doubt(doubts(findings, catalogue)),
+        run=run_record(listed.origin.name, listed.origin.sha256, 0, options.given() | inputs),
+        verdict=verdict(facts, doubts(findings, catalogue), Business(options.currency)),
         checks=checks,
         findings=findings,
-        campaign=campaign,
+        campaign=facts.campaign,
         key=tuple(key),
         positive=label.positive,
-        notes=(*happened.origin.notes, *([label.note] if label.note else [])),
+        notes=tuple(notes),
+        offers=facts.offers,
+        by=by,
+        groups=groups,
+        explore=facts.explore,
+        uplift_table=None if learnable is None else learnable.record,
+        currency=options.currency,
     )
-    gate = Gate(happened, customer_keys(happened))
-    return gate.cleared(report, (label.positive, label.negative))
+    allowed = (label.positive, label.negative, *arms.names, *(each.group for each in groups))
+    report = Gate(happened, customer_keys(happened)).cleared(report, allowed)
+    return ReadoutResult(report, None if learnable is None else learnable.frame)
 
 
-def _assigned(listed: Table) -> Mask:
-    """Which rows of the list were assigned to an arm."""
-    if listed.types.get("arm") not in ("category", "text"):
+def _require_outcomes(arms: Arms, known: Mask) -> None:
+    for name, arm in (("contact", arms.contacted), ("control", ~arms.contacted)):
+        if (seen := int((arms.main & arm & known).sum())) < 2:
+            raise InputError(
+                f"The {name} arm has {count(seen, 'customer')} with an outcome, so the arms cannot be compared."
+            )
+
+
+def _require_everyone(customers: Joined) -> None:
+    if absent := int((customers.rows < 0).sum()):
         raise InputError(
-            f"{listed.origin.name} has no `arm` column, so there is no control group to compare with. Make the list "
-            "with `trueup score --control N`, and give it first, before the outcomes."
+            f"--customers: the table lacks {count(absent, 'customer')} of the campaign. Give the table that was "
+            "scored: a later one may lack exactly those who left."
         )
-    arms = listed.frame["arm"].str.to_lowercase()
-    if len(other := arms.filter(~arms.is_in(["contact", "control"]).fill_null(True))):
-        raise InputError(f"`arm` must be `contact`, `control` or blank, but holds `{other[0]}`.")
-    return arms.is_not_null().to_numpy()
+
+
+def _offers(trial: _Trial, notes: list[str]) -> tuple[OfferResult, ...]:
+    """Each offer against the control group, if there are several. One that cannot be compared gets a note."""
+    arms = trial.arms
+    if len(arms.names) < 2:
+        return ()
+    rows = {name: arms.main & arms.trial_of(number) for number, name in enumerate(arms.names)}
+    rows = {name: own for name, own in rows.items() if (own & arms.contacted).any()}
+    if few := [name for name, own in rows.items() if trial.fewest(own) < 2]:
+        notes.append(f"Too few outcomes are known to measure {named(few)} alone.")
+    return tuple(
+        OfferResult(name, trial.measure(own, len(rows) - len(few)))
+        for name, own in rows.items()
+        if name not in few
+    )
+
+
+def _groups(
+    trial: _Trial, sources: Sequence[Joined], options: ReadoutOptions, notes: list[str]
+) -> tuple[str | None, tuple[GroupResult, ...]]:
+    """The column of `--by` in the first of the `sources` that has it, and the effect in each of its groups."""
+    if options.by is None:
+        return None, ()
+    arms, after = trial.arms, sources[-1]
+    source = next((each for each in sources if each.table.find_optional(options.by)), sources[0])
+    if (column := source.table.find_optional(options.by)) is None:
+        if len(sources) == 2:
+            raise InputError(
+                f"--by: neither the list nor the outcomes have a column `{options.by}`."
+                f"{suggestion(options.by, after.table.types)} Pass `--customers TABLE`, the table that was scored."
+            )
+        column = source.table.find(options.by, "--by")
+    if source is after:
+        if column == after.table.find(options.target, "--target"):
+            raise InputError(
+                "--by: the outcome cannot define the groups. Choose a column that was known before."
+            )
+        notes.append(
+            f"`{column}` comes from the outcomes, so its groups can be compared only if the campaign did not change it."
+        )
+    offers: dict[str | None, Mask] = {None: arms.main}
+    if len(arms.names) > 1:
+        offers |= {name: arms.main & arms.trial_of(number) for number, name in enumerate(arms.names)}
+    compared = [
+        (group, offer, group.rows & rows)
+        for group in groups_of(source, column, arms.main & trial.known, _FEWEST_IN_GROUP, arms.contacted)
+        for offer, rows in offers.items()
+        if trial.fewest(group.rows & rows) >= _FEWEST_IN_GROUP
+    ]
+    covered = sum(int((rows & trial.known).sum()) for _, offer, rows in compared if offer is None)
+    if left := int((arms.main & trial.known).sum()) - covered:
+        notes.append(f"The groups leave out {count(left, 'customer')} with rare values of `{column}`.")
+    return column, tuple(
+        GroupResult(
+            group.label,
+            offer,
+            group.condition + ("" if offer is None else f" and the offer is `{offer}`"),
+            trial.measure(rows, len(compared)),
+        )
+        for group, offer, rows in compared
+    )
 
 
 def _label(happened: Table, options: ReadoutOptions) -> Label:
@@ -103,54 +229,44 @@ def _label(happened: Table, options: ReadoutOptions) -> Label:
     return label
 
 
-def _prices(listed: Table, happened: Table, rows: Index, options: ReadoutOptions) -> Prices | None:
+def _prices(
+    listed: Table, arms: Arms, outcomes: Joined, customers: Joined | None, options: ReadoutOptions
+) -> Prices | None:
     """Each listed customer's costs, or None if there are none.
 
-    A flag overrides the cost that `score` wrote into the list, and may use number columns of the outcomes.
+    A flag overrides the cost that `score` wrote into the list, and may use number columns of the other tables.
     """
+    own_costs = {fold_name(name): cost for name, cost in parse_offers(options.offer).items()}
+    if unknown := own_costs.keys() - map(fold_name, arms.names):
+        raise InputError(f"--offer: the list has no offer `{min(unknown)}`. It has {named(arms.names)}.")
+    by_offer = [own_costs.get(fold_name(name)) for name in arms.names]
     written = {name: name for name in _COST_COLUMNS if name in listed.types}
     uptake = (
         listed.frame["uptake"][0] if "uptake" in listed.types and options.uptake is None else options.uptake
     )
     asked = CostOptions(
         value=options.value or written.get("value"),
-        offer_cost=options.offer_cost or written.get("offer_cost"),
+        offer_cost=options.offer_cost or written.get("offer_cost") or ("0" if all(by_offer) else None),
         incentive=options.incentive or written.get("incentive"),
         uptake=uptake,
     )
+    if asked.value is None and any(by_offer):
+        raise InputError("--offer: a cost needs `--value` too: what losing one customer costs.")
     asked.require_complete_costs()
-    extra = [name for name, kind in happened.types.items() if kind == "number" and name not in listed.types]
-    matched = pl.Series(rows).replace(-1, None)
-    frame = listed.frame.hstack([happened.frame[name].gather(matched) for name in extra])
+    extra = {
+        name: source.cells(name)
+        for source in (outcomes, customers or outcomes)
+        for name, kind in source.table.types.items()
+        if kind == "number" and name not in listed.types
+    }
+    frame = listed.frame.hstack(list(extra.values()))
     both = replace(listed, frame=frame, types={**listed.types, **dict.fromkeys(extra, "number")})
-    costs = learn_costs(asked, both, np.arange(len(both)))
-    return None if costs is None else prices_of(costs, both)[0]
-
-
-def _in_doubt(found: Sequence[Doubt]) -> str:
-    """The sentence that ends the verdict if a check casts doubt on it, or else nothing."""
-    return f" This is in doubt: {'; '.join(each.reason for each in found)}." if found else ""
-
-
-def _verdict(campaign: Campaign, business: Business) -> str:
-    """Say whether the campaign worked and, if costs are known, whether it paid for itself."""
-    rate, gain = campaign.save_rate, campaign.net_gain
-    if rate.value is None or rate.low is None or rate.high is None:
-        return "Nobody in the control group churned, so we cannot tell whether the campaign worked. Hold back more."
-    measured = f"{percent(rate.value, 0)} (95% interval {percent(rate.low, 0)} to {percent(rate.high, 0)})"
-    text = {
-        "worked": f"The campaign worked: its save rate is {measured}.",
-        "harmed": f"The campaign made more customers leave: its save rate is {measured}.",
-        "cannot tell": f"We cannot tell whether the campaign worked: its save rate is {measured}.",
-    }[campaign.result]
-    if gain.value is None or gain.low is None or gain.high is None:
-        return text
-    paid = (
-        "It paid for itself"
-        if gain.low > 0
-        else "It lost money"
-        if gain.high < 0
-        else "Whether it paid for itself is still open"
-    )
-    value, low, high = (in_currency(each, business) for each in (gain.value, gain.low, gain.high))
-    return f"{text} {paid}: the net gain is {value} ({low} to {high})."
+    everyone = np.arange(len(both))
+    if (costs := learn_costs(asked, both, everyone)) is None:
+        return None
+    prices = prices_of(costs, both)[0]
+    for number, text in enumerate(by_offer):
+        if text is not None:
+            cost = amounts_of(learn_amount(text, both, everyone, "--offer"), both, "--offer")[0]
+            prices = replace(prices, offer=np.where(arms.offer == number, cost, prices.offer))
+    return prices

@@ -8,7 +8,8 @@ import numpy as np
 from trueup.data.label import Label, apply_label
 from trueup.data.periods import Clock
 from trueup.data.table import Table
-from trueup.decision.contact_list import Customers, best_without_model
+from trueup.decision.contact_list import Customers
+from trueup.decision.list_money import best_without_model
 from trueup.errors import InputError
 from trueup.results.policy import Policy
 from trueup.results.score import Backtest, BacktestPeriod

@@ -4,7 +4,11 @@ import numpy as np
 import polars as pl
 
 from trueup.data.table import Table
+from trueup.decision.assignment import Assignment
+from trueup.decision.budget import NOBODY
 from trueup.decision.contact_list import Customers
+from trueup.decision.offers import Offers, of_offer
+from trueup.decision.prices import Prices
 from trueup.stats.arrays import Index
 
 
@@ -12,36 +16,54 @@ def contact_list(
     table: Table,
     identifiers: tuple[str, ...],
     customers: Customers,
-    contact: Index | None,
-    control: Index | None,
+    assignment: Assignment | None,
     order: Index,
     reasons: pl.DataFrame,
+    priced: bool,
 ) -> pl.DataFrame:
     """The contact list, with one row for each customer in the given `order`. `reasons` is already in that order.
 
-    With a control group, the list also has the arm and the costs, which `readout` needs.
+    If some customers were assigned at random, the list also has the arms and the costs, which `readout` needs.
     """
-    gain, prices = customers.gain, customers.prices
-    arm = np.zeros(len(order), dtype=np.int8)
-    for code, rows in enumerate((contact, control), 1):
-        arm[[] if rows is None else rows] = code
-    arm = arm[order]
-    listed = (
-        pl.DataFrame({"rank": np.arange(1, len(order) + 1), "probability": customers.probability[order]})
-        .with_columns(
-            expected_gain=pl.lit(None, pl.Float64) if gain is None else pl.Series(gain[order]),
-            contact=pl.lit(None, pl.Boolean) if contact is None else pl.Series(arm == 1),
-        )
-        .hstack(reasons)
+    gain = customers.gain if assignment is None else customers.gain_with(assignment.offer)
+    listed = pl.DataFrame({"probability": customers.probability}).with_columns(
+        expected_gain=pl.lit(None, pl.Float64) if gain is None else pl.Series(gain),
+        contact=pl.lit(None, pl.Boolean) if assignment is None else pl.Series(assignment.offer != NOBODY),
     )
-    if control is not None:
-        listed = listed.with_columns(arm=pl.Series([None, "contact", "control"]).gather(arm))
-        if prices is not None:
-            prices = prices[order]
-            listed = listed.with_columns(value=pl.Series(prices.value), offer_cost=pl.Series(prices.offer))
-        if prices is not None and prices.incentive is not None:
-            listed = listed.with_columns(incentive=pl.Series(prices.incentive), uptake=pl.lit(prices.uptake))
+    if assignment is not None and customers.offers is not None:
+        listed = listed.with_columns(offer=_names(customers.offers, assignment.offer))
+    listed = pl.DataFrame({"rank": np.arange(1, len(order) + 1)}).hstack(listed[order]).hstack(reasons)
+    if assignment is not None and assignment.control.any():
+        columns = _arms(customers, assignment) | (_costs(customers, assignment.offer) if priced else {})
+        listed = listed.hstack(pl.DataFrame(columns)[order])
     return _identifiers(table, identifiers, listed.columns)[order].hstack(listed)
+
+
+def _names(offers: Offers, offer: Index) -> pl.Series:
+    return pl.Series([None, *offers.names], dtype=pl.String).gather(offer + 1)
+
+
+def _arms(customers: Customers, assignment: Assignment) -> dict[str, pl.Series]:
+    arm = assignment.randomised * (1 + assignment.control)
+    columns = {"arm": pl.Series([None, "contact", "control"]).gather(arm)}
+    if assignment.explored.any():
+        columns["explore"] = pl.Series(assignment.explored)
+    if customers.offers is not None and customers.uplift is not None and customers.offer_count > 1:
+        columns["planned_offer"] = _names(customers.offers, np.where(arm > 0, assignment.planned, NOBODY))
+    return columns
+
+
+def _costs(customers: Customers, offer: Index) -> dict[str, pl.Series]:
+    """Each customer's value, and the cost of their offer. Without an offer it is the mean cost of those possible."""
+    if (prices := customers.given(offer).prices) is None:
+        assert customers.offers is not None and customers.uplift is not None
+        cost = customers.offers.cost
+        own = np.where(offer == NOBODY, cost.mean(axis=1), of_offer(cost, offer))
+        prices = Prices(customers.uplift.value, own, 1.0)
+    columns = {"value": prices.value, "offer_cost": prices.offer}
+    if prices.incentive is not None:
+        columns |= {"incentive": prices.incentive, "uptake": np.full(len(offer), prices.uptake)}
+    return {name: pl.Series(amounts) for name, amounts in columns.items()}
 
 
 def _identifiers(table: Table, names: tuple[str, ...], taken: list[str]) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from trueup.results.phrases import RULES
 from trueup.results.policy import Audited
 from trueup.results.score import ScoreReport
 from trueup.results.units import basis, in_currency, rounded_total
-from trueup.text import count, named
+from trueup.text import count, figure, named
 
 _MOST_NAMED = 5
 
@@ -23,6 +23,19 @@ def verdict(report: ScoreReport, audited: Audited, repeated_rows: int) -> str:
     if report.contacted is None:
         answer = f"Ranked {customers} by risk."
         advice = ["To choose whom to contact, pass `--capacity`, or `--value` and `--offer-cost`."]
+    elif report.expected_customers_saved is not None and not report.contacted:
+        why = (
+            "The campaign behind this policy showed no rule that gains"
+            if report.rule == "nobody"
+            else ("No offer is expected to gain within these costs and limits")
+        )
+        answer = f"Contact none of the {customers}. {why}."
+    elif worth is None and report.expected_customers_saved is not None:
+        answer = (
+            f"Contact {report.contacted:,} of {customers}. That is expected to keep "
+            f"{figure(report.expected_customers_saved, 0)} who would otherwise leave."
+        )
+        advice = ["To price the list, pass `--value` and `--offer-cost`."]
     elif worth is None:
         answer = f"Contact {report.contacted:,} of {customers}, those at most risk."
         advice = ["To price the list, pass `--value` and `--offer-cost`."]
@@ -32,6 +45,8 @@ def verdict(report: ScoreReport, audited: Audited, repeated_rows: int) -> str:
             f"The expected saving is {in_currency(worth.saving, business)} over {RULES[worth.baseline]}"
             f"{', if every contacted churner stays' if worth.upper_bound else ''}."
         )
+    if report.explore is not None:
+        answer += f" Of the contacts, {report.explore.contacted:,} were drawn at random, to explore."
     return " ".join([answer, *_doubts(report, audited, business), *advice])
 
 
@@ -39,10 +54,12 @@ def _doubts(report: ScoreReport, audited: Audited, business: Business) -> Iterat
     subject = "This ranking" if report.money is None else "That saving"
     inherited = [each.reason for each in report.doubts if each.check == AUDIT_DOUBT.name]
     own = [each.reason for each in report.doubts if each.check != AUDIT_DOUBT.name]
-    if not audited.has_lift:
+    by_uplift = report.expected_customers_saved is not None
+    source = "the report of `uplift`" if by_uplift else "the audit"
+    if not audited.has_lift and not by_uplift:
         yield "The audit found this model no better than chance, so do not rely on its ranking."
     elif inherited:
-        yield f"{subject} is in doubt, as it was in the audit: {', and '.join(inherited)}."
+        yield f"{subject} is in doubt, as it was in {source}: {', and '.join(inherited)}."
         if audited.saving_without_suspects is not None:
             yield (
                 f"In the audit the saving was {rounded_total(audited.saving_per_1000, business)} {basis(business)}, "
@@ -50,12 +67,12 @@ def _doubts(report: ScoreReport, audited: Audited, business: Business) -> Iterat
             )
     if own:
         yield f"{subject} is {'also ' if inherited else ''}in doubt: {', and '.join(own)}."
-    if audited.has_lift and not inherited:
+    if (audited.has_lift or by_uplift) and not inherited:
         if audited.conclusion == "incomplete":
             yield "The audit could not check the model behind these scores."
         elif audited.unconfirmed:
             verb = "is" if len(audited.unconfirmed) == 1 else "are"
             yield (
                 f"The list assumes that {named(audited.unconfirmed, _MOST_NAMED)} {verb} known before a customer "
-                "leaves, which was not confirmed in the audit."
+                f"leaves, which was not confirmed in {source}."
             )
