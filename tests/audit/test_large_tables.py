@@ -20,6 +20,7 @@ from trueup.errors import InputError
 from trueup.options.audit import AuditOptions
 from trueup.options.memory import as_bytes
 from trueup.parallel.executor import Executor
+from trueup.validation.splitters import Forward
 from trueup.warehouse.engine import Engine
 
 HISTORY = {"group": "customer_id", "time": "month", "horizon": "2m", "treated": "called"}
@@ -184,6 +185,18 @@ def test_a_row_that_dominates_an_amount_is_always_drawn(history, options):
     report = trueup.audit(table, "churn", data_only=True, memory="1MB", time="month", jobs=1, **options)
     assert ("dominant-rows", "warning", ("fee",)) in found(report)
     assert report.data.base_rate == pytest.approx(table["churn"].mean(), rel=0.15)
+
+
+def test_the_folds_of_a_sample_have_the_periods_of_the_whole_table():
+    times, y = np.repeat(np.arange(24.0), 40), np.tile([0, 1], 480)
+    sample = np.flatnonzero((times < 8) | (np.arange(960) % 8 < 2))
+    whole = Forward(times, times + 2)
+    sampled = replace(whole, stands_for=np.where(times < 8, 1.0, 4.0))
+    periods = [
+        [set(times[fold.test]) for fold in splitter.split(rows, y, 0)]
+        for splitter, rows in ((whole, np.arange(960)), (sampled, sample), (whole, sample))
+    ]
+    assert periods[0] == periods[1] != periods[2]
 
 
 def test_weights_and_a_base_rate_apply_on_top_of_the_sample(history):

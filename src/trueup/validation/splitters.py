@@ -148,13 +148,15 @@ class Forward:
     """Splits that train on earlier rows and test on later ones. Rows with the same time stay together.
 
     `label_final_at` is when each row's outcome became final. If it is given, a row is trained on only if its outcome
-    was final when the test period began. `holdout_start` is given where the rows are a sample of a larger table.
+    was final when the test period began. For a sample of a larger table, `holdout_start` is that table's, and
+    `stands_for` is how many of its rows each row stands for, so that the folds' periods are that table's too.
     """
 
     times: Floats
     label_final_at: Floats | None = None
     groups: Index | None = None
     holdout_start: float | None = None
+    stands_for: Floats | None = None
 
     def repeated(self, repeats: int) -> Forward:
         """This splitter unchanged, because folds in time order have nothing random to repeat."""
@@ -197,13 +199,19 @@ class Forward:
 
     def _fold_starts(self, rows: Index) -> list[float]:
         times = self.times[rows]
+        sizes = np.ones(len(rows)) if self.stands_for is None else self.stands_for[rows]
         if self.label_final_at is None:
-            return _starts(times, np.arange(1, FOLDS + 1) / (FOLDS + 1))
+            return _starts(times, np.arange(1, FOLDS + 1) / (FOLDS + 1), sizes)
         # Scoring begins once the outcomes of a sixth of the rows are final or, failing that, the first outcome.
-        final = np.sort(self.label_final_at[rows])
-        for closed in (final[int((len(final) - 1) * (1 / (FOLDS + 1)))], final[0]):
-            if len(later := times[times >= closed]):
-                return [float(later.min()), *_starts(later, np.arange(1, FOLDS) / FOLDS)]
+        final, which = np.unique(self.label_final_at[rows], return_inverse=True)
+        known = np.cumsum(np.bincount(which, sizes))
+        sixth = np.searchsorted(known, int((known[-1] - 1) * (1 / (FOLDS + 1))), "right")
+        for closed in (final[sixth], final[0]):
+            if (later := times >= closed).any():
+                return [
+                    float(times[later].min()),
+                    *_starts(times[later], np.arange(1, FOLDS) / FOLDS, sizes[later]),
+                ]
         return []
 
     def _split(self, rows: Index, start: float, end: float) -> Split:
@@ -242,10 +250,11 @@ def scatter(numbers: Index, parts: int) -> Index:
     return np.asarray((mixed >> np.uint64(33)) % np.uint64(parts), dtype=np.intp)
 
 
-def _starts(times: Floats, shares: Floats) -> list[float]:
+def _starts(times: Floats, shares: Floats, sizes: Floats | None = None) -> list[float]:
     """For each share, the distinct time that comes nearest to having that share of the rows before it."""
-    values, rows = np.unique(times, return_counts=True)
-    before = np.cumsum(rows)[:-1] / len(times)
+    values, which = np.unique(times, return_inverse=True)
+    rows = np.bincount(which, sizes)
+    before = np.cumsum(rows)[:-1] / rows.sum()
     if not len(before):
         return []
     return sorted({float(values[1 + np.argmin(np.abs(before - share))]) for share in shares})

@@ -47,10 +47,10 @@ def plan_holdout(inputs: AuditInput, executor: Executor) -> HoldoutPlan:
     if inputs.clock is None:
         splitter: TableSplitter = Shuffled(joined(inputs.groups, copies.together))
     else:
-        start = None if inputs.whole is None else inputs.whole.holdout_start
-        splitter = Forward(
-            inputs.clock.times, inputs.label_final_at, joined(inputs.groups, copies.together), start
-        )
+        splitter = Forward(inputs.clock.times, inputs.label_final_at, joined(inputs.groups, copies.together))
+        if (whole := inputs.whole) is not None:
+            stands_for = 1 / whole.draw.keys["chance"].to_numpy()
+            splitter = replace(splitter, holdout_start=whole.holdout_start, stands_for=stands_for)
         # Equal rows have one time, and so stay together. In file order they need not, but nor would they in use.
         copies = replace(copies, together=None) if inputs.clock.name == ROW_ORDER else copies
     return HoldoutPlan(splitter, _split(inputs, splitter), copies)
