@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
+import trueup
 from tests.tables import COSTS, audit, customers, found, status, true_risk
 from trueup import InputError
 from trueup.data.features import Features
@@ -133,7 +134,7 @@ def test_a_pipeline_is_refitted_on_the_users_own_columns_and_left_untouched(fram
     assert report.metrics.roc_auc.value == pytest.approx(audit(TABLE).metrics.roc_auc.value, abs=0.01)
     assert not hasattr(own[-1], "coef_")
     assert next(each.importance for each in report.attribution if each.column == "fee") == 0
-    assert "--predictions" in " ".join(report.protocol.notes)
+    assert trueup.score(report, frame, reasons="none").backtest.roc_auc > 0.75
 
 
 def test_a_pipeline_that_names_a_leak_does_not_get_its_values():

@@ -125,10 +125,8 @@ def test_a_reformatted_policy_with_edited_costs_still_opens(saved, tmp_path):
     assert trueup.score(edited, TABLE).contacted == 10
 
 
-def test_another_models_policy_calibrates_a_column_of_its_scores():
+def test_an_estimators_policy_also_calibrates_a_column_of_its_scores():
     report = audit(TABLE, model="tree", **COSTS)
-    with pytest.raises(InputError, match=r"only logistic and lightgbm.*--predictions"):
-        trueup.score(report, TABLE)
     scored = trueup.score(report, TABLE.select("fee", p=pl.Series(true_risk(TABLE))), predictions="p")
     assert 0 < scored.contacted <= 1500
     assert scored.tables()["contacts"].columns[0] == "row"
