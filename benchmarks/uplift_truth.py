@@ -4,6 +4,8 @@
 
 Each run draws a campaign, fits and compares the rules as the command does, and then applies the saved models to
 40,000 new customers. A rule's truth is its expected gain on those. The table's reading and its checks are left out.
+
+The scenario `command` runs all of `trueup.uplift` on randomised campaigns with no effect, and counts false alarms.
 """
 
 import argparse
@@ -14,9 +16,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
+import trueup
 from trueup.commands.uplift.comparison import compare
 from trueup.commands.uplift.rules import Terms, contacts
 from trueup.commands.uplift.sequence import fit_in_sequence
@@ -162,9 +166,26 @@ def summary(runs):
     yield "  coverage: " + ", ".join(f"{name} {share:.1%}" for name, share in covered.items())
 
 
+def false_alarms(seeds):
+    alarms = Counter()
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        x, risk, _, _ = customers(SCENARIOS["no-effect"], 4000, rng)
+        table = pl.DataFrame(x[:, :6]).with_columns(
+            plan=rng.choice(list("abcde"), len(x), p=(0.6, 0.3, 0.07, 0.02, 0.01)),
+            arm=rng.choice(["control", "call", "gift"], len(x), p=(0.15, 0.55, 0.3)),
+            churn=rng.random(len(x)) < risk,
+        )
+        report = trueup.uplift(table, "churn", arm="arm", control="control", capacity=0.3, jobs=1)
+        alarms["doubtful"] += bool(report.doubts)
+        alarms["a harmed group"] += bool(report.uplift.harmed)
+        alarms["uplift recommended"] += report.uplift.recommended == "uplift"
+    yield "  " + ", ".join(f"{name} {times}" for name, times in alarms.items())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("scenarios", nargs="*", default=list(SCENARIOS))
+    parser.add_argument("scenarios", nargs="*", default=[*SCENARIOS, "command"])
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
     asked = parser.parse_args()
@@ -174,9 +195,14 @@ def main():
     with threadpool_limits(1):
         for name in asked.scenarios:
             start = time.process_time()
-            results = [run(SCENARIOS[name], asked.first_seed + seed) for seed in range(asked.runs)]
+            seeds = range(asked.first_seed, asked.first_seed + asked.runs)
+            lines = list(
+                false_alarms(seeds)
+                if name == "command"
+                else summary([run(SCENARIOS[name], seed) for seed in seeds])
+            )
             print(f"{name}: {asked.runs} runs, {(time.process_time() - start) / asked.runs:.2f} s each")
-            print("\n".join(summary(results)), flush=True)
+            print("\n".join(lines), flush=True)
 
 
 if __name__ == "__main__":

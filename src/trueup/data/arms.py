@@ -46,13 +46,15 @@ def read_arms(table: Table, column: str, control: str) -> Arms:
         if (own := (cells.is_null() & (written == control.strip().lower())).to_numpy()).any():
             control = control.strip() or BLANK_ARM
             rows[control] = own
-    if len(rows) < 2 and not (rows and cells.has_nulls() and matching_arm(control, list(rows)) is None):
+    first = matching_arm(control, list(rows))
+    blanks = ' If a blank marks the control, pass `--control ""`.' * (first is None and cells.has_nulls())
+    if len(rows) < 2:
         has = f"has one arm, `{next(iter(rows))}`" if rows else "is blank in every row"
         raise InputError(
-            f"--arm: `{column}` {has}. Effects are measured between a control group and at least one contacted arm."
+            f"--arm: `{column}` {has}. Effects are measured between a control group and at least one contacted "
+            f"arm.{blanks if rows else ''}"
         )
-    if (first := matching_arm(control, list(rows))) is None:
-        blanks = ' If a blank marks the control, pass `--control ""`.' * cells.has_nulls()
+    if first is None:
         raise InputError(
             f"--control: `{column}` has no arm `{control}`.{suggestion(control, rows)} It holds "
             f"{named(sorted(rows), MOST_ARMS)}.{blanks}"

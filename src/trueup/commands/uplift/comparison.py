@@ -76,7 +76,7 @@ def compare(fit: SequentialFit, trial: Trial, whole: Terms, offers: Sequence[str
     if low > 0:
         return Comparison(rules, advantage, best, "uplift", None)
     recommended = _simplest_like(_without_uplift(others, gains, fit, trial), others, fit.folds[-1])
-    return Comparison(rules, advantage, best, recommended, _needed(advantage, gains, best, len(trial)))
+    return Comparison(rules, advantage, best, recommended, _needed(advantage, gains, best, whole))
 
 
 def _highest(rules: Sequence[UpliftRule], gains: _Gains) -> UpliftRule:
@@ -117,22 +117,24 @@ def _effect_rises_with_risk(fit: SequentialFit, units: Index | None) -> bool:
     return mean_of(np.concatenate(products), units).low > 0
 
 
-def _needed(advantage: Estimate, gains: _Gains, other: UpliftRule, customers: int) -> Needed | None:
+def _needed(advantage: Estimate, gains: _Gains, other: UpliftRule, terms: Terms) -> Needed | None:
     """The size of a campaign that would detect the measured advantage, or a worthwhile one if that is larger.
 
     If neither is above zero, it is for half of the highest advantage that the interval allows. Where `uplift` made
-    the same list as the `other` rule, the noise is that of a rule which would treat half of the customers differently.
+    the same list as the `other` rule, the noise is that of a rule which treats half of the customers differently,
+    or as many as the limits allow.
     """
     assert advantage.value is not None and advantage.low is not None and advantage.high is not None
     if advantage.high < 0:
         return None
     error, highest = (advantage.value - advantage.low) / Z95, advantage.high
     if np.allclose(gains.rows["uplift"], gains.rows[other]):
-        error = gains.lead("everyone").error / np.sqrt(2)
+        error = gains.lead("everyone").error * np.sqrt(min(terms.reach(), 0.5))
         highest = Z95 * error
     sought = max(advantage.value, _WORTHWHILE * gains.lead(other).value)
     sought = min(sought, highest) if sought > 0 else highest / 2
     if not sought:
         return None
+    customers = len(terms.value)
     size = customers * (DETECTABLE * error / sought) ** 2
     return Needed(int(float(f"{max(size, 1.2 * customers):.2g}")), float(sought))

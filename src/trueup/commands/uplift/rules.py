@@ -30,6 +30,11 @@ class Terms:
         """The gain from giving each customer each offer, if it has these effects."""
         return np.asarray(effects * self.value[:, None] - self.cost)
 
+    def reach(self) -> float:
+        """About the share of the customers that can be given the cheapest offer."""
+        cost = float(self.cost.mean(axis=0).min())
+        return min(self.capacity or 1.0, self.budget / cost if self.budget and cost else 1.0)
+
     def fit_everyone(self) -> Index:
         """The offers that everyone can be given within the limits."""
         fits = np.full(self.cost.shape[1], self.capacity is None or self.capacity >= 1)

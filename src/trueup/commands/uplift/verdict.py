@@ -57,7 +57,7 @@ def _gain(report: UpliftReport) -> Iterator[str]:
         if all((each.low or 0) <= 0 <= (each.high or 0) for each in found.effects.values()):
             smallest = min(each.detectable_effect or 0 for each in found.arms)
             yield (
-                "No arm changed the event rate by more than chance would, and an effect below "
+                "No arm changed the average event rate by more than chance would, and an effect below "
                 f"{phrases.in_points(smallest)} points could have been missed."
             )
         elif helpful := [name for name, each in found.effects.items() if (each.low or 0) > 0]:
@@ -80,18 +80,19 @@ def _advantage(report: UpliftReport) -> Iterator[str]:
     found = report.uplift
     advantage, other = found.advantage, phrases.rule_words(report, found.best_other)
     size, interval = phrases.amount(report, advantage.value), _with_interval(report, advantage)
+    difference = f"the difference is {size}{' events' * (found.value is None)} per 1,000 {interval}"
     if found.recommended == "uplift":
         yield f"It is {size} more than the best other rule, {other} {interval}."
     elif (advantage.high or 0) < 0:
-        yield f"Targeting by uplift did worse than {other}: the difference is {size} {interval}."
-    elif found.needed is None:
+        yield f"Targeting by uplift did worse than {other}: {difference}."
+    elif not advantage.value:
         yield f"Targeting by uplift found nothing to add to {other}."
     else:
-        events = " events" * (found.value is None)
+        yield f"Targeting by uplift has not been shown to beat {other}: {difference}."
+    if found.needed is not None:
         yield (
-            f"Targeting by uplift has not been shown to beat {other}: the difference is {size}{events} per 1,000 "
-            f"{interval}. A campaign of about {found.needed.customers:,} customers would detect an advantage of "
-            f"{phrases.amount(report, found.needed.advantage_per_1000)}."
+            f"A campaign of about {found.needed.customers:,} customers would detect an advantage of "
+            f"{phrases.amount(report, found.needed.advantage_per_1000)} per 1,000."
         )
 
 
