@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from trueup.checks.base import run_checks
@@ -19,10 +18,9 @@ from trueup.commands.monitor.recalibration import recalibrate
 from trueup.commands.monitor.refit import refit
 from trueup.commands.monitor.verdict import advice_and_reason, next_step, verdict
 from trueup.commands.score.inputs import ScoreInput, read_rows, score_column
+from trueup.commands.score.plan import Plan, make_plan
 from trueup.commands.score.predicting import RawScores, given_scores, model_scores
-from trueup.data.table import Table
-from trueup.decision.policy import SavedModel
-from trueup.decision.prices import learn_costs, prices_of
+from trueup.decision.prices import prices_of
 from trueup.options.monitor import MonitorOptions
 from trueup.options.score import ScoreOptions
 from trueup.options.shared import ROW_ORDER, CostOptions, ReadOptions
@@ -30,7 +28,7 @@ from trueup.parallel.executor import Executor
 from trueup.provenance import run_record
 from trueup.results.common import Business
 from trueup.results.monitor import Comparison, Monitoring, MonitorReport
-from trueup.results.policy import Policy, Rule
+from trueup.results.policy import Policy
 from trueup.stats.calibrators import calibrate
 from trueup.validation.decay import Audit, Decay, assess
 from trueup.validation.outcomes import Period
@@ -53,8 +51,9 @@ def monitor(policy: Policy, source: object, options: MonitorOptions, executor: E
     _require_named_columns(inputs, options)
     history = history_of(inputs.table, policy, options)
     table, inputs = history.table, replace(inputs, table=history.table)
-    campaign, upper_bound = _campaign(policy, table, options)
-    scores = _scores(inputs, scoring, executor)
+    plan = make_plan(policy, scoring, table)
+    campaign, upper_bound = _campaign(plan, inputs), plan.costs is not None and plan.costs.save_rate is None
+    scores = _scores(inputs, plan, executor)
     periods = history.periods(policy, scores.raw, calibrate(policy.calibrator, scores.raw))
 
     executor.progress("Comparing with the audit")
@@ -139,24 +138,18 @@ def _require_named_columns(inputs: ScoreInput, options: MonitorOptions) -> None:
             inputs.batches.head.find(str(name), flag)
 
 
-def _scores(inputs: ScoreInput, options: ScoreOptions, executor: Executor) -> RawScores:
-    model = SavedModel.of(inputs.policy)
-    if model is None:
-        return given_scores(inputs, str(score_column(inputs.policy, options)))
-    return model_scores(model, inputs, executor)
+def _scores(inputs: ScoreInput, plan: Plan, executor: Executor) -> RawScores:
+    if plan.model is None:
+        return given_scores(inputs, str(score_column(inputs.policy, plan.options)))
+    return model_scores(plan.model, inputs, executor)
 
 
-def _campaign(policy: Policy, table: Table, options: MonitorOptions) -> tuple[Campaign | None, bool]:
-    """How `score` would make each period's list, if there are costs, and whether every contacted churner stays."""
-    costs = learn_costs(options, table, np.arange(len(table)), policy.costs)
-    if costs is None:
-        return None, False
-    capacity, rule = options.capacity or policy.capacity, policy.rule
-    if rule is None or (costs, capacity) != (policy.costs, policy.capacity):
-        rule = Rule("expected-value" if policy.audited.has_lift else "value-only", policy.audited.base_rate)
-    return Campaign(
-        rule, prices_of(costs, table)[0], capacity, policy.audited.base_rate
-    ), costs.save_rate is None
+def _campaign(plan: Plan, inputs: ScoreInput) -> Campaign | None:
+    """How `score` would make and price each period's list, or None without costs."""
+    if plan.costs is None or plan.rule is None:
+        return None
+    prices, _ = prices_of(plan.costs, inputs.table)
+    return Campaign(plan.rule, prices, plan.capacity, inputs.policy.audited.base_rate)
 
 
 def _of(comparison: Comparison | None, periods: Sequence[Period]) -> list[Period]:
