@@ -154,7 +154,8 @@ def test_an_array_reaches_a_pipeline_as_an_array_with_a_leak_made_constant():
 
 
 def test_the_estimator_passes_scikit_learns_checks(report):
-    estimator = report.estimator().set_params(capacity=None)
+    # One check demands that `predict` gives the likelier class, which a contact rule does not.
+    estimator = report.estimator().set_params(capacity=None, value=None, offer_cost=None)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         results = check_estimator(estimator, on_fail=None)

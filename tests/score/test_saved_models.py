@@ -213,7 +213,7 @@ def test_a_rare_name_in_an_encoder_is_declared_and_stays_out_of_the_shared_files
     assert "model.skops holds values of `plan` that only a few customers have. Protect" in notes(report)
     assert b"Zebedee" in zipfile.ZipFile(folder / "model.skops").read("schema.json")
     assert not any("Zebedee" in (folder / name).read_text("utf-8") for name in ("policy.json", "report.json"))
-    assert "holds" not in notes(audits["tree"][0])
+    assert "holds" not in notes(audits["tree"][0]) + notes(audits["own"][0])
 
 
 def test_rows_in_a_model_are_found_and_those_of_a_sampler_are_removed():

@@ -19,7 +19,7 @@ def policy_text(policy: "Report | str | PathLike[str]") -> tuple[str, str]:
         path = policy_path(Path(policy))
         return read_policy_text(path), str(path)
     if not hasattr(policy, "_files"):
-        raise InputError(f"A policy is the Report of an audit, or a path, not a {type(policy).__name__}.")
+        raise InputError(f"A policy is the Report of an audit, or a path, not {type(policy).__name__}.")
     if "policy.json" not in policy._files:
         raise InputError(
             "This report holds no policy. Use the Report of an audit with a model, or keep its policy.json beside its "

@@ -16,7 +16,7 @@ from trueup.commands.audit.scoring import Scoring
 from trueup.data.customers import customer_columns
 from trueup.data.distribution import audited_column
 from trueup.data.encoding import learn_encoding
-from trueup.data.features import Features
+from trueup.data.features import Category, Features
 from trueup.data.names import named_as_customer, named_as_id, named_as_key
 from trueup.data.ranges import audited_range
 from trueup.data.roles import left_out_columns
@@ -24,7 +24,9 @@ from trueup.decision.policy import finish
 from trueup.decision.prices import cost_columns
 from trueup.models.boosting import CatBoost, LightGBM, XGBoost
 from trueup.models.encode import Encoder
+from trueup.models.handover import Handover, written_feature
 from trueup.models.linear import Logistic
+from trueup.models.loaded import LoadedEstimator
 from trueup.results.audit import AuditReport
 from trueup.results.policy import (
     FORMAT,
@@ -116,7 +118,7 @@ def build_policy(
     policy = with_model(policy, rows, [each.column for each in scoring.attribution[:_MOST_EXPLAINED]])
     if not isinstance(policy.model, EstimatorModel):
         return policy
-    return with_model_file(policy, rows, {} if rows.own is None else _rare_texts(facts, rows.own.handed))
+    return with_model_file(policy, rows, _rare_texts(facts, LoadedEstimator.of(policy.model).handover))
 
 
 def encoding_of(
@@ -142,12 +144,16 @@ def with_model(policy: Policy, rows: FittedRows, explained: Sequence[str] = ()) 
     )
 
 
-def _rare_texts(facts: TableFacts, names: Collection[str]) -> dict[str, set[str]]:
-    """For each of these columns that holds text, the values that too few customers have to be named."""
-    gate, rare = gate_of(facts), {}
-    for column in Features.of(facts.inputs.table, names).categories:
+def _rare_texts(facts: TableFacts, handover: Handover | None) -> dict[str, set[str]]:
+    """For each column that a pipeline takes as text, the values that too few customers have to be named."""
+    gate, table, rare = gate_of(facts), facts.inputs.table, {}
+    for name in () if handover is None else (each.name for each in handover.columns if each.kind == "text"):
+        (column,) = Features.of(table, [name])
+        # An encoder takes numbers and dates that are stored as text for levels.
+        column = column if isinstance(column, Category) else written_feature(name, table.original[name])
+        assert isinstance(column, Category)
         shared = gate.shared(column.codes.astype(np.intp), len(column.levels) + 1)
-        rare[column.name] = set(column.levels.filter(~shared[:-1]))
+        rare[name] = set(column.levels.filter(~shared[:-1]))
     return rare
 
 
