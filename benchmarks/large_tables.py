@@ -52,7 +52,7 @@ def write_history(folder: Path, rows: int) -> None:
 
 def audit(folder: Path, flags: list[str], memory: str) -> dict:
     """Audit with the page in a process of its own, and print its figures."""
-    with tempfile.TemporaryDirectory() as out:
+    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as messages:
         command = [
             sys.executable,
             "-m",
@@ -65,8 +65,11 @@ def audit(folder: Path, flags: list[str], memory: str) -> dict:
             *flags,
         ]
         command += ["--memory", memory, "--jobs", "2", "--out", out]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, _, used = os.wait4(process.pid, 0)
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
+        _, status, used = os.wait4(process.pid, 0)
+        if not Path(out, "report.json").exists():
+            messages.seek(0)
+            sys.exit(f"The audit ended with status {status}:\n{messages.read()[-2000:]}")
         report = json.loads(Path(out, "report.json").read_text(encoding="utf-8"))
     auc, saving = report["metrics"]["roc_auc"], report["decision"]["saving_per_1000"]
     rows, sample = report["data"]["rows"], report["protocol"]["sample"]
