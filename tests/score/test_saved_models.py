@@ -213,7 +213,9 @@ def test_a_rare_name_in_an_encoder_is_declared_and_stays_out_of_the_shared_files
     assert "model.skops holds values of `plan` that only a few customers have. Protect" in notes(report)
     assert b"Zebedee" in zipfile.ZipFile(folder / "model.skops").read("schema.json")
     assert not any("Zebedee" in (folder / name).read_text("utf-8") for name in ("policy.json", "report.json"))
-    assert "holds" not in notes(audits["tree"][0]) + notes(audits["own"][0])
+    assert "holds" not in notes(audits["tree"][0])
+    # The file has the frame's spelling of each level, which here starts with a space.
+    assert "holds values of `plan` that" in notes(audits["own"][0])
 
 
 def test_rows_in_a_model_are_found_and_those_of_a_sampler_are_removed():
@@ -240,6 +242,14 @@ def test_a_pipeline_that_cannot_be_saved_says_why_and_loses_nothing_else(copy_of
     assert trueup.score(folder, pl.DataFrame({"p": [0.1, 0.6]}), predictions="p").rows == 2
     with pytest.raises(InputError, match=r"could not score.*blanks in `usage`.*new or rare values in `plan`"):
         trueup.score(report, PLAIN.assign(usage=PLAIN["usage"].shift()))
+
+
+def test_a_model_whose_scores_change_between_calls_is_not_deployed():
+    calls = iter(range(10**6))
+    drifting = FunctionTransformer(lambda x: x + next(calls) / 100)
+    report = audit(PLAIN, model=make_pipeline(prepared(), drifting, LogisticRegression()))
+    with pytest.raises(InputError, match="gave the same rows other scores the second time"):
+        trueup.score(report, PLAIN)
 
 
 def test_without_skops_the_extra_is_named(audits, monkeypatch):
