@@ -147,6 +147,7 @@ def test_a_fitted_audit_has_the_same_findings_and_says_what_saw_only_the_sample(
     assert (
         reasons["small-sample"] == f"The rarer class has {(customers['churn'] == 'Yes').sum():,} positives."
     )
+    assert len(report.predictions()) == report.protocol.sample.training_rows
     assert trueup.Report.load(report.save(tmp_path / "out")[0].parent).protocol == report.protocol
 
 

@@ -232,7 +232,8 @@ class Report:
         `row` is the row's position in the table, counted from 0. With `test`, a holdout row has its position in the
         test set. `part` is `"out-of-fold"` or `"holdout"`, and `fold` counts from 0. `event` is 1 or 0, `score` is the
         model's own output, and `probability` is the calibrated one. `contacted` is 1 or 0, or a fraction where the
-        capacity splits a tie. If the folds were repeated, this is the first repeat.
+        capacity splits a tie. If the folds were repeated, this is the first repeat. Of a table that did not fit in
+        `memory`, these are only the sample's out-of-fold rows, each with its `weight`.
 
         Args:
             library: `"polars"` or `"pandas"`. If a pandas frame was audited, the result has its index.

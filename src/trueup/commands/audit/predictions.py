@@ -22,7 +22,8 @@ def row_predictions(facts: ModelFacts, source: Any, test: Any) -> RowPredictions
     inputs, chosen = facts.table.inputs, facts.chosen
     first = [each for each, fold in zip(chosen.folds, facts.folds.folds, strict=True) if fold.repeat == 0]
     parts = []
-    for fold, campaign in [*enumerate(first), (None, chosen.holdout)]:
+    # The holdout of a table that did not fit in memory was scored in batches, and its rows were not kept.
+    for fold, campaign in [*enumerate(first), (None, chosen.holdout if inputs.whole is None else None)]:
         if campaign is not None:
             scored = campaign.scored
             columns = {
