@@ -4,8 +4,9 @@ import contextlib
 import io
 import runpy
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from unittest.mock import patch
 
 from trueup.commands.trace.analysis import Analysis
 from trueup.commands.trace.block import _replay_here
@@ -23,21 +24,51 @@ from trueup.tracing.record.watch import recording
 NAME = "program.py"
 
 
-def repair_here(text, drop=(), **options):
-    """The result of repairing a script in the current folder, and its repaired text or None."""
-    settings, analyses = TraceOptions(diff=True, drop=tuple(drop), **options), {}
+@dataclass
+class Run:
+    analysis: Analysis
+    status: str
+    printed: str
 
-    def report_of(source, replay):
-        analysis, status = analyses[id(source)]
-        return analysis.report(status, run_record(NAME, None, 0, {}), replay, silent)
+    def report(self, replay=None):
+        # A repair does not use the report's corrected code, which takes a third of replay's time.
+        with patch("trueup.tracing.replay.schedule.verified_code", return_value=None):
+            return self.analysis.report(self.status, run_record(NAME, None, 0, {}), replay, silent)
 
-    def run(source, replay=None):
-        Path(NAME).write_text(source.texts[NAME, None], encoding="utf-8")
+
+class Repairs:
+    """Repairs scripts in the current folder. `runs` has the latest traced run of each text."""
+
+    def __init__(self, drop=()):
+        self.runs, self._drop = {}, drop
+
+    def of(self, text):
+        """The result of repairing a script, and its repaired text or None. A text that has run is not run again."""
+        if text not in self.runs:
+            self._record(text)
+        original = self._trial(Source.of({(NAME, None): text}), _replay_here)
+        repair, edited = Repairer(original, self._run, self._replayed, silent).repair()
+        return repair, edited and edited.texts[NAME, None]
+
+    def _run(self, source):
+        self._record(source.texts[NAME, None])
+        return self._trial(source)
+
+    def _replayed(self, trial):
+        return replace(trial, report=self.runs[trial.source.texts[NAME, None]].report(_replay_here))
+
+    def _trial(self, source, replay=None):
+        run = self.runs[source.texts[NAME, None]]
+        report = run.report(replay)
+        return Trial(source, run.analysis.history, run.analysis.cases, report, self._drop)
+
+    def _record(self, text):
+        Path(NAME).write_text(text, encoding="utf-8")
         status = "finished"
         with (
             Path("events").open("wb") as events,
             recording(events) as recorder,
-            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.redirect_stdout(io.StringIO()) as printed,
             warnings.catch_warnings(),
         ):
             warnings.simplefilter("ignore")
@@ -46,15 +77,10 @@ def repair_here(text, drop=(), **options):
             except Exception as error:
                 record_failure(recorder, error, Place(NAME), "The program")
                 status = "failed"
-        analysis = Analysis(settings)
+        analysis = Analysis(TraceOptions(diff=True, drop=tuple(self._drop)))
         analysis.history.extend(log.records(Path("events")))
-        analyses[id(source)] = analysis, status
-        report = report_of(source, replay)
-        return Trial(source, analysis.history, analysis.cases, report, drop)
+        self.runs[text] = Run(analysis, status, printed.getvalue())
 
-    def replayed(trial):
-        return replace(trial, report=report_of(trial.source, _replay_here))
 
-    original = run(Source.of({(NAME, None): text}), _replay_here)
-    repair, edited = Repairer(original, run, replayed, silent).repair()
-    return repair, edited and edited.texts[NAME, None]
+def repair_here(text, drop=()):
+    return Repairs(drop).of(text)

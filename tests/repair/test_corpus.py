@@ -5,14 +5,13 @@ from statistics import fmean, stdev
 
 import pytest
 
-from tests.repair.repairing import repair_here
+from tests.repair.repairing import Repairs, repair_here
 from tests.trace.programs import corpus
-from tests.trace.test_corpus import reseeded
+from tests.trace.test_corpus import printed_score, reseeded
 
 LEAKY = [program for program in corpus() if program.leaky]
 DECLINED = {
     "smoothed-group-means-through-a-list": "not split by `train_test_split`",
-    "an-imputer-that-is-given-the-label": "needs each row's own label",
     "ensemble-weights-chosen-on-the-test-rows": "no later score uses the choice",
     "the-luckiest-split-of-many": "only you can say which one to report",
 }
@@ -25,6 +24,13 @@ def last_score(run, text):
     return run.traced(text, replay_seconds=0).scores[-1].reported
 
 
+def scores_over_seeds(run, text):
+    """A twin's last score with six other seeds. It needs no tracer if that score is the last thing that it prints."""
+    run.alone(text)
+    prints_it = run.printed.split()[-1:] == [repr(run.twin(text).scores[-1].reported)]
+    return [(printed_score if prints_it else last_score)(run, reseeded(text, seed)) for seed in range(6)]
+
+
 def test_nine_in_ten_are_expected_to_be_repaired():
     assert {*DECLINED, *PARTIAL} <= {program.name for program in LEAKY}
     assert len(DECLINED) + len(PARTIAL) <= len(LEAKY) / 10
@@ -33,7 +39,8 @@ def test_nine_in_ten_are_expected_to_be_repaired():
 @pytest.mark.parametrize("program", LEAKY, ids=lambda program: program.name)
 def test_the_repaired_program_gives_its_twins_score_and_needs_no_further_repair(run, program):
     drop = [name for name in LEAKING_COLUMNS if f"{name}=" in program.leaky]
-    repair, text = repair_here(re.sub(r" *# leak: .*", "", program.leaky), drop)
+    repairs = Repairs(drop)
+    repair, text = repairs.of(re.sub(r" *# leak: .*", "", program.leaky))
     if program.name in DECLINED:
         assert (repair.status, text) == ("declined", None)
         assert DECLINED[program.name] in repair.reason
@@ -44,12 +51,13 @@ def test_the_repaired_program_gives_its_twins_score_and_needs_no_further_repair(
     assert (repair.status, repair.left) == ("verified", ())
     assert "trueup" not in text
     run.alone(text)
-    plain, report = run.printed, run.traced(text, replay_seconds=0)
-    assert (plain, report.findings, report.conclusion) == (run.printed, (), "passed")
-    assert repair_here(text)[0].status == "not-needed"
+    traced = repairs.runs[text]
+    report = traced.report()
+    assert (traced.printed, report.findings, report.conclusion) == (run.printed, (), "passed")
+    assert repairs.of(text)[0].status == "not-needed"
     score = report.scores[-1].reported
-    if score != pytest.approx(last_score(run, program.sound)):
-        draws = [last_score(run, reseeded(program.sound, seed)) for seed in range(6)]
+    if score != pytest.approx(run.twin(program.sound).scores[-1].reported):
+        draws = scores_over_seeds(run, program.sound)
         assert score == pytest.approx(fmean(draws), abs=3 * stdev(draws))
 
 

@@ -90,12 +90,12 @@ def test_a_notebook_keeps_all_but_the_edits_and_the_stale_outputs(run):
 
 
 def test_a_leak_in_another_file_gives_a_patch_that_git_applies(run):
-    helper = (
-        OPENING
-        + f"def parts(X, y):\n    {SMOTED}\n    {SPLIT}\n    return X_train, X_test, y_train, y_test\n"
-    )
+    helper = OPENING + f"def load(X=X, y=y):\n    X = X.abs()\n    {SMOTED}\n    return X, y\n"
     write("lib/prepare.py", helper)
-    write("main.py", f"from lib.prepare import *\nX_train, X_test, y_train, y_test = parts(X, y)\n{SCORE}\n")
+    parts = f"def parts(load):\n    X, y = load()\n    {SPLIT}\n    return X_train, X_test, y_train, y_test\n"
+    write("lib/split.py", "from sklearn.model_selection import train_test_split\n" + parts)
+    imports = "from lib.prepare import *\nfrom lib.split import parts\n"
+    write("main.py", f"{imports}X_train, X_test, y_train, y_test = parts(load)\n{SCORE}\n")
     repair = trueup.trace("main.py", fix="fixed.py").repair
     assert (repair.status, repair.files) == ("verified", ("fixed.py", "fixed.py.patch"))
     assert (Path("lib/prepare.py").read_text(), Path("fixed.py").read_text()) == (
@@ -103,4 +103,5 @@ def test_a_leak_in_another_file_gives_a_patch_that_git_applies(run):
         Path("main.py").read_text(),
     )
     subprocess.run(["git", "apply", "fixed.py.patch"], check=True)
-    assert f"\n    {MOVED}\n" in Path("lib/prepare.py").read_text()
+    assert f"\n    {MOVED}\n" in Path("lib/split.py").read_text()
+    assert "fit_resample" not in Path("lib/prepare.py").read_text()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.repair.repairing import repair_here
+from tests.repair.repairing import Repairs, repair_here
 from tests.trace.programs import PRELUDE
 from trueup.repair import plan
 from trueup.repair.source import Source
@@ -22,6 +22,13 @@ UPSAMPLED = (
     "both = pd.concat([df[df.churn == 0], more])\n"
 )
 SCALED = "df[NUMBERS] = StandardScaler().fit_transform(df[NUMBERS])\n"
+BALANCE = (
+    "def balance(X, y, seed=0):\n    smote = SMOTE(random_state=seed)\n"
+    "    X_more, y_more = smote.fit_resample(X, y)\n    return X_more, y_more\n"
+)
+TABLES = (
+    "X_more, y_more = SMOTE(random_state=0).fit_resample(X, y)\nfor X, y in [(X, y), (X_more, y_more)]:\n    "
+)
 VISITS = "df = pd.read_csv('visits.csv')\nX, y = df[['a', 'b']], df['sick']\n"
 
 SHAPES = {
@@ -147,6 +154,44 @@ SHAPES = {
         "GroupShuffleSplit(1, test_size=0.25, random_state=1)",
     ),
     "patients, then folds": (VISITS + FOLDS, "groups=groups"),
+    "a sampler under a condition": (
+        "EVEN = True\nif EVEN:\n    " + SMOTED + SPLIT + SCORE,
+        "if EVEN:\n    X_train, y_train = SMOTE(",
+    ),
+    "a function that resamples": (
+        BALANCE + "X, y = balance(X, y)\n" + SPLIT + SCORE,
+        "balance(X_train, y_train)",
+    ),
+    "steps in the methods of a class": (
+        "class Job:\n    def scale(self):\n        self.df = df\n"
+        "        self.X = StandardScaler().fit_transform(self.df[NUMBERS])\n"
+        "    def split(self, seed):\n        self.y = self.df['churn']\n"
+        "        self.a, self.b, self.c, self.d = train_test_split("
+        "self.X, self.y, stratify=self.y, random_state=seed)\n"
+        "job = Job()\njob.scale()\njob.split(4)\nprint(forest.fit(job.a, job.c).score(job.b, job.d))\n",
+        'train_test_split(range(len(self.df)), stratify=self.df["churn"], random_state=4)',
+    ),
+    "a sampler and folds in different functions, one of which also gets real rows": (
+        BALANCE
+        + "def judge(X, y, **options):\n    "
+        + FOLDS
+        + "judge(X, y)\nX, y = balance(X, y)\njudge(X, y)\n",
+        "judge(X, y)\n# This collects",
+    ),
+    "a scaler, then folds and a model for export": (
+        SCALED + "X = df[NUMBERS]\n" + FOLDS + "forest.fit(X, y)\n",
+        'in_folds["steps"]["prepare"] = StandardScaler()\n' + SCALED,
+    ),
+    "a split in a loop over tables": (
+        TABLES + SPLIT + "    " + SCORE,
+        "(X_more, y_more, SMOTE(random_state=0))",
+    ),
+    "folds in a loop over tables": (TABLES + FOLDS, "make_pipeline(table_sampler, forest)"),
+    "label means in a chain with assign": (
+        "X = pd.read_csv('customers.csv').assign(rate=lambda d: d.groupby('plan')['churn'].transform('mean'))\n"
+        "X = X[[*NUMBERS, 'rate']]\n" + SPLIT + SCORE,
+        "d.iloc[train_rows].groupby('plan')",
+    ),
 }
 
 
@@ -154,14 +199,14 @@ SHAPES = {
 SIDE_EFFECTS = {
     "a prediction for all rows": (
         SCALED
-        + "df = df[df.fee > -2]\nX, y = df[NUMBERS], df['churn']\n"
+        + "df = df[df.region != 'N']\nX, y = df[NUMBERS], df['churn']\n"
         + SPLIT
         + SCORE
         + "forest.predict(X)\n",
         "no longer go through the step",
     ),
     "a model for export": (
-        SCALED + "X = df[NUMBERS]\n" + FOLDS + "forest.fit(X, y)\n",
+        SCALED + "X = df[[*NUMBERS, 'income']]\n" + FOLDS + "forest.fit(X, y)\n",
         "no longer go through the step",
     ),
     "a saved table": (
@@ -169,10 +214,26 @@ SIDE_EFFECTS = {
         "would change that file",
     ),
     "a sound score on the same line": (
-        "for X, y in [(X, y), (X_more, y_more)]:\n    ".join(
+        "for X, y in zip([X, X_more], [y, y_more]):\n    ".join(
             ["X_more, y_more = SMOTE().fit_resample(X, y)\n", FOLDS]
         ),
         "a table that did not have this step",
+    ),
+    "a filter in scaled units": (
+        SCALED + "df = df[df.calls < 2]\nX, y = df[NUMBERS], df['churn']\n" + SPLIT + SCORE,
+        "rows in place of",
+    ),
+    "a column that is made from a scaled one": (
+        SCALED + "X = df[NUMBERS].assign(high=(df.fee > 1).astype(int))\n" + FOLDS,
+        "other values in the column `high`",
+    ),
+    "a class weight from the resampled labels": (
+        SMOTED + "forest.set_params(class_weight={0: 1, 1: (y == 0).sum() / y.sum()})\n" + SPLIT + SCORE,
+        "another `class_weight`",
+    ),
+    "a function that changes the scaled table in place": (
+        "X = MinMaxScaler().fit_transform(X)\ndef bend(rows):\n    rows **= 2\nbend(X)\n" + FOLDS,
+        "changed by hand",
     ),
     "a caption": (
         SPLIT + "print('Training accuracy:', forest.fit(X_train, y_train).score(X_train, y_train))\n",
@@ -194,10 +255,11 @@ def visits(run):
 @pytest.mark.parametrize("name", SHAPES)
 def test_the_repair_is_the_expected_one_and_leaves_no_finding(run, visits, name):
     body, expected = SHAPES[name]
-    repair, text = repair_here(PRELUDE + body)
+    repairs = Repairs()
+    repair, text = repairs.of(PRELUDE + body)
     assert (repair.status, repair.left) == ("verified", ()), repair.reason
     assert expected in text
-    assert run.traced(text, replay_seconds=0).findings == ()
+    assert repairs.runs[text].report().findings == ()
 
 
 @pytest.mark.parametrize(
@@ -238,7 +300,7 @@ def test_an_edit_that_would_change_something_else_is_declined(run, name):
 def test_a_rejected_edit_does_not_leave_its_saved_files(run):
     body = (
         SIDE_EFFECTS["a model for export"][0]
-        + "np.save('risk.npy', forest.fit(X, y).predict_proba([[0] * 4]))\n"
+        + "np.save('risk.npy', forest.fit(X, y).predict_proba([[0] * 5]))\n"
     )
     run.alone(PRELUDE + body)
     saved = Path("risk.npy").read_bytes()
@@ -309,7 +371,34 @@ def test_settings_and_columns_that_were_typed_in_are_not_called_repaired_althoug
     assert (repair.status, "typed in" in repair.reason) == ("declined", True)
 
 
-def test_a_dropped_column_that_the_program_still_prints_is_dropped_at_the_split(run):
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        ("print(X['refund'].sum())\n", 'train_test_split(X.drop(columns="refund"), y'),
+        ("pd.Series(forest.feature_importances_, X.columns)\n", 'X = X.drop(columns="refund")\nX_train'),
+    ],
+)
+def test_a_dropped_column_that_the_program_still_prints_is_dropped_at_the_split(run, later, expected):
     made = "X = X.assign(refund=y * df['fee'].abs())\nprint(X['refund'].sum())\n"
-    repair, text = repair_here(PRELUDE + made + SPLIT + SCORE, ["refund"])
-    assert (repair.status, 'train_test_split(X.drop(columns="refund"), y' in text) == ("verified", True)
+    repair, text = repair_here(PRELUDE + made + SPLIT + SCORE + later, ["refund"])
+    assert (repair.status, expected in text) == ("verified", True)
+
+
+def test_a_statistic_of_all_labels_that_the_tracer_cannot_follow_keeps_a_repair_from_being_verified(run):
+    chosen = "p = f_classif(X, y)[1]\nX = SelectKBest(k=int((p < 0.05).sum())).fit_transform(X, y)\n"
+    repair, _ = repair_here(PRELUDE + NOISE + chosen + SPLIT + SCORE)
+    line = (PRELUDE + NOISE).count("\n") + 1
+    assert (repair.status, f"line {line} still uses the labels" in repair.reason) == ("partial", True)
+
+
+def test_the_test_score_may_change_if_the_repaired_search_chooses_other_settings(run):
+    search = (
+        "X_more, y_more = RandomOverSampler(random_state=0).fit_resample(X_train, y_train)\n"
+        "grid = GridSearchCV(DecisionTreeClassifier(random_state=0), {'max_depth': [2, 30]}, cv=2, scoring='f1')\n"
+        "grid.fit(X_more, y_more)\nprint(grid.best_score_)\n"
+    )
+    final = "tree = DecisionTreeClassifier(random_state=0, **grid.best_params_).fit(X_more, y_more)\n"
+    repair, _ = repair_here(
+        PRELUDE + SPLIT + search + final + "print(recall_score(y_test, tree.predict(X_test)))\n"
+    )
+    assert (repair.status, "chose other settings" in repair.reason) == ("verified", True)

@@ -3,6 +3,7 @@ import io
 import runpy
 import warnings
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 
@@ -20,6 +21,8 @@ def customers(tmp_path_factory):
 class Runner:
     """Runs programs in this process, since a child would spend most of its time importing."""
 
+    _twins: ClassVar[dict] = {}
+
     def __init__(self):
         self.printed = ""
 
@@ -36,6 +39,12 @@ class Runner:
         with trueup.trace(**options) as trace:
             self.alone(text)
         return trace.report
+
+    def twin(self, text):
+        """The report on a sound program of the corpus. Many leaky programs and several tests share one twin."""
+        if text not in self._twins:
+            self._twins[text] = self.traced(text)
+        return self._twins[text]
 
     def body(self, text, **options):
         """Trace some lines that follow the corpus's prelude."""

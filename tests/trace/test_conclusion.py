@@ -106,6 +106,13 @@ def test_a_strong_column_is_a_question_and_no_doubt(run):
     assert "relies on `months`" in report.verdict
 
 
+def test_many_strong_columns_are_one_note_that_keeps_each_columns_evidence(run):
+    cancer = "from sklearn.datasets import load_breast_cancer as load\nX, y = load(return_X_y=True, as_frame=True)\n"
+    (note,) = (each for each in run.body(cancer + SOUND).findings if each.severity == "note")
+    assert (note.check, note.severity, len(note.columns) > 10) == ("target-leak", "note", True)
+    assert "by itself" in note.evidence["messages"]["mean radius"]
+
+
 def test_scores_from_several_files_name_their_file(run):
     Path("helper.py").write_text(
         "def score(model, *rows):\n    return model.score(*rows)\n", encoding="utf-8"

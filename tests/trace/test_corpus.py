@@ -84,7 +84,7 @@ def assert_leak_is_named_and_corrected(run, program, report, printed):
     assert printed == run.printed
     assert {(each.check, each.severity, each.where.line) for each in report.findings} == program.leaks
 
-    twin = run.traced(program.sound)
+    twin = run.twin(program.sound)
     assert twin.findings == ()
     score, truth = report.scores[-1], twin.scores[-1]
     assert truth.verdict == SEEN

@@ -63,25 +63,32 @@ class Draft:
         arguments: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
         last = max((self.source.span(each)[1] for each in arguments), default=end)
         unit = self.source.owner(call).unit
+        comma = (
+            self._comma_after(unit, max(self.source.span(each)[0] for each in arguments)) if arguments else ""
+        )
         # The last argument may stand in brackets of its own.
         last += len(re.split(r"[^\s)]", self.source.texts[unit][last:end])[0].rstrip())
-        self._add(_Splice(unit, last, last, f"{', ' * bool(arguments)}{keyword}={text}"))
+        self._add(_Splice(unit, last, last, f"{comma}{keyword}={text}"))
 
     def add_parameter(self, function: Statement, name: str, default: str) -> None:
         """Give a function a last parameter, unless it has one of this name."""
-        signature = getattr(function.node, "args", None)
+        assert isinstance(function.node, syntax.FUNCTIONS)
+        signature, source = function.node.args, self.source
         if name in parameters(function):
             return
-        if (
-            signature is None
-            or not signature.args
-            or signature.vararg
-            or signature.kwonlyargs
-            or signature.kwarg
-        ):
-            raise CannotRepair("the step's function cannot be given a further parameter")
-        end = self.source.span((signature.defaults or signature.args)[-1])[1]
-        self._add(_Splice(function.unit, end, end, f", {name}={default}"))
+        named = [*signature.args, signature.vararg, *signature.kwonlyargs]
+        ends = [
+            source.span(each)[1] for each in (*named, *signature.defaults, *signature.kw_defaults) if each
+        ]
+        if signature.posonlyargs and not signature.args:
+            raise CannotRepair(f"`{function.node.name}` cannot be given a further parameter")
+        text, start = source.texts[function.unit], source.span(function.node)[0]
+        if ends:
+            last = max(source.span(each)[0] for each in named if each)
+            position, added = max(ends), f"{self._comma_after(function.unit, last)}{name}={default}"
+        else:
+            position, added = text.index("(", start) + 1, f"{name}={default}{', ' * bool(signature.kwarg)}"
+        self._add(_Splice(function.unit, position, position, added))
 
     def explain(self, statement: Statement, why: str) -> None:
         """Put a comment above a statement."""
@@ -125,7 +132,7 @@ class Draft:
 
     def imported(self, user: Statement, module: str, name: str | None = None, *, or_from: str = "") -> str:
         """The name under which the statement `user` can use a module, or one name of it. It is imported if need be."""
-        wanted = name or _USUAL_NAMES[module]
+        wanted = name or _USUAL_NAMES.get(module, module)
         above = [
             each
             for each in self.source.statements[: user.order]
@@ -140,9 +147,14 @@ class Draft:
                 found = []
             if found and self.source.last_change(found[0], user) is each:
                 return found[0]
-        line = f"from {module} import {name}" if name else f"import {module} as {wanted}"
+        line = (
+            f"from {module} import {name}"
+            if name
+            else f"import {module}" + f" as {wanted}" * (wanted != module)
+        )
         for each in self.source.statements:
             alike = isinstance(each.node, ast.ImportFrom) and each.node.module == module
+            alike = alike or each.unit[0] != user.unit[0]
             if wanted in syntax.binds(each.node) and not alike and ast.unparse(each.node) != line:
                 wanted = f"{module.partition('.')[0]}_{name or 'module'}"
                 line = f"from {module} import {name} as {wanted}" if name else f"import {module} as {wanted}"
@@ -166,6 +178,11 @@ class Draft:
                 numbers = range(statement.node.lineno, (statement.node.end_lineno or 0) + 1)
                 moves |= {(statement.unit, old): (unit, first + n) for n, old in enumerate(numbers)}
         return Source(texts, _then(self.source.since_start, moves), _then(self.source.since_run, moves))
+
+    def _comma_after(self, unit: Unit, start: int) -> str:
+        """What comes between the argument at `start` and a new one. If it has a line of its own, so has the new one."""
+        own_line = re.search(r"(\r\n|\r|\n)[ \t]*\Z", self.source.texts[unit][max(start - 200, 0) : start])
+        return f",{own_line[0]}" if own_line else ", "
 
     def _add(self, splice: _Splice) -> None:
         if splice not in self._splices:
@@ -263,6 +280,9 @@ def _plain_targets(statement: Statement) -> list[str]:
     names = [syntax.name_of(each) for each in syntax.assigned(statement.node)]
     plain = all(names) and syntax.changes(statement.node) == set(names)
     in_loop = any(isinstance(each.node, ast.For | ast.While) for each in statement.parents)
+    plain = plain and not any(
+        syntax.is_attribute(name) for name in names if name
+    )  # Other programs may read it.
     return [name for name in names if name] if plain and not in_loop else []
 
 

@@ -1,7 +1,6 @@
 """What a repair knows about one fault of the last run, and about the splits around it."""
 
 import ast
-import builtins
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -158,24 +157,3 @@ def require_unsaved(source: Source, step: Statement) -> None:
 def rows_of(table: str, form: Form, rows: str) -> str:
     """Code that takes some rows of a table by their positions."""
     return f"{table}.iloc[{rows}]" if form.kind in ("frame", "series") else f"{table}[{rows}]"
-
-
-def usable_at(source: Source, node: ast.expr, user: Statement) -> str:
-    """Code that gives the statement `user` the value of an expression from elsewhere.
-
-    A variable that has another value there, or none, is replaced by its definition.
-    """
-    swaps: dict[ast.expr, str] = {}
-    owner = source.owner(node)
-    for each in ast.walk(node):
-        if isinstance(each, ast.Name) and each.id in syntax.reads(node):
-            defined = source.last_change(each.id, owner)
-            is_parameter = defined is None and not owner.beside(user) and not hasattr(builtins, each.id)
-            if defined is not source.last_change(each.id, user) or is_parameter:
-                if (value := source.definition(each)) is each:
-                    raise CannotRepair(f"`{each.id}` has another value where the step must go")
-                text = usable_at(source, value, user)
-                swaps[each] = (
-                    text if each is node or source.operand(value) == source.text(value) else f"({text})"
-                )
-    return source.text(node, swaps)

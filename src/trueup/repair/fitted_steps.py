@@ -8,15 +8,16 @@ import numpy as np
 
 from trueup.repair import syntax
 from trueup.repair.draft import Draft, without_unused
-from trueup.repair.faults import VALIDATING, Fault, Split, crossed_splits, require_unsaved, rows_of, usable_at
+from trueup.repair.faults import VALIDATING, Fault, Split, crossed_splits, require_unsaved, rows_of
 from trueup.repair.learning_statements import (
     FITTING,
+    STATISTICS,
     learning_statements,
     looked_up_by_group,
     statistics_inputs,
 )
 from trueup.repair.source import Source, Statement, swaps_for
-from trueup.repair.syntax import CannotRepair, NeedsTheAuthor, literal
+from trueup.repair.syntax import CannotRepair, DoesNotApply, NeedsTheAuthor, literal
 from trueup.repair.training_rows import (
     define_training_rows,
     require_all_rows,
@@ -24,6 +25,7 @@ from trueup.repair.training_rows import (
     table_at,
     training_swaps,
 )
+from trueup.repair.values import require_unconditional, usable_at
 from trueup.tracing.by_hand import Fill, GroupFill, GroupMean
 from trueup.tracing.events import Form
 from trueup.tracing.judge.causes import fills_by_label
@@ -68,6 +70,7 @@ def fit_after_the_split(source: Source, fault: Fault) -> Source:
     if data is None or name is None or syntax.unconverted(value) is not fit:
         raise CannotRepair("the step's result is not assigned to one variable")
     inputs, users = syntax.reads(data), [split.statement for split in splits]
+    require_unconditional(statement, *users)
     if not all(
         syntax.name_of(split.features.whole) == name
         and split.statement.beside(statement)
@@ -107,16 +110,27 @@ def fit_after_the_split(source: Source, fault: Fault) -> Source:
 
 def fit_on_the_training_rows(source: Source, fault: Fault) -> Source:
     """Leave the step where it is, and let it learn from the rows that the later split will train on."""
-    source = with_estimator(source, fault)
+    return _learn_from_the_training_rows(source, fault, at_the_step=False)
+
+
+def find_the_training_rows_at_the_step(source: Source, fault: Fault) -> Source:
+    """For a step in another function or file than the split: find the split's training rows just above the step."""
+    return _learn_from_the_training_rows(source, fault, at_the_step=True)
+
+
+def _learn_from_the_training_rows(source: Source, fault: Fault, at_the_step: bool) -> Source:
+    source = _with_named_table(with_estimator(source, fault), fault)
     statement, split = source.at(fault.cause.place), _one_split(source, fault)
     draft, by_label = Draft(source), _fills_by_label(fault)
     first = learning_statements(source, statement)[0]
-    helper = None if first.beside(split.statement) else first.scope
+    helper = None if at_the_step or first.beside(split.statement) else first.scope
     if helper is not None:
         call = source.call_at(fault.cause.place.caller, getattr(helper.node, "name", ""))
         first = source.owner(call)
-    if not first.beside(split.statement) or first.order > split.statement.order:
-        raise CannotRepair("the step is not above the split in the same function")
+    if first.beside(split.statement) == at_the_step or (
+        not at_the_step and first.order > split.statement.order
+    ):
+        raise DoesNotApply
     if not by_label and not all(
         np.array_equal(step.x.origins, split.table.origins) for step in _steps(fault)
     ):
@@ -153,7 +167,9 @@ def repeat_on_each_side(source: Source, fault: Fault) -> Source:
     require_all_rows(source, statement)
     require_unsaved(source, statement)
     written: list[ast.expr] = [
-        each for each in syntax.own_nodes(statement.node) if isinstance(each, ast.Name) and each.id == table
+        each
+        for each in syntax.own_nodes(statement.node)
+        if isinstance(each, ast.expr) and syntax.name_of(each) == table
     ]
     for split in splits:
         if statement.parent is not split.statement.parent or not columns <= set(
@@ -191,6 +207,31 @@ def with_estimator(source: Source, fault: Fault) -> Source:
     return draft.apply()
 
 
+def _with_named_table(source: Source, fault: Fault) -> Source:
+    """For a step within `df = read().assign(...)`: the source with the table in its variable before the `assign`."""
+    statement, draft = source.at(fault.cause.place), Draft(source)
+    learning = (
+        each for each in syntax.calls(statement.node, ("assign",)) if any(map(_learns, each.keywords))
+    )
+    tables, targets = [syntax.receiver(each) for each in learning], syntax.assigned(statement.node)
+    name = syntax.name_of(targets[0]) if len(targets) == 1 else None
+    if name and tables and not syntax.name_of(tables[-1]):
+        rest = (each for each in syntax.own_nodes(statement.node) if each not in ast.walk(tables[-1]))
+        if any(syntax.name_of(each) == name and syntax.is_read(each) for each in rest):
+            name = draft.fresh("table")
+        text = source.text(tables[-1])
+        text = f"({text})" if "\n" in text else text
+        draft.insert_before(
+            statement, "The table gets a name here, so that its rows can be counted.", f"{name} = {text}"
+        )
+        draft.replace(tables[-1], name)
+    return draft.apply()
+
+
+def _learns(column: ast.keyword) -> bool:
+    return bool(syntax.calls(column, (*STATISTICS, *FITTING)))
+
+
 def made_variables(fault: Fault) -> list[Variable]:
     """The columns that a fault's steps made, among those behind its models."""
     fed = upstream(
@@ -224,7 +265,7 @@ def _one_split(source: Source, fault: Fault) -> Split:
 def _on_each_side(draft: Draft, fit: ast.Call, value: ast.expr, split: Split, tables: set[str]) -> list[str]:
     """Code for `value` on the training part and on the test part, after a line that names its estimator if need be."""
     source, estimator = draft.source, syntax.receiver(fit)
-    name, opening = usable_at(source, estimator, split.statement), []
+    name, opening = usable_at(draft, estimator, split.statement), []
     if not all(part.isidentifier() for part in name.split(".")):
         kind = syntax.called(source.definition(estimator)) or "step"
         name, opening = (

@@ -8,7 +8,7 @@ from trueup.repair.syntax import CannotRepair
 
 FITTING = ("fit_transform", "fit")
 
-_STATISTICS = (
+STATISTICS = (
     "mean",
     "median",
     "std",
@@ -56,12 +56,12 @@ def learning_statements(source: Source, statement: Statement) -> list[Statement]
 def statistics_inputs(statement: Statement, computed: set[str]) -> list[ast.expr]:
     """The expressions whose rows a statement summarises. The variables in `computed` are summaries already."""
     found: list[ast.expr] = []
-    for call in syntax.calls(statement.node, (*_STATISTICS, *_TAKING_TABLES)):
+    for call in syntax.calls(statement.node, (*STATISTICS, *_TAKING_TABLES)):
         module = syntax.name_of(getattr(call.func, "value", None)) in ("np", "numpy", "pd", "pandas")
-        method = isinstance(call.func, ast.Attribute) and not module and syntax.called(call) in _STATISTICS
+        method = isinstance(call.func, ast.Attribute) and not module and syntax.called(call) in STATISTICS
         if syntax.called(call) in _TAKING_TABLES or module:
             found += call.args[: 2 if syntax.called(call) in _TAKING_TABLES else 1]
-        if method and not syntax.calls(syntax.receiver(call), (*_STATISTICS, *_TAKING_TABLES)):
+        if method and not syntax.calls(syntax.receiver(call), (*STATISTICS, *_TAKING_TABLES)):
             found.append(syntax.receiver(call))
     return [each for each in found if syntax.root(each) not in {None, *computed}]
 
@@ -95,7 +95,7 @@ def looked_up_by_group(
         if (
             values
             and call not in filled
-            and (syntax.root(values) in computed or syntax.calls(values, _STATISTICS))
+            and (syntax.root(values) in computed or syntax.calls(values, STATISTICS))
         ):
             text = source.text(values, swaps)
             as_series = syntax.called(source.definition(values)) not in ("to_dict", "dict")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from trueup.repair import syntax
 from trueup.repair.draft import Draft, without_unused
-from trueup.repair.faults import PREDICTING, VALIDATING, Fault, require_unsaved, split_events, usable_at
+from trueup.repair.faults import PREDICTING, VALIDATING, Fault, require_unsaved, split_events
 from trueup.repair.fitted_steps import SCALING_FUNCTIONS, made_variables
 from trueup.repair.learning_statements import FITTING
 from trueup.repair.resampling import (
@@ -17,9 +17,10 @@ from trueup.repair.resampling import (
 )
 from trueup.repair.source import Source, Statement, parameters
 from trueup.repair.syntax import CannotRepair, literal
+from trueup.repair.values import given_to, require_unconditional, usable_at
 from trueup.tracing.by_hand import ColumnRule, Fill, GroupCounts, GroupMean, ManualScaling
 from trueup.tracing.events import Validated
-from trueup.tracing.lineage.graph import FittedStep, Resampling
+from trueup.tracing.lineage.graph import FittedStep, Resampling, upstream
 
 _WHY = "In a pipeline, each fold fits these steps on its own training rows."
 _MOVED = "The step that was here is now in the pipeline, which each fold fits anew."
@@ -28,16 +29,20 @@ _MODEL = "model"
 
 
 @dataclass(frozen=True)
-class _Step:
-    """A step of the pipeline. `statement` is where the program did it, if that statement can be left out."""
+class Step:
+    """A step of the pipeline. `statement` is where the program did it, if that statement can be left out.
+
+    If it is `several`, its code unpacks any number of steps with their names.
+    """
 
     code: str
     samples: bool = False
     statement: Statement | None = None
+    several: bool = False
 
 
 @dataclass
-class _Site:
+class Site:
     """One call that cross-validates or fits a search, and the steps that must move into it.
 
     `models` has the model, or that of each of the `searches` that the call fits. `user` is the statement that they are
@@ -51,12 +56,12 @@ class _Site:
     y: ast.expr
     searches: list[ast.Call] = field(default_factory=list)
     fit: ast.Call | None = None
-    steps: list[_Step] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
 
     @property
     def transforms(self) -> bool:
         """Whether a step changes the columns, and so acts at prediction time too."""
-        return not all(each.samples for each in self.steps if each.code)
+        return not all(each.samples and not each.several for each in self.steps if each.code)
 
 
 def move_into_a_pipeline(source: Source, fault: Fault) -> Source:
@@ -66,6 +71,9 @@ def move_into_a_pipeline(source: Source, fault: Fault) -> Source:
     sites = _sites(source, fault)
     for site, own in sites:
         inputs[site.statement] = _unwind(draft, site, own)
+        _require_only_library_steps(own)
+        for each in site.steps:
+            require_unconditional(each.statement or site.statement, site.statement)
     steps = {step.statement for site, _ in sites for step in site.steps if step.statement}
     users = {*steps, *inputs}
     unused = all(
@@ -86,11 +94,13 @@ def move_into_a_pipeline(source: Source, fault: Fault) -> Source:
             changing = [each for each in passed if syntax.changes(each.node) & syntax.reads(earlier)]
             if start and any(not unused or each not in steps for each in changing):
                 if (start, text) not in copies:
-                    copies[start, text] = name = draft.fresh(f"{syntax.root(earlier) or 'rows'}_original")
+                    copies[start, text] = name = draft.fresh(
+                        f"{(syntax.root(earlier) or 'rows').removeprefix('self.')}_original"
+                    )
                     draft.insert_before(start, _KEPT, f"{name} = {source.operand(earlier)}.copy()")
                 text = copies[start, text]
             draft.replace(given, text + suffix)
-        _wrap(draft, site, done_outside=not unused)
+        wrap(draft, site, done_outside=not unused)
     for step in steps if unused else ():
         draft.remove(step, _MOVED)
     return without_unused(source, draft.apply())
@@ -101,23 +111,24 @@ def replace_with_library_steps(source: Source, fault: Fault) -> Source:
     draft, sites = Draft(source), _sites(source, fault)
     for site, own in sites:
         for subject in sorted(own.subjects, key=lambda each: each.moment):
-            alone = _only(own, subject)
+            alone = only(own, subject)
+            require_unconditional(source.at(subject.place), site.statement)
             if isinstance(subject, Resampling) and subject.sampler is None:
                 undo_by_hand(draft, source.at(subject.place), _MOVED)
-                site.steps.append(_Step(random_sampler(draft, alone, subject, site.user), samples=True))
+                site.steps.append(Step(random_sampler(draft, alone, subject, site.user), samples=True))
             elif isinstance(subject, Resampling):
                 sampler = SamplerCall.of(source.at(subject.place))
                 sampler.undo(draft, _MOVED)
-                site.steps.append(_Step(usable_at(source, syntax.receiver(sampler.call), site.user), True))
+                site.steps.append(Step(usable_at(draft, syntax.receiver(sampler.call), site.user), True))
             else:
-                site.steps.append(_Step(_column_step(draft, alone, subject, site.user)))
+                site.steps.append(Step(_column_step(draft, alone, subject, site.user)))
         site.steps = list(dict.fromkeys(site.steps))
         if site.fit and site.transforms and any(map(split_events, own.cases)):
             raise CannotRepair("the test rows would go through the step twice")
-        _wrap(draft, site, done_outside=False)
+        wrap(draft, site, done_outside=False)
     for subject in fault.subjects:
         if isinstance(subject, Resampling):
-            keep_for_other_models(draft, _only(fault, subject))
+            keep_for_other_models(draft, only(fault, subject))
     return without_unused(source, draft.apply())
 
 
@@ -139,6 +150,7 @@ def join_the_model(source: Source, fault: Fault) -> Source:
     for place in fault.fit_places():
         model = source.definition(syntax.receiver(source.call_at(place, "fit")))
         user = source.owner(model)
+        require_unconditional(statement, user)
         step = _transformer(draft, call, user)
         if step is None or not isinstance(model, ast.Call):
             raise CannotRepair("the call that makes the model was not found")
@@ -160,16 +172,16 @@ def join_the_model(source: Source, fault: Fault) -> Source:
     return draft.apply()
 
 
-def _only(fault: Fault, subject: FittedStep | Resampling) -> Fault:
+def only(fault: Fault, subject: FittedStep | Resampling) -> Fault:
     """A fault with just one of its steps."""
     touched = [(case, cause) for case, cause in fault.touched if subject in cause.subjects]
     return replace(fault, touched=[(case, replace(cause, subjects=[subject])) for case, cause in touched])
 
 
-def _sites(source: Source, fault: Fault) -> list[tuple[_Site, Fault]]:
+def _sites(source: Source, fault: Fault) -> list[tuple[Site, Fault]]:
     """Each cross-validation or search of a fault, with its own share of the causes."""
-    found: dict[Statement, tuple[_Site, Fault]] = {}
-    validations = [case.evaluation.validation for case in fault.cases]
+    found: dict[Statement, tuple[Site, Fault]] = {}
+    tables = [case.evaluation.table for case in fault.cases]
     for case, cause in fault.touched:
         assert case.evaluation.validation is not None
         site = _site(source, case.evaluation.validation, case.evaluation.searched)
@@ -178,7 +190,7 @@ def _sites(source: Source, fault: Fault) -> list[tuple[_Site, Fault]]:
         for other in fault.history.scores:
             if (
                 isinstance(other, Validated)
-                and other not in validations
+                and fault.history.models[other.fit].x not in tables
                 and other.place == case.evaluation.validation.place
                 and _site(source, other, case.evaluation.searched).statement is site.statement
             ):
@@ -186,7 +198,19 @@ def _sites(source: Source, fault: Fault) -> list[tuple[_Site, Fault]]:
     return list(found.values())
 
 
-def _site(source: Source, validation: Validated, searched: bool) -> _Site:
+def _require_only_library_steps(fault: Fault) -> None:
+    """Raise CannotRepair if a column was changed by other code after the first step, such as by a function in place."""
+    first = min(fault.subjects, key=lambda each: each.moment)
+    given = set((first.result if isinstance(first, Resampling) else first.x).variables)
+    for case in fault.cases:
+        columns = case.evaluation.table.variables
+        for each in set(upstream(columns)) - set(upstream(given)):
+            if not (each.made_by and each.made_by.learnt):
+                raise CannotRepair("the table is changed by hand between the step and the cross-validation")
+
+
+def site_of(source: Source, validation: Validated, searched: bool) -> Site:
+    """The call that made a cross-validation or fitted a search."""
     place = validation.place
     if searched:
         fit = source.call_at(place, "fit")
@@ -195,24 +219,28 @@ def _site(source: Source, validation: Validated, searched: bool) -> _Site:
         if not searches or len(models) < len(searches):
             raise CannotRepair("the call that makes the search was not found")
         user = min(map(source.owner, searches), key=lambda each: each.order)
-        return _Site(source.owner(fit), user, models, *syntax.features_and_labels(fit), searches, fit)
+        return Site(source.owner(fit), user, models, *syntax.features_and_labels(fit), searches, fit)
     call = source.call_at(place, *VALIDATING)
-    statement, given = (
-        source.owner(call),
-        [syntax.argument(call, 0, "estimator"), *syntax.features_and_labels(call, 1)],
+    return _plain_site(
+        source.owner(call), syntax.argument(call, 0, "estimator"), *syntax.features_and_labels(call, 1)
     )
-    names = parameters(statement.scope) if statement.scope else []
-    if place.caller and statement.scope and all(syntax.name_of(each) in names for each in given):
-        # A function that only passes its parameters on is given the pipeline by its caller.
-        outer = source.call_at(place.caller, getattr(statement.scope.node, "name", ""))
-        given = [
-            syntax.argument(outer, names.index(name), name) for name in map(ast.unparse, filter(None, given))
-        ]
-        statement = source.owner(outer)
-    estimator, x, y = given
+
+
+def _site(source: Source, validation: Validated, searched: bool) -> Site:
+    """A cross-validation's own call, or else the call of a function that only passes its parameters on to it."""
+    site, caller = site_of(source, validation, searched), validation.place.caller
+    function, given = site.statement.scope, [syntax.name_of(each) for each in (*site.models, site.x, site.y)]
+    if searched or caller is None or function is None or not set(given) <= set(parameters(function)):
+        return site
+    outer = source.call_at(caller, getattr(function.node, "name", ""))
+    return _plain_site(source.owner(outer), *(given_to(function, outer, name or "") for name in given))
+
+
+def _plain_site(statement: Statement, *arguments: ast.expr | None) -> Site:
+    estimator, x, y = arguments
     if estimator is None or x is None or y is None:
         raise CannotRepair("the cross-validation's model and table are not plain arguments")
-    return _Site(statement, statement, [estimator], x, y)
+    return Site(statement, statement, [estimator], x, y)
 
 
 def _searches(source: Source, search: ast.expr) -> list[ast.Call]:
@@ -233,7 +261,7 @@ def _searches(source: Source, search: ast.expr) -> list[ast.Call]:
     return [each for each in found if isinstance(each, ast.Call)]
 
 
-def _unwind(draft: Draft, site: _Site, fault: Fault) -> tuple[ast.expr, ast.expr, str]:
+def _unwind(draft: Draft, site: Site, fault: Fault) -> tuple[ast.expr, ast.expr, str]:
     """Fill `site.steps`. Returns the features and labels before those steps, and code to put after the features."""
     source, x, y, columns = draft.source, site.x, site.y, ""
     blamed = [source.at(cause.place) for _, cause in fault.touched]
@@ -242,32 +270,32 @@ def _unwind(draft: Draft, site: _Site, fault: Fault) -> tuple[ast.expr, ast.expr
     first, at = min(each.order for each in blamed), site.statement
     while True:
         value, statement = syntax.unconverted(x), None
-        if isinstance(value, ast.Name):
-            statement = source.last_change(value.id, at)
+        if name := syntax.name_of(value):
+            statement = source.last_change(name, at)
             if statement is None or statement.order < first:
                 break
             if syntax.calls(statement.node, SAMPLING):
                 sampler = SamplerCall.of(statement)
-                code = usable_at(source, syntax.receiver(sampler.call), site.user)
-                site.steps.insert(0, _Step(code, True, statement))
+                code = usable_at(draft, syntax.receiver(sampler.call), site.user)
+                site.steps.insert(0, Step(code, True, statement))
                 x, y, at = sampler.x, sampler.y, statement
                 continue
-            if (assigned := syntax.value_of(statement.node, value.id)) is None:
+            if (assigned := syntax.value_of(statement.node, name)) is None:
                 raise CannotRepair("the table is changed in place between the step and the cross-validation")
             value, at = syntax.unconverted(assigned), statement
-        if isinstance(value, ast.Name):
+        if syntax.name_of(value):
             x = value
-            site.steps[:0] = [_Step("", statement=statement)]
+            site.steps[:0] = [Step("", statement=statement)]
         elif isinstance(value, ast.Subscript) and (chosen := _selector(draft, fault, site, value)):
             x, columns = value.value, chosen[1]
-            site.steps.insert(0, _Step(chosen[0], statement=statement))
+            site.steps.insert(0, Step(chosen[0], statement=statement))
         elif (
             isinstance(value, ast.Call)
             and value.args
             and (transformer := _transformer(draft, value, site.user))
         ):
             x = value.args[0]
-            site.steps.insert(0, _Step(transformer, statement=statement))
+            site.steps.insert(0, Step(transformer, statement=statement))
         elif statement is None and site.steps:
             break
         else:
@@ -287,10 +315,10 @@ def _transformer(draft: Draft, call: ast.Call, user: Statement) -> str | None:
     estimator = syntax.receiver(call)
     if isinstance(estimator, ast.Call) and syntax.called(estimator) == "fit":
         estimator = syntax.receiver(estimator)
-    return usable_at(draft.source, estimator, user)
+    return usable_at(draft, estimator, user)
 
 
-def _selector(draft: Draft, fault: Fault, site: _Site, picked: ast.Subscript) -> tuple[str, str] | None:
+def _selector(draft: Draft, fault: Fault, site: Site, picked: ast.Subscript) -> tuple[str, str] | None:
     """For columns that were picked by a ranking: code for a selector, and code that leaves the label's column out."""
     chosen = [
         each for case in fault.cases for each in case.selections if each.ranking.learnt in fault.subjects
@@ -302,7 +330,7 @@ def _selector(draft: Draft, fault: Fault, site: _Site, picked: ast.Subscript) ->
     columns = "" if len(ranked) == len(ranking.learnt.x.columns) else f"[{literal(ranked)}]"
     fits = syntax.calls(source.at(ranking.learnt.place).node, FITTING)
     if fits and ranking.support is not None:
-        return usable_at(source, syntax.receiver(fits[0]), site.user), columns
+        return usable_at(draft, syntax.receiver(fits[0]), site.user), columns
     if ranking.learnt.name not in ("corr", "corrwith"):
         return None
     # For two classes, the F test ranks columns as their absolute correlation with the label does.
@@ -318,7 +346,28 @@ def _column_step(draft: Draft, fault: Fault, step: FittedStep, user: Statement) 
     names = [each.name for each in made]
     if not made or model is None or not set(names) <= set(model.x.form.names or ()):
         raise CannotRepair("the step's columns are renamed or dropped before the cross-validation")
-    first = source.at(step.place)
+    first, application = source.at(step.place), made[0].made_by
+    assert application is not None
+    if step.fitted is not None:
+        code = usable_at(draft, syntax.receiver(source.call_at(step.place, *FITTING)), user)
+    else:
+        code = _library_equal(draft, application.rule, user)
+    _undo_column_step(draft, first, names, application.inputs[0].name if step.fitted is None else names[0])
+    columns = draft.imported(user, "sklearn.compose", "make_column_transformer")
+    options = 'remainder="passthrough", verbose_feature_names_out=False'
+    return f'{columns}(({code}, {literal(names)}), {options}).set_output(transform="pandas")'
+
+
+def _undo_column_step(draft: Draft, first: Statement, names: list[object], earlier: object) -> None:
+    """Edit the step that starts at `first` so that its columns keep the values of the column that it was given."""
+    source = draft.source
+    for statement in (first, *source.dependents(first)):
+        for call in syntax.calls(statement.node, ("assign",)):
+            if column := next((each for each in call.keywords if [each.arg] == names), None):
+                require_unsaved(source, statement)
+                draft.replace(column.value, f"lambda rows: rows[{literal(earlier)}]")
+                draft.explain(statement, _MOVED)
+                return
     writing = next(
         (
             each
@@ -327,23 +376,15 @@ def _column_step(draft: Draft, fault: Fault, step: FittedStep, user: Statement) 
         ),
         None,
     )
-    application, targets = made[0].made_by, syntax.assigned(writing.node) if writing else []
-    if writing is None or application is None or writing.parent is not first.parent:
+    if writing is None or writing.parent is not first.parent:
         raise CannotRepair("the statement that writes the step's columns was not found")
     require_unsaved(source, writing)
-    if step.fitted is not None:
-        code = usable_at(source, syntax.receiver(source.call_at(step.place, *FITTING)), user)
-    else:
-        code = _library_equal(draft, application.rule, user)
-    earlier = application.inputs[0].name
-    if step.fitted is None and earlier != names[0] and targets and isinstance(writing.node, ast.Assign):
+    targets = syntax.assigned(writing.node)
+    if earlier != names[0] and targets and isinstance(writing.node, ast.Assign):
         draft.replace(writing.node.value, f"{syntax.root(targets[0])}[{literal(earlier)}]")
         draft.explain(writing, _MOVED)
     else:
         draft.remove(writing, _MOVED)
-    columns = draft.imported(user, "sklearn.compose", "make_column_transformer")
-    options = 'remainder="passthrough", verbose_feature_names_out=False'
-    return f'{columns}(({code}, {literal(names)}), {options}).set_output(transform="pandas")'
 
 
 def _library_equal(draft: Draft, rule: ColumnRule | None, user: Statement) -> str:
@@ -359,19 +400,21 @@ def _library_equal(draft: Draft, rule: ColumnRule | None, user: Statement) -> st
     raise CannotRepair("scikit-learn has no step that does the same")
 
 
-def _wrap(draft: Draft, site: _Site, done_outside: bool) -> None:
+def wrap(draft: Draft, site: Site, done_outside: bool) -> None:
     """Put the site's steps and its models in pipelines. With `done_outside`, the program still does them itself too."""
     source, steps = draft.source, [each for each in site.steps if each.code]
     module = "imblearn.pipeline" if any(each.samples for each in steps) else "sklearn.pipeline"
+    named = site.fit is not None or any(each.several for each in steps)
     maker = draft.imported(
-        site.user, module, "Pipeline" if site.fit else "make_pipeline", or_from="imblearn.pipeline"
+        site.user, module, "Pipeline" if named else "make_pipeline", or_from="imblearn.pipeline"
     )
     names = ["sampler" if each.samples else "prepare" for each in steps]
     names = [name if names.count(name) == 1 else f"{name}_{number}" for number, name in enumerate(names, 1)]
     for model in site.models:
         codes = [*(each.code for each in steps), source.text(model)]
-        pairs = ", ".join(f'("{name}", {code})' for name, code in zip([*names, _MODEL], codes, strict=True))
-        draft.replace(model, f"{maker}([{pairs}])" if site.fit else f"{maker}({', '.join(codes)})")
+        pairs = [f'("{name}", {code})' for name, code in zip([*names, _MODEL], codes, strict=True)]
+        pairs[:-1] = [each.code if each.several else pair for each, pair in zip(steps, pairs, strict=False)]
+        draft.replace(model, f"{maker}([{', '.join(pairs)}])" if named else f"{maker}({', '.join(codes)})")
         draft.explain(source.owner(model), _WHY)
     for search in site.searches:
         _prefix_settings(draft, search)
@@ -404,7 +447,7 @@ def _prefix_settings(draft: Draft, search: ast.Call) -> None:
         draft.replace(key, f"{text[0]}{_MODEL}__{text[1:]}")
 
 
-def _unwrap_results(draft: Draft, site: _Site, fit: ast.Call, done_outside: bool) -> None:
+def _unwrap_results(draft: Draft, site: Site, fit: ast.Call, done_outside: bool) -> None:
     """Take the pipeline out of a fitted search's results, so that all later code can use the search as before."""
     source, statement = draft.source, site.statement
     attributes = [

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 
-from trueup.repair import fitted_steps, pipelines, resampling, scoring, tables, tuning
+from trueup.repair import distant_steps, fitted_steps, loops, pipelines, resampling, scoring, tables, tuning
 from trueup.repair.faults import Fault, Repair, crossed_split
 from trueup.tracing.judge import kinds
 from trueup.tracing.judge.causes import Cause, JudgedEvaluation
@@ -18,6 +18,7 @@ _FITTED = (
     fitted_steps.fit_after_the_split,
     fitted_steps.fit_on_the_training_rows,
     fitted_steps.repeat_on_each_side,
+    fitted_steps.find_the_training_rows_at_the_step,
     pipelines.join_the_model,
 )
 # The repairs of a kind are tried in this order, from the one that authors would most likely write themselves.
@@ -30,10 +31,17 @@ _REPAIRS: dict[str, Sequence[Repair]] = {
         scoring.cross_validate_the_score,
     ),
     kinds.TUNED: (tuning.choose_without_the_test_rows,),
-    _IN_FOLDS: (pipelines.move_into_a_pipeline, pipelines.replace_with_library_steps),
+    _IN_FOLDS: (
+        loops.sample_in_each_tables_folds,
+        pipelines.move_into_a_pipeline,
+        distant_steps.hand_all_steps_to_the_folds,
+        pipelines.replace_with_library_steps,
+        distant_steps.hand_the_last_steps_to_the_folds,
+    ),
     kinds.TEST_RESAMPLED: (resampling.keep_the_test_rows,),
     kinds.RESAMPLED: (
         resampling.resample_the_training_part,
+        loops.sample_after_each_tables_split,
         resampling.pass_the_sampler_in,
         resampling.draw_after_the_split,
         resampling.resample_after_the_split,
@@ -42,7 +50,12 @@ _REPAIRS: dict[str, Sequence[Repair]] = {
     kinds.SELECTED: _FITTED,
     kinds.ENCODED: _FITTED,
     kinds.PREPROCESSED: _FITTED,
-    DROPPED: (tables.drop_from_the_features, tables.drop_at_the_split, tables.drop_from_the_file),
+    DROPPED: (
+        tables.drop_from_the_features,
+        tables.drop_above_the_split,
+        tables.drop_at_the_split,
+        tables.drop_from_the_file,
+    ),
     kinds.DUPLICATES: (tables.keep_copies_apart,),
     kinds.GROUPED: (tables.keep_groups_together,),
 }

@@ -1,12 +1,16 @@
 """Comparing a run of the edited program with the run before it, and with the original's honest scores."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from itertools import count
+from math import isclose, sqrt
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trueup.repair.plan import dropped_columns
 from trueup.repair.source import LineMap, Source, Unit
@@ -31,12 +35,20 @@ class AgreementThresholds:
     least: float = 0.01
     # Resampled again from other rows, the smallest class keeps at least this much of its share.
     same_balance: float = 0.75
+    # A statistic of the training rows is close to that of all rows, so it moves only a few rows across a limit.
+    changed_share: float = 0.05
+    # A class weight that is computed from the training labels differs this much from one split to the next.
+    same_setting: float = 0.15
 
 
 THRESHOLDS = AgreementThresholds()
 # The tracer does not look for these behind a score whose rows were resampled or trained on.
 _HIDDEN_BY_OTHERS = (kinds.DUPLICATES, kinds.GROUPED)
 
+_FITTED_STEPS = {kinds.PREPROCESSED, kinds.SELECTED, kinds.ENCODED}
+# A repair adds steps to a pipeline, and a program may draw its seeds.
+_FREE_SETTINGS = ("steps", "random_state", "seed")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _FIT = "fit"
 
 # A score's line, its metric and its model.
@@ -83,6 +95,19 @@ class Trial:
             for score, (case, call, metric) in zip(self.report.scores, ordered, strict=True)
         ]
 
+    @cached_property
+    def chooses_settings(self) -> bool:
+        """Whether the program chooses settings by their scores, so that a repair may rightly change the choice."""
+        fits = [each.fitted for each in self.history.models.values()]
+        tries = {(each.place, each.name, tuple(each.settings.items())) for each in fits}
+        repeated = len(tries) > len({each[:2] for each in tries})
+        return repeated or bool(self.history.trials) or any(each.search for each in fits)
+
+    @property
+    def moves_rows(self) -> bool:
+        """Whether it has a fault whose repair takes rows away from a model, such as for validation."""
+        return any(case.has(kinds.TUNED, kinds.ON_TRAIN, kinds.DUPLICATES) for case in self.cases)
+
     def by_line(self, moves: LineMap | None = None) -> dict[_Key, list[Observed]]:
         """The scores by their line, metric and model. With `moves`, the lines are those of a later text."""
         found = defaultdict(list)
@@ -103,7 +128,12 @@ def objection(original: Trial, before: Trial, after: Trial) -> str | None:
 def disagreement(original: Trial, last: Trial) -> str | None:
     """A clause about the first score without an error or a warning that misses its honest value, or None."""
     pairs = (pair for pair in _pairs(original, last) if pair[1].score.verdict not in ("leaked", "suspect"))
-    return next(filter(None, (_missed(*pair) for pair in pairs)), None)
+    return next(filter(None, (_missed(*pair) for pair in pairs if not _is_rechosen(original, *pair))), None)
+
+
+def rechosen(original: Trial, last: Trial) -> int:
+    """The number of sound scores whose model has other settings, because a repaired search chose them."""
+    return sum(_is_rechosen(original, *pair) for pair in _pairs(original, last))
 
 
 def repaired_scores(original: Trial, last: Trial) -> tuple[RepairedScore, ...]:
@@ -140,6 +170,10 @@ def _objections(original: Trial, before: Trial, after: Trial) -> Iterator[str]:
             yield f"{_named(was.score)} could no longer be followed"
         if not _same_inputs(was, is_now):
             yield f"the model behind {_named(was.score)} would get other features or other resampling"
+        if change := (not original.moves_rows and _other_rows(was, is_now)) or _other_values(was, is_now):
+            yield f"the model behind {_named(was.score)} would get {change}"
+        if not original.chooses_settings and (setting := _other_setting(was, is_now)):
+            yield f"the model behind {_named(was.score)} would get another `{setting}`"
     yield from _other_uses(original, after)
     earlier, later = _causes(before.by_line(after.source.since_run)), _causes(now)
     for key, check in later - earlier:
@@ -151,6 +185,8 @@ def _objections(original: Trial, before: Trial, after: Trial) -> Iterator[str]:
     if not earlier - later:
         yield "the finding was still there after the edit"
     for was, is_now in _pairs(original, after):
+        if _is_rechosen(original, was, is_now):
+            continue
         if set(is_now.checks) <= {kinds.PREPROCESSED} and (missed := _missed(was, is_now)):
             yield missed
 
@@ -180,12 +216,93 @@ def _same_inputs(was: Observed, now: Observed) -> bool:
         return False
     if len(now.case.resamplings) > len(was.case.resamplings):
         return False
-    if in_pipeline and not was.checks and not new.fitted.search:  # It was given a step that it never had.
+    parts = {name.partition("__")[0] for name in new.fitted.settings if "__" in name}
+    if (
+        in_pipeline and not was.checks and not new.fitted.search and len(parts) > 1
+    ):  # It never had such a step.
         return False
     if in_pipeline or {kinds.SELECTED, "target-leak"} & set(was.checks):
         return _source_columns(now.case) <= _source_columns(was.case) or not _source_columns(was.case)
     names = [set(each.x.form.names) for each in (old, new) if each.x.form.names]
     return len(old.x.columns) == len(new.x.columns) and (len(names) < 2 or names[0] == names[1])
+
+
+def _other_rows(was: Observed, now: Observed) -> str | None:
+    """Words for a change in the number of rows, after a repair that had no reason to add or remove any."""
+    if was.case.resamplings or was.case.test_resamplings or not set(was.checks) <= _FITTED_STEPS:
+        return None
+    fits = (each.case.evaluation.scored_fits[0] for each in (was, now))
+    old, new = (len(np.union1d(each.train, each.test)) for each in fits)
+    return f"{new:,} rows in place of {old:,}" if abs(new - old) > THRESHOLDS.changed_share * old else None
+
+
+def _other_values(was: Observed, now: Observed) -> str | None:
+    """Words for a column that the program computes from a repaired step's result, and that is now another feature."""
+    old, new = was.case.evaluation.model, now.case.evaluation.model
+    repaired = Counter(was.checks) - Counter(now.checks)
+    if (
+        not old
+        or not new
+        or kinds.PREPROCESSED not in repaired
+        or not {*was.checks} <= {kinds.PREPROCESSED, kinds.RESAMPLED}
+    ):
+        return None
+    rows = old.x.ancestry[0].origins
+    if not np.array_equal(rows, new.x.ancestry[0].origins):  # The two runs number their rows differently.
+        return None
+    later = dict(zip(new.x.form.names or count(), new.x.variables, strict=False))
+    for name, variable in zip(old.x.form.names or count(), old.x.variables, strict=False):
+        if name in later and not (variable.made_by and variable.made_by.learnt):
+            (before, known), (after, known_now) = variable.values(rows), later[name].values(rows)
+            if _differ(before[known & known_now], after[known & known_now]):
+                return f"other values in the column `{name}`"
+    return None
+
+
+def _differ(before: NDArray[Any], after: NDArray[Any]) -> bool:
+    """Whether many values of a column moved by more than a third of its standard deviation."""
+    if not len(before) or before.dtype.kind not in "biuf" or after.dtype.kind not in "biuf":
+        return False
+    moved = ~np.isclose(before, after, atol=np.nanstd(before.astype(float)) / 3, equal_nan=True)
+    return bool(moved.mean() > THRESHOLDS.changed_share)
+
+
+def _other_setting(was: Observed, now: Observed) -> str | None:
+    """The name of a setting that has changed, such as a class weight that the program computes from its labels."""
+    old, new = was.case.evaluation.model, now.case.evaluation.model
+    if old is None or new is None or not set(was.checks) <= {*_FITTED_STEPS, kinds.RESAMPLED}:
+        return None
+    later = [(name.rpartition("__")[2], value) for name, value in new.fitted.settings.items()]
+    for path, value in old.fitted.settings.items():
+        name = path.rpartition("__")[2]
+        if name not in _FREE_SETTINGS and not any(
+            name == other and _alike(value, text) for other, text in later
+        ):
+            return name
+    return None
+
+
+def _is_rechosen(original: Trial, was: Observed, now: Observed) -> bool:
+    """Whether a sound score's model differs only in its settings, in a program that chose settings by a leaky score.
+
+    Its old value is then no guide. Instead its training rows and its scored rows must hold exactly the same values.
+    """
+    old, new = was.case.evaluation.model, now.case.evaluation.model
+    if was.checks or not old or not new or not _other_setting(was, now) or not original.chooses_settings:
+        return False
+    tables = (old.x, new.x), (old.y, new.y), (was.case.evaluation.table, now.case.evaluation.table)
+    same = all(
+        a and b and [each.key for each in a.columns] == [each.key for each in b.columns] for a, b in tables
+    )
+    return same and any(case.causes and case.evaluation.validation for case in original.cases)
+
+
+def _alike(first: str, second: str) -> bool:
+    """Whether two settings are written the same, apart from small differences in their numbers."""
+    numbers = (map(float, _NUMBER.findall(each)) for each in (first, second))
+    return _NUMBER.split(first) == _NUMBER.split(second) and all(
+        isclose(*pair, rel_tol=THRESHOLDS.same_setting) for pair in zip(*numbers, strict=True)
+    )
 
 
 def _in_pipeline(old: RecordedModel | None, new: RecordedModel | None) -> bool:

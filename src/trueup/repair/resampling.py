@@ -13,10 +13,10 @@ from trueup.repair.faults import (
     crossed_splits,
     require_unsaved,
     rows_of,
-    usable_at,
 )
 from trueup.repair.source import Source, Statement, parameters, swaps_for
-from trueup.repair.syntax import CannotRepair, literal
+from trueup.repair.syntax import CannotRepair, DoesNotApply, literal
+from trueup.repair.values import condition, usable_at
 from trueup.tracing.judge.balance import class_counts
 from trueup.tracing.lineage.graph import Resampling
 
@@ -60,7 +60,7 @@ class SamplerCall:
         )
         draft.explain(self.statement, why)
 
-    def on(self, source: Source, user: Statement, x: str, y: str) -> str:
+    def on(self, draft: Draft, user: Statement, x: str, y: str) -> str:
         """The same call on other data, as code for the statement `user`."""
         others = (
             each
@@ -68,8 +68,8 @@ class SamplerCall:
             if each not in (self.x, self.y)
         )
         function = syntax.receiver(self.call) if syntax.called(self.call) in SAMPLING else self.call.func
-        swaps = {each: usable_at(source, each, user) for each in (function, *others)}
-        return source.text(self.call, {**swaps, self.x: x, self.y: y})
+        swaps = {each: usable_at(draft, each, user) for each in (function, *others)}
+        return draft.source.text(self.call, {**swaps, self.x: x, self.y: y})
 
 
 def resample_the_training_part(source: Source, fault: Fault) -> Source:
@@ -97,10 +97,9 @@ def resample_after_the_split(source: Source, fault: Fault) -> Source:
             y, target = f"{x}[{literal(fault.label)}]", "_"
         else:
             raise CannotRepair("the labels are not a part of the split")
-        draft.insert_after(
-            split.statement, _WHY, f"{x}, {target} = {_applied(draft, fault, split.statement, x, y)}"
-        )
-    _take_out(draft, fault, _MOVED, splits)
+        line = f"{x}, {target} = {_applied(draft, fault, split.statement, x, y)}"
+        draft.insert_after(split.statement, _WHY, *_if_it_was_done(draft, fault, split.statement, line))
+    take_out(draft, fault, _MOVED, splits)
     return without_unused(source, draft.apply())
 
 
@@ -124,15 +123,17 @@ def draw_after_the_split(source: Source, fault: Fault) -> Source:
         )
         each = f"{draw}(each, n_samples={size}, replace=len(each) < {size}, random_state=0)"
         taken = ", ".join(rows_of(part.train, part.form, rows) for part in split.parts)
-        draft.insert_after(
+        lines = _if_it_was_done(
+            draft,
+            fault,
             split.statement,
-            _WHY,
             f"{classes} = [{numpy}.flatnonzero({y} == label) for label in {numpy}.unique({y})]",
             f"{size} = {'max' if grew else 'min'}(len(each) for each in {classes})",
             f"{rows} = {numpy}.concatenate([{each} for each in {classes}])",
             f"{', '.join(part.train for part in split.parts)} = {taken}",
         )
-    _take_out(draft, fault, _MOVED, splits)
+        draft.insert_after(split.statement, _WHY, *lines)
+    take_out(draft, fault, _MOVED, splits)
     return without_unused(source, draft.apply())
 
 
@@ -140,8 +141,8 @@ def pass_the_sampler_in(source: Source, fault: Fault) -> Source:
     """For a split in a function that is given resampled rows: give it the real rows and the sampler."""
     split, step = crossed_splits(source, fault)[0], _resampling(fault)
     function, draft = split.statement.scope, Draft(source)
-    if function is None or split.labels is None or source.at(step.place).beside(split.statement):
-        raise CannotRepair("the split is not in a function of its own")
+    if function is None or split.labels is None or any(map(split.statement.beside, source.stack(step.place))):
+        raise DoesNotApply
     name, (x, y) = "sampler", (split.features.train, split.labels.train)
     if name not in parameters(function):
         draft.add_parameter(function, name, "None")
@@ -149,14 +150,8 @@ def pass_the_sampler_in(source: Source, fault: Fault) -> Source:
         draft.insert_after(split.statement, _WHY, *lines)
     for event in filter(None, (crossed_split(case, cause, fault.history) for case, cause in fault.touched)):
         call = source.call_at(event.place.caller, getattr(function.node, "name", ""))
-        if step.sampler is None:
-            sampler = random_sampler(draft, fault, step, source.owner(call))
-        else:
-            sampler = usable_at(
-                source, syntax.receiver(_sampler_call(source, fault).call), source.owner(call)
-            )
-        draft.set_keyword(call, name, sampler)
-    _take_out(draft, fault, _MOVED)
+        draft.set_keyword(call, name, sampler_or_none(draft, fault, source.owner(call)))
+    take_out(draft, fault, _MOVED)
     return without_unused(source, draft.apply())
 
 
@@ -167,13 +162,13 @@ def resample_at_the_fit(source: Source, fault: Fault) -> Source:
     draft = Draft(source)
     for place in fault.fit_places():
         _resample_arguments(draft, fault, source.call_at(place, "fit"), _WHY)
-    _take_out(draft, fault, _MOVED)
+    take_out(draft, fault, _MOVED)
     return without_unused(source, draft.apply())
 
 
 def keep_the_test_rows(source: Source, fault: Fault) -> Source:
     draft = Draft(source)
-    _take_out(draft, fault, _TEST_STAYS)
+    take_out(draft, fault, _TEST_STAYS)
     return without_unused(source, draft.apply())
 
 
@@ -194,6 +189,17 @@ def random_sampler(draft: Draft, fault: Fault, step: Resampling, user: Statement
     module, name = ("over", "RandomOverSampler") if grew else ("under", "RandomUnderSampler")
     strategy = f"sampling_strategy={ratio}, " if ratio < 1 - _UNCHANGED else ""
     return f"{draft.imported(user, f'imblearn.{module}_sampling', name)}({strategy}random_state=0)"
+
+
+def sampler_or_none(draft: Draft, fault: Fault, user: Statement) -> str:
+    """Code for the statement `user` that gives a fault's sampler, or None if the program would not have resampled."""
+    source, step = draft.source, _resampling(fault)
+    if step.sampler is None:
+        sampler = random_sampler(draft, fault, step, user)
+    else:
+        sampler = usable_at(draft, syntax.receiver(source.call_at(step.place, *SAMPLING)), user)
+    test = condition(draft, source.stack(step.place), user)
+    return f"{sampler} if {test} else None" if test else sampler
 
 
 def undo_by_hand(draft: Draft, statement: Statement, why: str) -> None:
@@ -234,9 +240,39 @@ def _sampler_call(source: Source, fault: Fault) -> SamplerCall:
     if _resampling(fault).sampler is None:
         raise CannotRepair("the rows are resampled by hand")
     statement = source.owner(source.call_at(place, *SAMPLING))
-    if place.caller is not None and isinstance(statement.node, ast.Return):
+    if place.caller is not None and _only_resamples(source, statement):
         statement = source.at(place.caller)
     return SamplerCall.of(statement)
+
+
+def _only_resamples(source: Source, statement: Statement) -> bool:
+    """Whether a sampler's function gives it its first two parameters unchanged, and returns its result unchanged."""
+    function, call = statement.scope, syntax.calls(statement.node, SAMPLING)[0]
+    if function is None:
+        return False
+    given = [syntax.name_of(each) for each in syntax.features_and_labels(call)]
+    own = [name for name in parameters(function) if name != "self"]
+    if given != own[:2] or any(source.last_change(name, statement) for name in given):
+        return False
+    last = [each for each in source.statements if each.scope is function][-1]
+    outputs = [ast.unparse(each) for each in syntax.assigned(statement.node)]
+    returned = getattr(last.node.value, "elts", ()) if isinstance(last.node, ast.Return) else ()
+    return isinstance(statement.node, ast.Return) or (
+        list(map(ast.unparse, returned)) == outputs and not source.changed_between(outputs, statement, last)
+    )
+
+
+def _done_in(source: Source, fault: Fault) -> list[Statement]:
+    """The statements that were running at a resampling, down to the one that a repair takes out."""
+    step = _resampling(fault)
+    stack = source.stack(step.place)
+    return stack if step.sampler is None else stack[: stack.index(_sampler_call(source, fault).statement) + 1]
+
+
+def _if_it_was_done(draft: Draft, fault: Fault, user: Statement, *lines: str) -> list[str]:
+    """These lines, under the condition that the program has for its resampling."""
+    test = condition(draft, _done_in(draft.source, fault), user)
+    return [f"if {test}:", *(f"    {line}" for line in lines)] if test else list(lines)
 
 
 def _applied(draft: Draft, fault: Fault, user: Statement, x: str, y: str) -> str:
@@ -244,7 +280,7 @@ def _applied(draft: Draft, fault: Fault, user: Statement, x: str, y: str) -> str
     step = _resampling(fault)
     if step.sampler is None:
         return f"{random_sampler(draft, fault, step, user)}.fit_resample({x}, {y})"
-    return _sampler_call(draft.source, fault).on(draft.source, user, x, y)
+    return _sampler_call(draft.source, fault).on(draft, user, x, y)
 
 
 def _resample_arguments(draft: Draft, fault: Fault, fit: ast.Call, why: str) -> None:
@@ -252,12 +288,14 @@ def _resample_arguments(draft: Draft, fault: Fault, fit: ast.Call, why: str) -> 
     if fit.args != [x, y]:
         raise CannotRepair("the model is not fitted with two plain arguments")
     resampled = _applied(draft, fault, source.owner(fit), source.text(x), source.text(y))
+    if test := condition(draft, _done_in(source, fault), source.owner(fit)):
+        resampled = f"({resampled} if {test} else ({source.text(x)}, {source.text(y)}))"
     others = "".join(f", {source.text(each)}" for each in fit.keywords)
     draft.replace(fit, f"{source.text(fit.func)}(*{resampled}{others})")
     draft.explain(source.owner(fit), why)
 
 
-def _take_out(draft: Draft, fault: Fault, why: str, splits: Sequence[Split] = ()) -> None:
+def take_out(draft: Draft, fault: Fault, why: str, splits: Sequence[Split] = ()) -> None:
     """Make the code after the resampling get the real rows."""
     source, step = draft.source, _resampling(fault)
     if step.sampler is None:
@@ -277,6 +315,7 @@ def _split_the_inputs(draft: Draft, sampler: SamplerCall, splits: Sequence[Split
     names = {*outputs, *syntax.reads(sampler.x), *syntax.reads(sampler.y)}
     if not syntax.reads(sampler.call).isdisjoint(outputs) or not all(
         split.statement.beside(first)
+        and not first.branches(split.statement)
         and [ast.unparse(part.whole) for part in split.parts] == outputs
         and not source.changed_between(names, first, split.statement)
         for split in splits
@@ -324,7 +363,7 @@ def _common_table(source: Source, join: ast.Call) -> str | None:
     if not isinstance(parts, ast.List | ast.Tuple):
         return None
     tables = [_taken_from(source, each) for each in parts.elts]
-    if any(not isinstance(each, ast.Name) or not syntax.same(each, tables[0]) for each in tables):
+    if any(not syntax.name_of(each) or not syntax.same(each, tables[0]) for each in tables):
         return None
     name, first = (
         ast.unparse(tables[0]),

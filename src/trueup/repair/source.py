@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from trueup.repair import syntax
 from trueup.repair.syntax import CannotRepair
@@ -43,6 +43,16 @@ class Statement:
     @property
     def parents(self) -> list["Statement"]:
         return [self.parent, *self.parent.parents] if self.parent else []
+
+    def branches(self, other: "Statement") -> list[tuple[ast.If, bool]]:
+        """Each `if` around this statement and not around `other`, with whether its test must be true to get here."""
+
+        def around(statement: Statement) -> list[tuple[ast.If, bool]]:
+            pairs = pairwise([statement, *statement.parents])
+            return [(o.node, inner.node in o.node.body) for inner, o in pairs if isinstance(o.node, ast.If)]
+
+        own = (each for each in around(self)[::-1] if each not in around(other))
+        return [each for each in own if "__name__" not in syntax.reads(each[0].test)]
 
     def beside(self, other: "Statement") -> bool:
         """Whether both see the same variables."""
@@ -178,11 +188,31 @@ class Source:
         statement = self.last_change(name, self.owner(node)) if name else None
         return (syntax.value_of(statement.node, name) if statement and name else None) or node
 
+    def calls_of(self, function: Statement, within: Statement | None = None) -> list[ast.Call]:
+        """The calls that name a function, in one statement or in all."""
+        name = getattr(function.node, "name", "")
+        if name == "__init__" and function.parent:
+            name = getattr(function.parent.node, "name", "")
+        return [
+            call
+            for each in ([within] if within else self.statements)
+            for call in syntax.calls(each.node, [name])
+        ]
+
+    def stack(self, place: Place) -> list[Statement]:
+        """The statements that were running at a place of the last run, from the outermost."""
+        caller = place.caller
+        outer = self.stack(caller) if caller and (caller.file, caller.cell) in self.texts else []
+        return outer if self.at(place) in outer[-1:] else [*outer, self.at(place)]
+
     def readers(self, name: str, after: Statement) -> list[Statement]:
         """The statements that may read the value which a variable has after the statement `after`."""
         found, live = [], True
         for each in self.statements:
-            if each.beside(after) and each.order > after.order and live:
+            if syntax.is_attribute(name) and not each.beside(after):  # Any code can get at an attribute.
+                nodes = filter(syntax.is_read, syntax.own_nodes(each.node))
+                found += [each] if any(f"self.{getattr(one, 'attr', '')}" == name for one in nodes) else []
+            elif each.beside(after) and each.order > after.order and live:
                 found += [each] if name in syntax.reads(each.node) else []
                 live = not (name in syntax.binds(each.node) and each.parent in (None, *after.parents))
             elif each.scope and not each.beside(after) and each.unit[0] == after.unit[0] and not after.scope:

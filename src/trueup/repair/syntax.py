@@ -24,6 +24,10 @@ class CannotRepair(Exception):
     """The code does not have a shape that this repair handles. The message is a clause that says why."""
 
 
+class DoesNotApply(CannotRepair):
+    """This repair is for another kind of program, so it has no reason to give."""
+
+
 class NeedsTheAuthor(CannotRepair):
     """No edit can remove this fault, so no other repair is worth trying."""
 
@@ -73,12 +77,19 @@ def features_and_labels(call: ast.Call, first: int = 0) -> tuple[ast.expr, ast.e
 
 
 def name_of(node: ast.AST | None) -> str | None:
+    """The variable that a node is, or None. An attribute of `self` counts as a variable, such as `self.df`."""
+    if isinstance(node, ast.Attribute) and name_of(node.value) == "self":
+        return f"self.{node.attr}"
     return node.id if isinstance(node, ast.Name) else None
+
+
+def is_attribute(name: str) -> bool:
+    return name.startswith("self.")
 
 
 def root(node: ast.AST | None) -> str | None:
     """The variable that an expression starts from, such as `df` for `df["fee"].mean()`."""
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call) and not name_of(node):
         node = node.func if isinstance(node, ast.Call) else node.value
     return name_of(node)
 
@@ -113,7 +124,7 @@ def value_of(statement: ast.stmt, name: str) -> ast.expr | None:
     names = [name_of(each) for each in assigned(statement)]
     if not isinstance(statement, ast.Assign) or name not in names:
         return None
-    if isinstance(statement.targets[0], ast.Name):
+    if name_of(statement.targets[0]):
         return statement.value
     several = statement.value
     paired = isinstance(several, ast.Tuple) and len(several.elts) == len(names)
@@ -122,25 +133,27 @@ def value_of(statement: ast.stmt, name: str) -> ast.expr | None:
 
 def reads(node: ast.AST) -> set[str]:
     """The variables that a statement or expression reads, without those of its own lambdas and comprehensions."""
-    if isinstance(node, ast.Name):
-        return {node.id} if isinstance(node.ctx, ast.Load) else set()
+    if name := name_of(node):
+        return {name} if is_read(node) else set()
     names = set[str]().union(
         *(reads(each) for each in ast.iter_child_nodes(node) if not isinstance(each, ast.stmt))
     )
-    if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-        names.add(node.target.id)
+    if isinstance(node, ast.AugAssign) and (name := name_of(node.target)):
+        names.add(name)
     if isinstance(node, ast.Lambda):
         names -= {each.arg for each in node.args.args}
     return names - {name.id for name in _loop_variables(node)}
+
+
+def is_read(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Load)
 
 
 def reads_values(statement: ast.stmt) -> set[str]:
     """The variables that a statement reads, without those of which it only takes the columns' names or types."""
     nodes = list(own_nodes(statement))
     described = [each.value for each in nodes if isinstance(each, ast.Attribute) and each.attr in _LAYOUT]
-    return reads(statement) & {
-        each.id for each in nodes if isinstance(each, ast.Name) and each not in described
-    }
+    return reads(statement) & {name_of(each) for each in nodes if each not in described}
 
 
 def binds(statement: ast.stmt) -> set[str]:
@@ -151,11 +164,7 @@ def binds(statement: ast.stmt) -> set[str]:
         return {each.asname or each.name.partition(".")[0] for each in statement.names}
     nodes = list(own_nodes(statement))
     inner = {name for each in nodes for name in _loop_variables(each)}
-    return {
-        each.id
-        for each in nodes
-        if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load) and each not in inner
-    }
+    return {name for each in nodes if (name := name_of(each)) and not is_read(each) and each not in inner}
 
 
 def changes(statement: ast.stmt) -> set[str]:

@@ -107,15 +107,21 @@ def drop_from_the_features(source: Source, fault: Fault) -> Source:
     return draft.apply()
 
 
-def drop_at_the_split(source: Source, fault: Fault) -> Source:
-    """Drop a column only in the call that splits, for a program that still draws or prints it."""
+def drop_above_the_split(source: Source, fault: Fault) -> Source:
+    """Drop a column on the line above the split, for a program that draws or prints it before."""
     draft = Draft(source)
-    for event in {
-        events[0].place: events[0] for case in fault.cases if (events := split_events(case))
-    }.values():
-        split = split_of(source, event, fault.history)
-        if fault.cause.name not in (split.features.form.names or ()):
-            raise CannotRepair("the table that is split does not have the column under its name")
+    for split in _splits_with_the_column(source, fault):
+        if (table := syntax.name_of(split.features.whole)) is None:
+            raise CannotRepair("the table that is split is not a variable")
+        line = f"{table} = {table}.drop(columns={literal(fault.cause.name)})"
+        draft.insert_before(split.statement, _UNKNOWN, line)
+    return draft.apply()
+
+
+def drop_at_the_split(source: Source, fault: Fault) -> Source:
+    """Drop a column only in the call that splits, for a program that still draws or prints it afterwards."""
+    draft = Draft(source)
+    for split in _splits_with_the_column(source, fault):
         draft.append(split.features.whole, f".drop(columns={literal(fault.cause.name)})")
         draft.explain(split.statement, _UNKNOWN)
     return draft.apply()
@@ -127,6 +133,14 @@ def drop_from_the_file(source: Source, fault: Fault) -> Source:
     statement, table, _ = _read(source, fault)
     _drop_after(draft, statement, table, fault.cause.name)
     return draft.apply()
+
+
+def _splits_with_the_column(source: Source, fault: Fault) -> list[Split]:
+    first = {events[0].place: events[0] for case in fault.cases if (events := split_events(case))}
+    splits = [split_of(source, event, fault.history) for event in first.values()]
+    if any(fault.cause.name not in (each.features.form.names or ()) for each in splits):
+        raise CannotRepair("the table that is split does not have the column under its name")
+    return splits
 
 
 def _drop_after(draft: Draft, statement: Statement, table: str, column: str) -> None:

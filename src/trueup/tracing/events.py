@@ -54,8 +54,8 @@ class SourceRange(NamedTuple):
 class Place:
     """A line of the user's code. Two places are equal if their file, cell and line are.
 
-    `caller` is the line that called the function that this line is in. `range` is the call that was running,
-    and None where it is unknown.
+    `caller` is the line that called the function that this line is in, and has its own caller in turn. `range` is
+    the call that was running, and None where it is unknown.
     """
 
     file: str

@@ -13,7 +13,7 @@ from trueup.checks.trace.facts import TraceFacts, where_of
 from trueup.checks.verdict import doubts
 from trueup.commands.trace import summary
 from trueup.commands.trace.accepted import with_accepted
-from trueup.commands.trace.leaks import LeakSearch
+from trueup.commands.trace.leaks import LeakSearch, findings_of
 from trueup.commands.trace.privacy import cleared
 from trueup.commands.trace.scores import scores_and_paths
 from trueup.options.trace import TraceOptions
@@ -75,9 +75,7 @@ class Analysis:
         history.unseen += [each for outcome in outcomes for each in outcome.unseen]
         progress("Looking for columns that leak the label")
         leaks = self._leaks.leaks_for(cases)
-        facts = TraceFacts(
-            outcomes, None if leaks is None else [leak.finding for leak in leaks], options.time
-        )
+        facts = TraceFacts(outcomes, None if leaks is None else findings_of(leaks), options.time)
         catalogue = checks_of("trace")
         checks, findings = run_checks(catalogue, facts)
         doubted = doubts(findings, catalogue)

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trueup.checks.table.target_leak import LeakEvidence
+from trueup.checks.table.target_leak import CHECK, FurtherLeaks, LeakEvidence
 from trueup.checks.trace.facts import where_of
 from trueup.commands.leak_probe import probe_table
 from trueup.errors import InputError
 from trueup.results.common import Finding
+from trueup.text import named
 from trueup.tracing.judge.causes import JudgedEvaluation, fills_by_label
 from trueup.tracing.lineage.graph import (
     Resampling,
@@ -127,8 +128,8 @@ class LeakSearch:
         again = _probe(columns, rows, y.variables[0].values(rows)[0].astype(str), self._seed)
         if again is None:
             return list(findings)
-        named = {name for each in again for name in each.columns}
-        return [each for each in findings if each not in by_score or each.columns[0] in named]
+        still = {name for each in again for name in each.columns}
+        return [each for each in findings if each not in by_score or each.columns[0] in still]
 
     def _before_resampling(self, x: TableNode, y: TableNode) -> tuple[NDArray[Any], dict[str, Variable]]:
         """The rows and columns to search.
@@ -142,6 +143,30 @@ class LeakSearch:
         versions = {name: _known_version(variable, every) for name, variable in columns.items()}
         known = {name: version for name, version in versions.items() if version is not None}
         return (every, known) if y.variables[0].values(every)[1].all() else (rows, columns)
+
+
+def findings_of(leaks: Sequence[ColumnLeak]) -> list[Finding]:
+    """The findings about these columns. Several notes become one, whose evidence has each column's own message."""
+    notes = [each.finding for each in leaks if each.finding.severity == "note"]
+    serious = [each.finding for each in leaks if each.finding.severity != "note"]
+    if len(notes) < 2:
+        return [each.finding for each in leaks]
+    messages: dict[str, str] = {}
+    for each in notes:
+        messages |= each.evidence.get("messages") or {each.columns[0]: each.message}
+    text = f"{named(messages, 5)} predict the label well."
+    alone = {each.columns[0]: auc for each in notes if (auc := LeakEvidence.of(each).auc_alone)}
+    if alone:
+        strongest = max(alone, key=alone.__getitem__)
+        text += f" The strongest alone is `{strongest}`, at AUC {alone[strongest]:.2f}."
+    together = CHECK.finding(
+        "note",
+        columns=messages,
+        message=f"{text} Are they known at prediction time?",
+        fix="If one of them is set after the outcome, leave it out of the model.",
+        evidence=FurtherLeaks(messages=messages),
+    )
+    return [*serious, msgspec.structs.replace(together, where=notes[0].where)]
 
 
 def _known_version(variable: Variable, rows: NDArray[Any]) -> Variable | None:

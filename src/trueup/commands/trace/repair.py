@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from trueup.checks.trace.facts import where_of
 from trueup.options.trace import RUNS_AGAIN
 from trueup.progress import Progress
-from trueup.repair import proof
+from trueup.repair import label_statistics, proof
 from trueup.repair.plan import DROPPED, Task, tasks
 from trueup.repair.proof import Trial
 from trueup.repair.source import Source
-from trueup.repair.syntax import CannotRepair, NeedsTheAuthor, saves
+from trueup.repair.syntax import CannotRepair, DoesNotApply, NeedsTheAuthor, saves
 from trueup.results.common import Finding, Where
 from trueup.results.trace import Edit, Repair, RepairedScore, Unrepaired, line_of, spot
 from trueup.text import count, flag
@@ -19,6 +19,7 @@ from trueup.tracing.judge.kinds import ENCODED, FROM_LABEL, KINDS
 
 # At most this many sets of edits are tried. Most repairs need one run.
 MOST_RUNS = 8
+_RECHOSEN = "The repaired search chose other settings, so the chosen model's scores have changed too."
 
 # A fault's check and its line in the user's own text, which is None for a line that an edit added.
 _Spot = tuple[str, Place | None]
@@ -121,7 +122,7 @@ class Repairer:
                     self._reasons |= dict.fromkeys(spots, str(error))
                     break
                 except CannotRepair as error:
-                    reasons.append(str(error))
+                    reasons += [] if isinstance(error, DoesNotApply) else [str(error)]
                     continue
                 except Exception as error:  # A fault in one repair must not cost the user the whole trace.
                     reasons.append(f"trueup met an unexpected `{type(error).__name__}` in its own repair")
@@ -200,15 +201,24 @@ class Repairer:
         )
         checks = {each.check for each in original.findings}
         undropped = any(DROPPED in each.checks for each in last.scores)
-        whole = not undropped and all(each.severity == "note" and each.check in checks for each in left)
+        doubted = [self._in_original(each) or each for each in label_statistics.unrecognised(last)]
+        whole = not (undropped or doubted) and all(
+            each.severity == "note" and each.check in checks for each in left
+        )
         sentences = [
             "The repaired program was run. It still gives every score, from the same models and features"
             + (", and no error or warning is left." if whole else ", but it is not repaired in full."),
             _compared(scores),
+            _RECHOSEN if proof.rechosen(self._original, last) else "",
             "Some of its code fails, as it did before." if original.status == "failed" else "",
             "The findings that its comments accept are still there." if last.report.accepted else "",
             "Both runs used `--quick`." if original.quick else "",
             _sentences(left),
+            *(
+                f"The statistic at {spot(where_of(each))} still uses the labels of the test rows, and later code "
+                "passes it on to a model. trueup could not tell how, so check that line yourself."
+                for each in doubted
+            ),
         ]
         return Repair(
             status="verified" if whole else "partial",

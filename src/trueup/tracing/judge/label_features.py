@@ -11,6 +11,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -125,9 +126,8 @@ class _Reader:
             self._bind(statement.name, any(self._reads(each, frozenset()) for each in own))
         if not isinstance(statement, (ast.Assign, ast.AugAssign)):
             return
-        for call in ast.walk(statement.value):
-            if isinstance(call, ast.Call) and _called(call) == "assign":
-                yield from (each.arg for each in call.keywords if each.arg and self._reads(each, self._names))
+        for call in _assign_calls(statement):
+            yield from (each.arg for each in call.keywords if each.arg and self._reads(each, self._names))
         for target, value in _pairs(statement):
             reads = self._reads(value, self._names)
             if isinstance(target, ast.Name):
@@ -186,10 +186,16 @@ def _pairs(statement: ast.Assign | ast.AugAssign) -> Iterator[tuple[ast.expr, as
             yield target, value
 
 
+@lru_cache(maxsize=4096)
+def _assign_calls(statement: ast.stmt) -> list[ast.Call]:
+    return [each for each in ast.walk(statement) if isinstance(each, ast.Call) and _called(each) == "assign"]
+
+
 def _called(call: ast.Call) -> str:
     return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
 
 
+@lru_cache(maxsize=256)
 def _statements(text: str) -> list[ast.stmt]:
     """The statements of a file or cell in the order of their lines, without magics. Other text has none."""
     try:

@@ -117,6 +117,7 @@ def packages() -> tuple[str, ...]:
     return tuple(each.name for each in iter_modules(__path__))
 
 
+@lru_cache(maxsize=None)
 def adapter(module: str) -> Library:
     """The adapter of the package that a dotted module name belongs to."""
     library: Library = import_module(f"{__name__}.{module.partition('.')[0]}").LIBRARY

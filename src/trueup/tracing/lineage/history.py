@@ -129,7 +129,7 @@ class History:
 
     `read` has each table from a file, with the columns that became its row labels. `fed` has the features and labels of
     each model, and `last` is the place of the latest event. `started` has every fit that began,
-    and `test_sides` the test table of each split.
+    `test_sides` the test table of each split, and `transformed` the transformer that made a table from its parent.
     """
 
     tables: Tables = field(default_factory=Tables)
@@ -140,6 +140,7 @@ class History:
     models: dict[int, RecordedModel] = field(default_factory=dict)
     started: list[tuple[events.FitStarted, RecordedModel]] = field(default_factory=list)
     test_sides: dict[events.TrainTestSplit, TableNode] = field(default_factory=dict)
+    transformed: dict[TableNode, FittedStep] = field(default_factory=dict)
     predictions: list[Prediction] = field(default_factory=list)
     scores: list[RecordedMetric | events.Validated] = field(default_factory=list)
     rankings: list[ColumnRanking] = field(default_factory=list)
@@ -292,12 +293,10 @@ class History:
         ranking = next((each for each in self.rankings if each.learnt is learnt), None)
         if ranking is not None and ranking.support is not None:
             ranking.applied = True
-            kept = [variable for variable, chosen in zip(x.variables, ranking.support) if chosen]
-            self.tables.add(result, event.place, x.ids, [x], kept)
-            return
-        self.tables.add(
-            result, event.place, x.ids, [x], self._transforms.outputs(event.place, learnt, x, result)
-        )
+            outputs = [variable for variable, chosen in zip(x.variables, ranking.support) if chosen]
+        else:
+            outputs = self._transforms.outputs(event.place, learnt, x, result)
+        self.transformed[self.tables.add(result, event.place, x.ids, [x], outputs)] = learnt
 
     @_add.register
     def _resampled(self, event: events.Resampled) -> None:

@@ -33,6 +33,10 @@ class Variables:
         self._groupings: dict[tuple[bytes, ...], GroupedTable] = {}
         self._made: dict[tuple[object, ColumnRule], Variable] = {}
 
+    @property
+    def groupings(self) -> list[GroupedTable]:
+        return list(self._groupings.values())
+
     def summarised(self, place: Place, table: TableNode, statistic: str, quantiles: Sequence[float]) -> None:
         for variable, column in zip(table.variables[:_MOST_NEW_COLUMNS], table.columns):
             if len(column.distinct) > 1:

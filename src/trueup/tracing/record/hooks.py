@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -26,21 +27,18 @@ class Hooks:
         """Hook the functions and classes of a module that has finished loading."""
         name, members = module.__name__, vars(module)
         library = adapter(name)
-        if any(is_within(name, package) for package in library.skipped):
+        if _is_skipped(name):
             return
-        functions = _for_module(name, library.functions)
+        functions, methods = _watches(name)
         for function in functions.keys() & members.keys():
             self._patches.function(module, function, self._hook(function, functions[function]))
         for path, watches in library.methods.items():
             home, _, class_name = path.rpartition(".")
             if home == name:
                 self._on_class(members[class_name], watches)
-        methods = _for_module(name, library.estimators)
         if not methods and not library.containers:
             return
-        for owner in {
-            each for each in list(members.values()) if isinstance(each, type) and each.__module__ == name
-        }:
+        for owner in _classes(module, id(module.__spec__), len(members)):
             if owner.__name__ in library.containers:
                 self._patches.method(owner, "__init__", self._hook(owner.__name__, Watch(boosters.dataset)))
             else:
@@ -60,6 +58,26 @@ class Hooks:
             return self._recorder.listener(watch.listener)
         through = self._go_betweens if watch.through is None else watch.through
         return self._recorder.hook(name, watch.observer, watch.listener, through, watch.most)
+
+
+# A process may trace many blocks, and the libraries have about 500 modules. So each module is looked through once.
+@lru_cache(maxsize=None)
+def _is_skipped(module: str) -> bool:
+    return any(is_within(module, package) for package in adapter(module).skipped)
+
+
+@lru_cache(maxsize=None)
+def _watches(module: str) -> tuple[dict[str, Watch], dict[str, Watch]]:
+    """The watches on a module's functions, and those on its estimators' methods."""
+    library = adapter(module)
+    return _for_module(module, library.functions), _for_module(module, library.estimators)
+
+
+@lru_cache(maxsize=None)
+def _classes(module: ModuleType, spec: int, members: int) -> set[type]:
+    """The classes that a module defines. The other arguments change when it is reloaded or gains a member."""
+    own = list(vars(module).values())
+    return {each for each in own if isinstance(each, type) and each.__module__ == module.__name__}
 
 
 def _for_module(module: str, by_package: Mapping[str, Mapping[str, Watch]]) -> dict[str, Watch]:

@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from pathlib import Path
 from types import CodeType, FrameType, TracebackType
 from typing import Any
@@ -17,6 +17,7 @@ from trueup.tracing.events import Place, SourceRange, SourceText
 
 # Replaces the first line of a cell that `%%trueup` runs, so that the other lines keep their numbers.
 MAGIC_LINE = "# %%trueup\n"
+_MOST_CALLERS = 12
 _TRUEUP = Path(__file__).resolve().parents[2]
 _OURS = str(Path(__file__).parent)
 _STANDARD = Path(sysconfig.get_paths()["stdlib"]).resolve()
@@ -46,6 +47,7 @@ class Places:
         self._known: dict[str, _CompiledSource | None] = {}
         # By the id of a code object, which is kept too so that its id is not used again.
         self._positions: dict[int, tuple[CodeType, list[Any]]] = {}
+        self._stacks: dict[tuple[tuple[int, int, int], ...], tuple[object, Place | None]] = {}
 
     def register(
         self, code_name: str, source: SourceText, offset: int = 0, compiled: str | None = None
@@ -58,6 +60,7 @@ class Places:
         pairs = zip_longest(written, written if compiled is None else compiled.splitlines())
         rewritten = frozenset(number for number, (before, after) in enumerate(pairs, 1) if before != after)
         self._known[code_name] = _CompiledSource(source.file, source.cell, offset, rewritten)
+        self._stacks.clear()
         self._keep(source)
 
     def register_file(self, code_name: str, text: str) -> None:
@@ -95,7 +98,11 @@ class Places:
 
     def of(self, frame: FrameType | None) -> Place | None:
         """The innermost line of the user's code on a stack, or None if there is none."""
-        return self._chain([(each.f_code, each.f_lineno, each.f_lasti) for each in self.frames(frame)])
+        stack = [(each.f_code, each.f_lineno, each.f_lasti) for each in self.frames(frame)]
+        key = tuple((id(code), line, instruction) for code, line, instruction in stack)
+        if key not in self._stacks:
+            self._stacks[key] = stack, self._chain(stack)
+        return self._stacks[key][1]
 
     def of_error(self, traceback: TracebackType | None) -> Place | None:
         """The innermost line of the user's code in a traceback, or None if there is none."""
@@ -106,7 +113,7 @@ class Places:
         return self._chain(stack[::-1])
 
     def _chain(self, stack: list[tuple[CodeType, int, int]]) -> Place | None:
-        """The first user's line of a stack, with its caller. Each entry is code, a line and a bytecode offset."""
+        """The first user's line of a stack, with its callers. Each entry is code, a line and a bytecode offset."""
         places = [
             Place(
                 source.file, source.cell, line + source.offset, range=self._range(code, instruction, source)
@@ -114,13 +121,12 @@ class Places:
             for code, line, instruction in stack
             if (source := self._lookup(code.co_filename))
         ]
-        if not places:
-            return None
-        inner = places[0]
-        outer = next(
-            (place for place in places if place.line != inner.line or place.cell != inner.cell), inner
-        )
-        return replace(inner, caller=outer if outer != inner else None)
+        # A lambda or a comprehension has a frame of its own on the line that holds it.
+        lines = [next(frames) for _, frames in groupby(places)]
+        chain = None
+        for place in lines[:_MOST_CALLERS][::-1]:
+            chain = place if chain is None else replace(place, caller=chain)
+        return chain
 
     def _range(self, code: CodeType, instruction: int, source: _CompiledSource) -> SourceRange | None:
         """The source range of the instruction at a bytecode offset. Python records ranges from version 3.11."""
