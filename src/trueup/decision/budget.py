@@ -52,7 +52,10 @@ class _Problem:
         """The same problem, in which an offer that gains nothing or that the budget cannot pay has a gain of -inf."""
         gain = np.where((self.gain > 0) & (self.cost <= self.budget), self.gain, -np.inf)
         gain[:, NOBODY] = 0
-        return replace(self, gain=gain, cost=np.where(gain > 0, self.cost, 0.0))
+        # The budget also limits the number of contacts. Where all offers cost the same, that settles the problem.
+        cheapest = float(self.cost.min(where=gain > 0, initial=np.inf))
+        places = int(min(self.places, self.budget / cheapest)) if cheapest > 0 else self.places
+        return _Problem(gain, np.where(gain > 0, self.cost, 0.0), self.budget, places)
 
     def totals(self, arms: Index) -> tuple[float, float]:
         """The gain and the cost of a choice."""
