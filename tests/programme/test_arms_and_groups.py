@@ -63,6 +63,17 @@ def test_harm_that_only_a_single_test_would_show_is_not_a_finding():
     assert trueup.readout(alone, outcomes, "left").campaign.result == "harmed"
 
 
+def test_a_few_events_in_a_small_arm_are_not_taken_for_harm():
+    # The score test gives z = 2.4, but the exact chance of 3 or more of these 6 events in the contact arm is 5%.
+    listed, outcomes, customers = campaign(
+        (CONTACT, 100, 10), (CONTROL, 100, 10), (CONTACT | BASIC, 60, 3), (CONTROL | BASIC, 330, 3)
+    )
+    assert (
+        status(trueup.readout(listed, outcomes, "left", by="plan", customers=customers), "harmed-group")
+        == "passed"
+    )
+
+
 def test_numbers_are_cut_into_quarters_and_rare_values_are_never_named():
     listed, outcomes, customers = story()
     groups = trueup.readout(listed, outcomes, "left", by="fee", customers=customers).groups

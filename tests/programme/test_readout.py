@@ -9,6 +9,7 @@ from tests.tables import COSTS, audit, customers, found
 from trueup import InputError
 from trueup.decision.campaign import measure_campaign
 from trueup.decision.prices import Prices
+from trueup.demo.simulation import run_campaign
 
 
 def arms(contact=(1000, 140), control=(500, 100)):
@@ -144,16 +145,34 @@ def test_a_list_written_by_score_is_read_out_from_the_command_line(run_cli, tmp_
     assert campaign["net_gain"]["low"] < -500 * 50 < campaign["net_gain"]["high"]
 
 
-def test_the_programme_demo_walks_from_audit_to_a_readout_that_covers_the_true_save_rate(run_cli, tmp_path):
+def test_a_simulated_contact_saves_and_harms_at_each_customers_own_rate():
+    row = pl.int_range(40_000, eager=True)
+    before = pl.DataFrame(
+        {"customer_id": row, "harmed": row % 2 == 0, "churned": np.where(row % 8 < 2, "Yes", "No")}
+    )
+    harmed, rng = pl.col("harmed"), np.random.default_rng(0)
+    after = run_campaign(before, row.head(20_000), 0.4 * ~harmed, rng, 0.2 * harmed)
+    left = (after["churned"] == "Yes").to_numpy()
+    assert left[:20_000].reshape(-1, 2).mean(axis=0) == pytest.approx(
+        [0.25 + 0.75 * 0.2, 0.25 * 0.6], abs=0.01
+    )
+    assert after["churned"].tail(20_000).equals(before["churned"].tail(20_000))
+
+
+def test_the_programme_demo_finds_the_harmed_plan_and_ends_with_a_policy_of_uplift(run_cli, tmp_path):
     status, out, _ = run_cli("demo", "--programme", "--out", tmp_path)
     assert status == 0
-    assert [line.split()[2] for line in out.splitlines() if line.startswith("$ trueup")] == [
-        "snapshots",
-        "audit",
-        "score",
-        "readout",
-    ]
-    rate = trueup.readout(
-        tmp_path / "contacts.csv", tmp_path / "synthetic_outcomes.csv", "churned"
-    ).campaign.save_rate
-    assert rate.low < 0.3 < rate.high
+    commands = [line.split()[2] for line in out.splitlines() if line.startswith("$ trueup")]
+    assert commands == ["snapshots", "audit", "score", "readout", "uplift"]
+    today = tmp_path / "synthetic_today.csv"
+    report = trueup.readout(
+        tmp_path / "contacts.csv", tmp_path / "synthetic_outcomes.csv", "churned", by="plan", customers=today
+    )
+    basic, premium, standard = (each.campaign for each in report.groups)
+    assert premium.result == "harmed"
+    assert all(each.save_rate.low < 0.4 < each.save_rate.high for each in (basic, standard))
+    listed = trueup.score(tmp_path / "uplift", today, capacity=4000, jobs=1).tables()["contacts"]
+    contacts = listed.filter("contact").join(
+        pl.read_csv(today, columns=["customer_id", "plan"]), "customer_id"
+    )
+    assert len(contacts) == 4000 and (contacts["plan"] == "Premium").mean() < 0.05

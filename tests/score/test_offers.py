@@ -23,19 +23,19 @@ def audited():
     return audit(customers(800), **COSTS, save_rate=0.3)
 
 
-def uplift_policy(folder, **changes):
+def uplift_policy(folder, call_average=0.0, **changes):
     """Everyone's risk is a half. A call lowers it by `usage` / 20, and a letter by 0.02."""
     even = Margin(0.0, (0.0,))
     effects = tuple(
         EffectModel(
             arm=arm,
-            average=mean,
+            average=average,
             save_rate=0.0,
             constant=mean,
             slope=0.0,
             differences=Margin(0.0, (slope, 0.0)),
         )
-        for arm, mean, slope in (("call", 0.0, 0.1), ("letter", 0.02, 0.0))
+        for arm, average, mean, slope in (("call", call_average, 0.0, 0.1), ("letter", 0.02, 0.02, 0.0))
     )
     policy = UpliftPolicy(
         format=FORMAT,
@@ -182,6 +182,15 @@ def test_the_checks_and_the_doubts_of_an_uplift_policy_reach_the_verdict(tmp_pat
     assert "the features predict the arm" in report.verdict
     assert found(report, "population-drift")
     assert score(uplift_policy(tmp_path, rule="nobody"))[0].verdict.startswith("Contact none")
+
+
+def test_a_simple_rule_that_picks_the_customers_whom_a_contact_harms_is_doubted(tmp_path):
+    policy = uplift_policy(tmp_path, rule="value-only", call_average=0.05)
+    for sign in (1, -1):
+        table = NEW.with_columns(usage=sign * (pl.col("fee") - 65) / 30)
+        report, listed = score(policy, table, capacity=100)
+        assert report.gain_by_uplift == pytest.approx(listed.filter("contact")["call"].sum())
+        assert ("worse than contacting nobody" in report.verdict) == (sign < 0)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])

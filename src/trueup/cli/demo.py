@@ -15,7 +15,9 @@ from trueup.text import percent, printable, quoted
 _EXAMPLE = "leaky_churn.py"
 _REPAIRED = "repaired_churn.py"
 _SHOWN_CONTACTS = 5
-_PROGRAMME_CUSTOMERS = 8_000
+_PROGRAMME_CUSTOMERS = 24_000
+# The audit takes most of the demo's time, so it gets the history of one customer in so many.
+_AUDITED_ONE_IN = 10
 
 
 def demo(
@@ -25,7 +27,7 @@ def demo(
     programme: Annotated[
         bool,
         typer.Option(
-            "--programme", help="Walk through a month instead: raw tables, audit, list, campaign and readout."
+            "--programme", help="Walk through a month instead: raw tables, audit, list, readout and uplift."
         ),
     ] = False,
 ) -> None:
@@ -87,11 +89,11 @@ def _tour(out: Path) -> None:
 
 
 def _programme(out: Path) -> None:
-    """Run `snapshots`, `audit`, `score` with a control group, and `readout` on a simulated business, in `out`."""
+    """Run `snapshots`, `audit`, `score`, `readout` and `uplift` on a simulated business, in `out`."""
     import numpy as np
+    import polars as pl
 
-    from trueup.demo import simulation, tables, warehouse
-    from trueup.options.config import read_toml
+    from trueup.demo import tables, warehouse
 
     rng = np.random.default_rng(0)
     business = warehouse.simulate_business(_PROGRAMME_CUSTOMERS, rng)
@@ -107,10 +109,18 @@ def _programme(out: Path) -> None:
     built.show()
 
     config = Path(built.files[-1])
-    _step("2. Audit them", "", ["audit", history], {"config": config, **tables.PROGRAMME_AUDIT, "out": out})
-    handed_over = {key.replace("-", "_"): value for key, value in read_toml(config).items()}
+    snapshots = pl.read_csv(history, infer_schema=False)
+    some = snapshots.filter(pl.col("customer_id").rank("dense") % _AUDITED_ONE_IN == 0)
+    (sample,) = write_files(out, {"synthetic_sample.csv": some.write_csv()})
+    settings = {"config": config, **tables.PROGRAMME_AUDIT, "out": out}
+    _step(
+        "2. Audit them",
+        f"To save time, the audit gets the snapshots of one customer in {_AUDITED_ONE_IN}.",
+        ["audit", sample],
+        settings,
+    )
     with shared.working() as progress:
-        audited = trueup.audit(history, **handed_over | tables.PROGRAMME_AUDIT, out=out, progress=progress)
+        audited = trueup.audit(sample, **settings, progress=progress)
     audited.show()
 
     contacts = out / "contacts.csv"
@@ -122,16 +132,32 @@ def _programme(out: Path) -> None:
     scored.show()
 
     contacted = scored.tables()["contacts"].filter("contact")["customer_id"]
-    after = simulation.run_campaign(business.outcomes(), contacted, tables.TRUE_SAVE_RATE, rng)
+    plans = business.tables["subscriptions"].select("customer_id", "plan")
+    after = tables.after_campaign(
+        business.outcomes().join(plans, "customer_id", maintain_order="left"), contacted, rng
+    )
     (outcomes,) = write_files(out, {"synthetic_outcomes.csv": after.write_csv()})
+    campaign = out / "campaign.csv"
+    settings = {**tables.PROGRAMME_READOUT, "customers": today, "out": campaign}
     _step(
         "4. Run the campaign, and measure its effect",
-        f"The campaign is simulated with a true save rate of {percent(tables.TRUE_SAVE_RATE)}, "
-        "which trueup is not told.",
+        f"The campaign is simulated. A contact keeps {percent(tables.TRUE_SAVE_RATE)} of the churners, except on the "
+        f"{tables.HARMED_PLAN} plan, where it keeps none and makes {percent(tables.TRUE_HARM, 0)} of the other "
+        "customers leave. trueup is not told this.",
         ["readout", contacts, outcomes],
-        {"target": "churned"},
+        settings,
     )
-    trueup.readout(contacts, outcomes, "churned").show()
+    trueup.readout(contacts, outcomes, **settings).show()
+
+    settings = {**tables.PROGRAMME_UPLIFT, "out": out / "uplift"}
+    _step("5. Learn whom a contact helps", "", ["uplift", campaign], settings)
+    with shared.working() as progress:
+        learnt = trueup.uplift(campaign, **settings, progress=progress)
+    learnt.show()
+    print(
+        f"\nThe report: {printable(str(out / 'uplift' / 'report.html'))}\n"
+        f"For next month's list, give `trueup score` the policy {printable(str(out / 'uplift' / 'policy.json'))}"
+    )
 
 
 def _step(title: str, about: str, words: list[str | Path], options: Mapping[str, Any]) -> None:

@@ -17,12 +17,14 @@ class Uplift:
     """What each offer is expected to do for each customer.
 
     `effect` is the fall in the chance of churn, with a column for each offer, and `average` is each offer's effect
-    over all customers of the campaign that was learnt from. Without costs, `value` is 1.
+    over all customers of the campaign that was learnt from. Without costs, `value` is 1. `modelled` is the effect
+    according to the model of differences between customers, even if the policy's rule is a simpler one.
     """
 
     effect: Floats
     average: Floats
     value: Floats
+    modelled: Floats
 
 
 @dataclass(frozen=True)

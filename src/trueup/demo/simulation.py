@@ -1,4 +1,4 @@
-"""A simulated subscription business, month by month, with known risks and a known save rate."""
+"""A simulated subscription business, month by month, with known risks and known effects of a contact."""
 
 from datetime import date
 
@@ -83,15 +83,22 @@ def as_extracted(history: pl.DataFrame, as_of: date) -> pl.DataFrame:
 
 
 def run_campaign(
-    customers: pl.DataFrame, contacted: pl.Series, save_rate: float, rng: np.random.Generator
+    customers: pl.DataFrame,
+    contacted: pl.Series,
+    save_rate: float | pl.Expr,
+    rng: np.random.Generator,
+    harm: float | pl.Expr = 0.0,
 ) -> pl.DataFrame:
-    """Return every customer's outcome, when each churner among the `contacted` identifiers stays with chance
-    `save_rate`.
+    """Return every customer's outcome after a campaign among the `contacted` identifiers.
+
+    A contacted churner stays with chance `save_rate`, and a contacted customer who would have stayed leaves with
+    chance `harm`. Either may be an expression in the columns of `customers`, and then differs by customer.
     """
-    saved = pl.col("customer_id").is_in(contacted.implode()) & pl.Series(
-        rng.random(len(customers)) < save_rate
+    churned, draw = pl.col("churned") == "Yes", pl.lit(pl.Series(rng.random(len(customers))))
+    changed = pl.col("customer_id").is_in(contacted.implode()) & (
+        draw < pl.when(churned).then(save_rate).otherwise(harm)
     )
-    return customers.select("customer_id", churned=_yes_or_no((pl.col("churned") == "Yes") & ~saved))
+    return customers.select("customer_id", churned=_yes_or_no(churned != changed))
 
 
 def _yes_or_no(condition: pl.Expr) -> pl.Expr:

@@ -109,6 +109,7 @@ class ScoreReport(BaseReport, frozen=True, kw_only=True, tag="score"):
     `audit_conclusion` is that of the audit that made the policy. `doubts` are the audit's and this list's own.
     `budget_limit` is the most that may be spent, and `money.budget` what the list is expected to cost. Only a policy
     of `uplift` gives `expected_customers_saved`, and its `money.assumptions.save_rate` is the one that this implies.
+    Its `gain_by_uplift` is the list's gain according to the model of effects, even if the rule is a simpler one.
     """
 
     rows: int
@@ -131,3 +132,4 @@ class ScoreReport(BaseReport, frozen=True, kw_only=True, tag="score"):
     offers: tuple[OfferTotal, ...] = ()
     explore: Exploration | None = None
     expected_customers_saved: float | None = None
+    gain_by_uplift: float | None = None

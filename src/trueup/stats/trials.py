@@ -52,7 +52,8 @@ class Arm:
 def risk_ratio_interval(treated: Arm, control: Arm, comparisons: int = 1) -> tuple[float, float]:
     """The 95% score interval for the ratio of two rates (Koopman, 1984). It is valid with few events or none.
 
-    With several `comparisons`, it is widened so that the 95% holds for all of them together.
+    With several `comparisons`, it is widened so that the 95% holds for all of them together. That far into the
+    tail the normal approximation fails with few events, so it then excludes 1 only if Fisher's exact test agrees.
     """
     critical = _critical_z(comparisons)
 
@@ -79,12 +80,22 @@ def risk_ratio_interval(treated: Arm, control: Arm, comparisons: int = 1) -> tup
         if control.events
         else np.inf
     )
+    if comparisons > 1 and not low <= 1 <= high and _exact_p(treated, control) > 0.025 / comparisons:
+        return min(low, 1.0), max(high, 1.0)
     return low, high
+
+
+def _exact_p(treated: Arm, control: Arm) -> float:
+    """The one-sided p-value of Fisher's exact test, in the direction of the observed difference."""
+    from scipy.stats import fisher_exact
+
+    counts = [[arm.events, arm.customers - arm.events] for arm in (treated, control)]
+    return float(fisher_exact(counts, "greater" if treated.rate > control.rate else "less").pvalue)
 
 
 def mean_difference(first: Floats, second: Floats, comparisons: int = 1) -> tuple[float, float]:
     """Return the first mean minus the second, and the half-width of its 95% interval (Welch, 1947)."""
-    # scipy.stats is slow to import, and only this function needs it.
+    # scipy.stats is slow to import, and few functions need it.
     from scipy.stats import ttest_ind
 
     difference = float(first.mean() - second.mean())

@@ -51,7 +51,7 @@ CHECK: Check[ReadoutFacts] = Check(
     "they can. A list that is ranked by risk goes on choosing them.",
     how="The arms are compared in each group of `--by COL`, and for each offer if there are several. The intervals "
     "are widened for the number of comparisons (Bonferroni), and a group is harmed if its save rate's interval is "
-    "wholly below 0.",
+    "wholly below 0, which Fisher's exact test must confirm.",
     fix="Stop contacting the group, or choose the list with a policy of `trueup uplift`.",
     test=_test,
 )

@@ -9,10 +9,11 @@ from trueup.commands.readout.arms import CONTACT, CONTROL, Arms
 from trueup.commands.readout.joining import Joined
 from trueup.data.table import fold_name
 from trueup.errors import InputError
+from trueup.options.uplift import ARM_PROBABILITY
 from trueup.results.readout import UpliftTable
 from trueup.text import count
 
-ARM, CHANCE = "arm", "arm_probability"
+ARM, CHANCE = "arm", ARM_PROBABILITY
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,8 @@ def score_customers(inputs: ScoreInput, plan: Plan, executor: Executor) -> Score
         predicted = model_scores(UpliftModel(plan.uplift), inputs, executor)
         chosen = np.array([plan.uplift.arms.index(name) for name in offers.names])
         average = np.array([each.average for each in plan.uplift.models.effects])
-        offers = replace(offers, uplift=Uplift(predicted.raw[:, 1 + chosen], average[chosen], value))
+        effect, modelled = (each[:, chosen] for each in np.hsplit(predicted.raw[:, 1:], 2))
+        offers = replace(offers, uplift=Uplift(effect, average[chosen], value, modelled))
         predicted = replace(predicted, raw=predicted.raw[:, 0])
     elif plan.model is None:
         predicted = given_scores(inputs, str(score_column(policy, options)))

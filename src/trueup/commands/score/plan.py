@@ -29,9 +29,13 @@ class UpliftModel:
         return self.policy.encoding
 
     def raw(self, features: Features) -> Floats:
-        """A row for each customer: the risk without a contact, and then the effect of each of the policy's offers."""
-        effects = predict_effects(self.policy, features)
-        return np.column_stack([effects.risk, effects.effect])
+        """A row for each customer: the risk without a contact, the effect of each of the policy's offers under its
+        rule, and the same under the rule `uplift`.
+        """
+        effects = modelled = predict_effects(self.policy, features)
+        if self.policy.rule != "uplift":
+            modelled = predict_effects(msgspec.structs.replace(self.policy, rule="uplift"), features)
+        return np.column_stack([effects.risk, effects.effect, modelled.effect])
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,16 @@ class Plan:
     costs: Costs | None = None
     rule: Rule | None = None
     uplift: UpliftPolicy | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        """What the report must say if the flags changed the terms on which `uplift` compared its rules."""
+        saved, own = self.uplift, (self.capacity, self.budget, self.value, self.offers)
+        if saved is None or own == (saved.capacity, saved.budget, saved.value, saved.offers):
+            return []
+        return [
+            "`uplift` chose this rule for other costs or limits. Run it with these: another rule may be better."
+        ]
 
     @property
     def amounts(self) -> list[tuple[str, str]]:

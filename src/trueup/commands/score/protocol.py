@@ -21,7 +21,14 @@ from trueup.commands.score.predicting import (
     explain_rows,
     strays_in_costs,
 )
-from trueup.commands.score.totals import control_of, customers_saved, exploration_of, money_of, offer_totals
+from trueup.commands.score.totals import (
+    control_of,
+    customers_saved,
+    exploration_of,
+    gain_by_uplift,
+    money_of,
+    offer_totals,
+)
 from trueup.commands.score.verdict import verdict
 from trueup.data.expression import parse_expression
 from trueup.data.label import Label
@@ -97,7 +104,9 @@ def score(
         rows=len(table),
         rows_read=table.origin.rows_read,
         left_out=dict(table.origin.left_out),
-        notes=tuple(dict.fromkeys([*table.origin.notes, *predicted.notes, *([note] if note else [])])),
+        notes=tuple(
+            dict.fromkeys([*table.origin.notes, *predicted.notes, *plan.notes, *([note] if note else [])])
+        ),
         eligible=int(customers.eligible.sum()),
         mean_probability=float(customers.probability.mean()),
         audited_base_rate=audited.base_rate,
@@ -116,6 +125,7 @@ def score(
         offers=() if chosen is None else offer_totals(customers, chosen, priced),
         explore=None if chosen is None else exploration_of(customers, chosen, plan),
         expected_customers_saved=None if chosen is None else customers_saved(customers, chosen),
+        gain_by_uplift=None if chosen is None else gain_by_uplift(customers, chosen),
     )
     report = msgspec.structs.replace(
         report, verdict=verdict(report, audited, 0 if repeats is None else repeats.rows)

@@ -45,6 +45,14 @@ def customers_saved(customers: Customers, chosen: Assignment) -> float | None:
     return None if customers.uplift is None else float(of_offer(customers.uplift.effect, chosen.offer).sum())
 
 
+def gain_by_uplift(customers: Customers, chosen: Assignment) -> float | None:
+    """The gain of the contacts that the policy chose, according to its model of differences between customers."""
+    if customers.offers is None or (uplift := customers.uplift) is None:
+        return None
+    gain = uplift.modelled * uplift.value[:, None] - customers.offers.cost
+    return float(of_offer(gain, chosen.offer)[chosen.listed].sum())
+
+
 def offer_totals(customers: Customers, chosen: Assignment, priced: bool) -> tuple[OfferTotal, ...]:
     """The contacts, cost and gain of each named offer."""
     if customers.offers is None:

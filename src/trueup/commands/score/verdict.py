@@ -65,6 +65,11 @@ def _doubts(report: ScoreReport, audited: Audited, business: Business) -> Iterat
                 f"In the audit the saving was {rounded_total(audited.saving_per_1000, business)} {basis(business)}, "
                 f"and {rounded_total(audited.saving_without_suspects, business)} without the suspect columns."
             )
+    if (report.gain_by_uplift or 0) < 0:
+        own.append(
+            f"the rule `{report.rule}` does not ask whom a contact helps, and the policy's model of that expects this "
+            "list to do worse than contacting nobody"
+        )
     if own:
         yield f"{subject} is {'also ' if inherited else ''}in doubt: {', and '.join(own)}."
     if (audited.has_lift or by_uplift) and not inherited:
