@@ -129,6 +129,7 @@ def test_the_counts_and_the_holdout_are_those_of_the_audit_in_memory(folder, his
     assert report.metrics.roc_auc.holdout == pytest.approx(
         roc_auc_score(held["churn"], held["risk"]), abs=1e-3
     )
+    assert f"a sample of {report.protocol.sample.rows:,} rows.</p>" in report.to_html()
     lost = 1000 * (12 * held["fee"] * held["churn"]).mean()
     assert report.decision.policies["nobody"].cost_per_1000.holdout == pytest.approx(lost)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import msgspec
+import numpy as np
 
 from trueup.checks.facts import AuditInput, ModelFacts, TableFacts
 from trueup.checks.gate import gate_of
@@ -118,6 +119,9 @@ def _decide(
     if costs is None:
         return describe_unpriced(calibrated, holdout, capacity)
     prices, amounts = prices_of(costs, inputs.table, table.training)
+    if whole is not None:
+        means = {name: float(np.average(getattr(prices, name), weights=inputs.weight)) for name in amounts}
+        amounts = {name: msgspec.structs.replace(each, mean=means[name]) for name, each in amounts.items()}
     assumptions = assumptions_of(prices, amounts, calibrated.folds.pooled().base_rate)
     if inputs.test is not None:
         prices, _ = prices_of(costs, inputs.test.both.table, table.training)

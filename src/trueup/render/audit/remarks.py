@@ -90,8 +90,10 @@ def holdout_remark(report: AuditReport, estimate: Estimate, name: str) -> str:
         each.check for each in report.doubts if each.check == "unstable-score" or is_about_test_file(each)
     ]:
         return f"{text} For a possible cause, see {listed(dict.fromkeys(checks))} in the findings."
-    if report.protocol.sealed_rows >= report.protocol.development_rows:
-        return f"{text} It has at least as many rows as the training data, so its figure is as good a guide."
+    sample = report.protocol.sample
+    if report.protocol.sealed_rows >= (sample.training_rows if sample else report.protocol.development_rows):
+        rows = "training sample" if sample else "training data"
+        return f"{text} It has at least as many rows as the {rows}, so its figure is as good a guide."
     return (
         f"{text} The interval is for the true value, and a figure from only "
         f"{count(report.protocol.sealed_rows, 'row')} varies more than that."
