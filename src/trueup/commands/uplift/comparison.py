@@ -16,6 +16,9 @@ from trueup.stats.uplift import DETECTABLE, Measured, Trial, average_effect, mea
 
 # An advantage below this share of the best other rule's gain is not worth a larger campaign.
 _WORTHWHILE = 0.1
+# The final models change some contacts, with a result that no row is left to test. In simulations, its standard
+# deviation was about this share of the standard error with which the scored rows measure those contacts.
+_REVISION = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,19 +34,23 @@ class Comparison:
 
 @dataclass(frozen=True)
 class _Gains:
-    """Each scored row's doubly robust gain under each rule, and each rule's mean `learning`, all times 1,000."""
+    """Each scored row's gain under each rule, the folds' mean `learning` and their `revision`, times 1,000."""
 
     rows: dict[UpliftRule, Floats]
     learning: dict[UpliftRule, float]
+    revision: dict[UpliftRule, Floats]
     units: Index | None
 
     def lead(self, rule: UpliftRule, over: UpliftRule = "nobody") -> Measured:
         return mean_of(self.rows[rule] - self.rows[over], self.units)
 
-    def estimate(self, rule: UpliftRule, over: UpliftRule = "nobody") -> Estimate:
-        """The lead, with an interval whose upper end is raised by what the final models learnt from further rows."""
-        lead, learning = self.lead(rule, over), max(self.learning[rule] - self.learning[over], 0)
-        return Estimate(lead.value, None, lead.low, lead.high + learning)
+    def estimate(self, rule: UpliftRule) -> Estimate:
+        """The rule's gain, with an interval that also holds for its final models, which learnt from further rows."""
+        gain = self.lead(rule)
+        reach = Z95 * float(np.hypot(gain.error, _REVISION * mean_of(self.revision[rule], self.units).error))
+        return Estimate(
+            gain.value, None, gain.value - reach, gain.value + reach + max(self.learning[rule], 0)
+        )
 
 
 def compare(fit: SequentialFit, trial: Trial, whole: Terms, offers: Sequence[str]) -> Comparison:
@@ -55,6 +62,7 @@ def compare(fit: SequentialFit, trial: Trial, whole: Terms, offers: Sequence[str
     gains = _Gains(
         {rule: 1000 * (given[rule] * gain).sum(axis=1) for rule in RULES},
         {rule: 1000 * sum(fold.learning[rule] for fold in fit.folds) / len(rows) for rule in RULES},
+        {rule: 1000 * np.concatenate([fold.revision[rule] for fold in fit.folds]) for rule in RULES},
         trial[rows].units,
     )
     rules = {
@@ -69,10 +77,11 @@ def compare(fit: SequentialFit, trial: Trial, whole: Terms, offers: Sequence[str
     }
     others = [rule for rule in RULES if rule != "uplift" and rules[rule].fits]
     best = _highest(others, gains)
-    over_best = gains.estimate("uplift", best)
+    over_best = gains.lead("uplift", best)
     # The best of the others may be so by luck, so `uplift` must beat each. That test needs no correction.
     low = min(gains.lead("uplift", rule).low for rule in others)
-    advantage = Estimate(over_best.value, None, low, over_best.high)
+    high = over_best.high + max(gains.learning["uplift"] - gains.learning[best], 0)
+    advantage = Estimate(over_best.value, None, low, high)
     if low > 0:
         return Comparison(rules, advantage, best, "uplift", None)
     recommended = _simplest_like(_without_uplift(others, gains, fit, trial), others, fit.folds[-1])

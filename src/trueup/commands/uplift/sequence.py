@@ -31,7 +31,8 @@ class Fold:
 
     `scores` are the doubly robust effects, from the chances in `expected`, with a column for each offer. `effects` and
     `contacts` have each rule's predicted effects and its choice, in the same shape. `learning` is what each rule would
-    gain on these rows by using the final models instead, if the final effects are right.
+    gain on these rows by using the final models instead, if the final effects are right. `revision` is the same for
+    each row by its score, of which only the noise can be used, because the final models have seen these rows.
     """
 
     rows: Index
@@ -41,6 +42,7 @@ class Fold:
     effects: dict[UpliftRule, Floats]
     contacts: dict[UpliftRule, Floats]
     learning: dict[UpliftRule, float]
+    revision: dict[UpliftRule, Floats]
 
 
 @dataclass(frozen=True)
@@ -96,19 +98,16 @@ def _fold(rows: Index, predicted: Predicted, final: UpliftModels, trial: Trial, 
     control = predicted.baseline + effects @ np.bincount(trial.arm) / len(trial)
     expected = np.clip(control[:, None] - effects, 0, 1)
     chosen = {rule: contacts(rule, predicted, terms, whole) for rule in RULES}
-    learning = dict.fromkeys(RULES, 0.0)
-    if predicted.models is not final:
-        later = Predicted(final, predicted.x)
-        gain = terms.gain(later.uplift)
-        learning = {
-            rule: float(np.sum((contacts(rule, later, terms, whole) - chosen[rule]) * gain)) for rule in RULES
-        }
+    later = predicted if predicted.models is final else Predicted(final, predicted.x)
+    last = chosen if later is predicted else {rule: contacts(rule, later, terms, whole) for rule in RULES}
+    scores, gain = doubly_robust_scores(trial[rows], expected), terms.gain(later.uplift)
     return Fold(
         rows=rows,
         expected=expected,
-        scores=doubly_robust_scores(trial[rows], expected),
+        scores=scores,
         risk=predicted.risk,
         effects={rule: predicted.effects(rule) for rule in RULES},
         contacts=chosen,
-        learning=learning,
+        learning={rule: float(np.sum((last[rule] - chosen[rule]) * gain)) for rule in RULES},
+        revision={rule: np.sum((last[rule] - chosen[rule]) * terms.gain(scores), axis=1) for rule in RULES},
     )
