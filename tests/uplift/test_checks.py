@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import trueup
 from tests.uplift.campaigns import campaign, flagged, no_effect, risk_of, uplift
 from trueup.text import first_sentence
 
@@ -20,7 +21,9 @@ def by_risk(table):
 def test_a_randomised_table_raises_no_doubt():
     report = uplift(TABLE, value="10 * fee", offer_cost=5)
     assert [each.check for each in report.findings] == ["identifier-column"]
-    assert {each.status for each in report.checks if each.check != "identifier-column"} == {"passed"}
+    assert {
+        each.status for each in report.checks if each.check not in ("identifier-column", "harmed-group")
+    } == {"passed"}
 
 
 def test_assignment_by_risk_is_doubtful_from_the_first_sentence_unless_its_chances_are_given():
@@ -107,3 +110,22 @@ def test_a_table_with_no_feature_gives_the_effect_and_no_pass():
     assert report.uplift.effects["call"].value == pytest.approx(rates["control"] - rates["call"])
     assert report.conclusion == "incomplete"
     assert "no column" in repr(report) and "no column" in report.to_html()
+
+
+def test_a_simple_rule_that_contacts_a_harmed_group_is_a_warning_in_every_list():
+    def effect(table, risk):
+        return np.where(table["usage"] > 1.28, -0.25, 0.7 * risk)
+
+    # The harmed customers are worth so little that avoiding them adds almost nothing.
+    table = campaign(4000, {"call": effect}).with_columns(
+        worth=pl.when(pl.col("usage") > 1.28).then(1).otherwise(100)
+    )
+    report = uplift(table, value="worth", drop="worth")
+    assert report.uplift.recommended == "everyone"
+    assert flagged(report, "harmed-group")[0].evidence["contacted"] == 1
+    assert "leave them off the list" in report.verdict
+    assert not report.doubts
+    assert (
+        "harms customers with `usage` above"
+        in trueup.score(report, table[:200].drop("churn"), jobs=1).verdict
+    )

@@ -45,7 +45,8 @@ class Needed(Record, frozen=True):
 class Group(Record, frozen=True, kw_only=True):
     """Customers for whom an arm's effect stands out. `description` continues the words "customers with".
 
-    The interval of the `effect` allows for all the groups that were tried.
+    The interval of the `effect` allows for all the groups that were tried. `contacted` is the share of the group
+    to which the recommended rule gives this arm.
     """
 
     arm: str
@@ -55,6 +56,7 @@ class Group(Record, frozen=True, kw_only=True):
     control_rate: float
     rate: float
     effect: Estimate
+    contacted: float
 
 
 class GainCurve(Record, frozen=True):

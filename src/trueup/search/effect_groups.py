@@ -49,12 +49,13 @@ def groups_tried(columns: Sequence[Subgroups]) -> tuple[int, int]:
 
 
 def find_groups(
-    columns: Sequence[Subgroups], trial: Trial, rows: Index, arm: int, name: str, harmed: bool
+    columns: Sequence[Subgroups], trial: Trial, rows: Index, arm: int, name: str, given: Floats, harmed: bool
 ) -> Iterator[Group]:
     """Search these independent `rows` for groups whose effect is below zero, or above both zero and the average.
 
     If the arm does harm on average, a harmed group must be below that average. Each further group must stand out
-    among the customers of no earlier one too.
+    among the customers of no earlier one too. `given` says whether the recommended rule gives each row this arm, and
+    is NaN for the rows that were not scored.
     """
     average = average_effect(trial, arm)
     usual = (average.value if average.high < 0 else 0.0) if harmed else max(average.value, 0.0)
@@ -79,6 +80,7 @@ def find_groups(
                 control_rate=control_rate,
                 rate=rate,
                 effect=Estimate(effect, None, effect - reach, effect + reach),
+                contacted=float(np.nan_to_num(np.nanmean(given[members]))),
             )
         rows = rows[~members[rows]]
 

@@ -8,6 +8,7 @@ from trueup.data.features import Features
 from trueup.data.roles import LeftOut
 from trueup.options.uplift import UpliftOptions
 from trueup.results.policy import Amount
+from trueup.results.uplift import Uplift
 from trueup.results.uplift_policy import Offer
 from trueup.search.balance import ArmPrediction, Imbalance
 from trueup.search.duplicates import Duplicates
@@ -70,6 +71,7 @@ class UpliftFacts:
         changed: The columns that the contact seems to have changed. No model gets them.
         imbalances: The other columns in which the arms differ.
         prediction: The arm that a model of `columns` predicts best. It is None if there are none.
+        measured: The effects and the rules, once they are known.
     """
 
     inputs: UpliftInput
@@ -81,6 +83,7 @@ class UpliftFacts:
     changed: tuple[Changed, ...]
     imbalances: tuple[Imbalance, ...]
     prediction: ArmPrediction | None
+    measured: Uplift | None = None
 
     @property
     def features(self) -> Features:

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from trueup.checks.uplift.facts import UpliftFacts
+from trueup.checks.uplift.harmed_group import doubts_about_lists
 from trueup.commands.audit.policy import blurred_amount, without_extremes
 from trueup.commands.uplift.sequence import SequentialFit
 from trueup.data.distribution import audited_column
@@ -74,7 +75,7 @@ def _audited(report: UpliftReport, facts: UpliftFacts, fit: SequentialFit) -> Au
         date_order=facts.inputs.table.origin.date_order,
         decimal=facts.inputs.table.origin.decimal,
         conclusion=report.conclusion,
-        doubts=report.doubts,
+        doubts=(*report.doubts, *doubts_about_lists(report.findings)),
         leaks=tuple(each.name for each in report.data.columns if each.role == "leak"),
         unconfirmed=tuple(name for name in found.relies_on if name not in facts.inputs.kept),
         saving_per_1000=found.rules[found.recommended].gain_per_1000.value,

@@ -1,7 +1,7 @@
 """The steps of `trueup uplift`, from a randomised campaign to a recommended contact rule and its policy."""
 
+import dataclasses
 import warnings
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
@@ -35,7 +35,7 @@ from trueup.search.subgroups import subgroups_of
 from trueup.stats.uplift import CONTROL, average_effect
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class UpliftResult:
     """The report, and the policy that `score` takes."""
 
@@ -81,10 +81,15 @@ def _measure(
     averages = np.array([each.average for each in fit.models.effects])
     sample = sample_rows(trial.independent_rows(), COUNTING_ROWS, seed)
     subgroups = subgroups_of(inputs.features, encoding, sample)
+    given = np.full((len(trial), len(offers)), np.nan)
+    for fold in fit.folds:
+        given[fold.rows] = fold.contacts[compared.recommended]
 
     def groups(harmed: bool) -> tuple[Group, ...]:
         found = executor.run(
-            lambda rows, arm: list(find_groups(subgroups, trial, rows, arm, offers[arm], harmed)),
+            lambda rows, arm: list(
+                find_groups(subgroups, trial, rows, arm, offers[arm], given[:, arm - 1], harmed)
+            ),
             sample,
             list(offers),
             "Searching for groups",
@@ -115,7 +120,7 @@ def _measure(
 def _report(facts: UpliftFacts, found: Uplift) -> UpliftReport:
     """Run the checks, and put their findings together with what was measured."""
     inputs, options = facts.inputs, facts.inputs.options
-    checks, findings = run_checks(checks_of("uplift"), facts)
+    checks, findings = run_checks(checks_of("uplift"), dataclasses.replace(facts, measured=found))
     reasons = doubts(findings, checks_of("uplift"))
     confirmed = inputs.kept.issuperset(found.relies_on)
     report = UpliftReport(
