@@ -182,6 +182,11 @@ SHAPES = {
         SCALED + "X = df[NUMBERS]\n" + FOLDS + "forest.fit(X, y)\n",
         'in_folds["steps"]["prepare"] = StandardScaler()\n' + SCALED,
     ),
+    "a sampler in a function, then predictions out of fold": (
+        BALANCE
+        + "X, y = balance(X, y)\nguess = cross_val_predict(forest, X, y, cv=3)\nprint(f1_score(y, guess))\n",
+        'f1_score(in_folds.get("y", y), guess)',
+    ),
     "a split in a loop over tables": (
         TABLES + SPLIT + "    " + SCORE,
         "(X_more, y_more, SMOTE(random_state=0))",

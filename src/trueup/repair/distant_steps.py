@@ -18,7 +18,7 @@ from trueup.repair.faults import Fault
 from trueup.repair.learning_statements import FITTING
 from trueup.repair.pipelines import Site, Step, site_of, wrap
 from trueup.repair.resampling import SAMPLING
-from trueup.repair.source import Source, Statement
+from trueup.repair.source import Source, Statement, swaps_for
 from trueup.repair.syntax import CannotRepair, DoesNotApply
 from trueup.tracing.events import Validated
 from trueup.tracing.lineage.graph import FittedStep, Resampling, TableNode
@@ -187,4 +187,13 @@ def _use(draft: Draft, site: Site, name: str) -> None:
     for key, given in {"X": site.x, "y": site.y}.items():
         if key == "X" or samples:
             draft.replace(given, f'{name}.get("{key}", {draft.source.text(given)})')
+    labels, source = syntax.name_of(site.y), draft.source
+    # The predictions are now those of the real rows, so later code must compare them with the real labels.
+    if samples and labels and syntax.calls(site.statement.node, ("cross_val_predict",)):
+        for each in source.dependents(site.statement):
+            if not isinstance(each.node, ast.Return) and not source.changed_between(
+                [labels], site.statement, each
+            ):
+                real = swaps_for([each.node], {labels: f'{name}.get("y", {labels})'})
+                draft.swap({node: text for node, text in real.items() if source.owner(node) is each})
     wrap(draft, replace(site, steps=steps), done_outside=True)
