@@ -67,7 +67,7 @@ def unchanged(decay: Decay) -> str:
     where = "" if level.periods == ranking.periods else f" {in_periods(level.periods)}"
     return (
         f"The AUC is {figure(ranking.observed)} {in_periods(ranking.periods)}, where {figure(ranking.expected)} was "
-        f"expected, and {rates(level)}{where}. A fall of {figure(ranking.limit)} in AUC, or a change of "
+        f"expected, and {rates(level)}{where}. A measured fall of {figure(ranking.limit)} in AUC, or a change of "
         f"{percent(exp(level.limit) - 1)} in the odds of churn, would have been reported."
     )
 
