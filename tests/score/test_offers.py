@@ -182,6 +182,7 @@ def test_the_checks_and_the_doubts_of_an_uplift_policy_reach_the_verdict(tmp_pat
     assert "the features predict the arm" in report.verdict
     assert found(report, "population-drift")
     assert score(uplift_policy(tmp_path, rule="nobody"))[0].verdict.startswith("Contact none")
+    assert "only to explore" in score(uplift_policy(tmp_path, rule="nobody"), explore=90)[0].verdict
 
 
 def test_a_simple_rule_that_picks_the_customers_whom_a_contact_harms_is_doubted(tmp_path):

@@ -19,17 +19,19 @@ def verdict(report: ScoreReport, audited: Audited, repeated_rows: int) -> str:
     """Say how many customers to contact, the budget and the expected saving, and every doubt about them."""
     customers = count(report.rows - repeated_rows, "customer")
     business, worth = replace(audited.business, currency=report.currency), report.money
-    advice = []
+    advice, exploring = [], 0 if report.explore is None else report.explore.contacted
     if report.contacted is None:
         answer = f"Ranked {customers} by risk."
         advice = ["To choose whom to contact, pass `--capacity`, or `--value` and `--offer-cost`."]
-    elif report.expected_customers_saved is not None and not report.contacted:
+    elif report.expected_customers_saved is not None and report.contacted == exploring:
         why = (
             "The campaign behind this policy showed no rule that gains"
             if report.rule == "nobody"
             else ("No offer is expected to gain within these costs and limits")
         )
-        answer = f"Contact none of the {customers}. {why}."
+        whom = f"{exploring:,} of {customers}, only to explore" if exploring else f"none of the {customers}"
+        cost = f", for a budget of {in_currency(worth.budget, business)}" if worth and exploring else ""
+        answer = f"Contact {whom}{cost}. {why}."
     elif worth is None and report.expected_customers_saved is not None:
         answer = (
             f"Contact {report.contacted:,} of {customers}. That is expected to keep "
@@ -45,8 +47,8 @@ def verdict(report: ScoreReport, audited: Audited, repeated_rows: int) -> str:
             f"The expected saving is {in_currency(worth.saving, business)} over {RULES[worth.baseline]}"
             f"{', if every contacted churner stays' if worth.upper_bound else ''}."
         )
-    if report.explore is not None:
-        answer += f" Of the contacts, {report.explore.contacted:,} were drawn at random, to explore."
+    if exploring and (exploring != report.contacted or report.expected_customers_saved is None):
+        answer += f" Of the contacts, {exploring:,} were drawn at random, to explore."
     return " ".join([answer, *_doubts(report, audited, business), *advice])
 
 
