@@ -47,18 +47,18 @@ def test_a_campaign_that_drives_one_plan_from_9_to_15_percent_is_not_said_to_hav
     report = trueup.readout(listed, outcomes, "left", by="Plan", customers=customers)
     assert report.verdict.startswith("The campaign made more customers leave where `plan` is `basic`: 15%")
     assert "worked" not in report.verdict and "use `--save-rate" not in " ".join(repr(report).split())
-    assert [each.evidence["group"] for each in found(report, "harmed-group")] == ["basic"]
+    assert [each.evidence["group"] for each in found(report, "campaign-harm")] == ["basic"]
     assert [each.campaign.save_rate.value for each in report.groups] == pytest.approx([1 - 15 / 9, 0.4])
     assert trueup.readout(listed, outcomes.join(customers, "id"), "left", by="plan").groups == report.groups
     average = trueup.readout(listed, outcomes, "left")
-    assert average.campaign == report.campaign and status(average, "harmed-group") == "not-applicable"
+    assert average.campaign == report.campaign and status(average, "campaign-harm") == "not-applicable"
 
 
 def test_harm_that_only_a_single_test_would_show_is_not_a_finding():
     # 11.8% against 9% gives z = 2.05, and two groups need 2.24.
     listed, outcomes, customers = story(118)
     report = trueup.readout(listed, outcomes, "left", by="plan", customers=customers)
-    assert status(report, "harmed-group") == "passed" and report.verdict.startswith("The campaign worked")
+    assert status(report, "campaign-harm") == "passed" and report.verdict.startswith("The campaign worked")
     alone = listed.join(customers.filter(plan="basic"), "id", "semi")
     assert trueup.readout(alone, outcomes, "left").campaign.result == "harmed"
 
@@ -69,7 +69,7 @@ def test_a_few_events_in_a_small_arm_are_not_taken_for_harm():
         (CONTACT, 100, 10), (CONTROL, 100, 10), (CONTACT | BASIC, 60, 3), (CONTROL | BASIC, 330, 3)
     )
     assert (
-        status(trueup.readout(listed, outcomes, "left", by="plan", customers=customers), "harmed-group")
+        status(trueup.readout(listed, outcomes, "left", by="plan", customers=customers), "campaign-harm")
         == "passed"
     )
 

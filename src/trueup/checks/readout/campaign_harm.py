@@ -1,4 +1,4 @@
-"""The check `harmed-group`."""
+"""The check `campaign-harm`."""
 
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
 from trueup.checks.readout.facts import ReadoutFacts
@@ -7,7 +7,7 @@ from trueup.results.readout import GroupResult
 from trueup.text import count, percent
 
 
-class HarmedGroupEvidence(Evidence, frozen=True):
+class CampaignHarmEvidence(Evidence, frozen=True):
     """The group, the offer if only one harmed it, the churn rate in each arm, and the number of comparisons made."""
 
     group: str
@@ -35,16 +35,16 @@ def _finding(group: GroupResult, column: str, comparisons: int) -> Finding:
         fix="Leave these customers out of the next list with `score --eligible COL`, or pass `--out FILE` and let "
         "`trueup uplift` learn from it whom a contact helps.",
         columns=[column],
-        evidence=HarmedGroupEvidence(
+        evidence=CampaignHarmEvidence(
             group.group, group.offer, contact.churn_rate, control.churn_rate, comparisons
         ),
     )
 
 
 CHECK: Check[ReadoutFacts] = Check(
-    name="harmed-group",
+    name="campaign-harm",
     casts_doubt_on="neither",
-    evidence=(HarmedGroupEvidence,),
+    evidence=(CampaignHarmEvidence,),
     rank=20,
     summary="A group of customers in which a contact raised churn.",
     why="A campaign can work on average and still make some customers leave, for example by reminding them that "
