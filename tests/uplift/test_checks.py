@@ -22,7 +22,7 @@ def test_a_randomised_table_raises_no_doubt():
     report = uplift(TABLE, value="10 * fee", offer_cost=5)
     assert [each.check for each in report.findings] == ["identifier-column"]
     assert {
-        each.status for each in report.checks if each.check not in ("identifier-column", "harmed-group")
+        each.status for each in report.checks if each.check not in ("identifier-column", "contacts-harmed")
     } == {"passed"}
 
 
@@ -122,7 +122,7 @@ def test_a_simple_rule_that_contacts_a_harmed_group_is_a_warning_in_every_list()
     )
     report = uplift(table, value="worth", drop="worth")
     assert report.uplift.recommended == "everyone"
-    assert flagged(report, "harmed-group")[0].evidence["contacted"] == 1
+    assert flagged(report, "contacts-harmed")[0].evidence["contacted"] == 1
     assert "leave them off the list" in report.verdict
     assert not report.doubts
     assert (

@@ -3,8 +3,8 @@
 import numpy as np
 from msgspec.structs import replace
 
+from trueup.checks.uplift.contacts_harmed import doubts_about_lists
 from trueup.checks.uplift.facts import UpliftFacts
-from trueup.checks.uplift.harmed_group import doubts_about_lists
 from trueup.commands.audit.policy import blurred_amount, without_extremes
 from trueup.commands.uplift.sequence import SequentialFit
 from trueup.data.distribution import audited_column

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from trueup.checks.uplift import harmed_group
+from trueup.checks.uplift import contacts_harmed
 from trueup.results import uplift_phrases as phrases
 from trueup.results.common import Estimate
 from trueup.results.uplift import UpliftReport
@@ -107,5 +107,5 @@ def _harm(report: UpliftReport) -> Iterator[str]:
             )
     for group in found.harmed[:_MOST_GROUPS]:
         yield phrases.group_sentence(group, report.data.rows)
-    if any(each.check == harmed_group.CHECK.name for each in report.findings):
+    if any(each.check == contacts_harmed.CHECK.name for each in report.findings):
         yield "The recommended rule does not avoid the harmed customers, so leave them off the list."

@@ -1,4 +1,4 @@
-"""The check `harmed-group`."""
+"""The check `contacts-harmed`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -47,7 +47,7 @@ def doubts_about_lists(findings: Sequence[Finding]) -> Iterator[Doubt]:
 
 
 CHECK: Check[UpliftFacts] = Check(
-    name="harmed-group",
+    name="contacts-harmed",
     casts_doubt_on="neither",
     evidence=(ContactedGroup,),
     rank=35,
