@@ -196,3 +196,16 @@ def test_flat_metrics_are_finite_numbers_with_plain_names_and_carry_the_doubts(r
     assert flat["roc_auc_holdout"] == report.metrics.roc_auc.holdout
     assert flat["saving_per_1000"] == report.decision.saving_per_1000.value
     assert (flat["errors"], flat["passed"]) == (1, 0)
+
+
+def test_the_estimator_warns_of_cells_that_it_cannot_read(report):
+    with pytest.warns(UserWarning, match="became blank: 3 in `tenure`"):
+        report.estimator().predict_proba(X.head(3).assign(tenure="long"))
+
+
+def test_a_refit_does_not_guess_the_event_silently(report):
+    unfitted, left = clone(report.estimator()), TABLE["churn"] == 1
+    with pytest.warns(UserWarning, match="'retained' is taken for the event"):
+        unfitted.fit(X, np.where(left, "cancelled", "retained"))
+    unfitted.set_params(positive=0).fit(X, np.where(left, "No", "Yes"))
+    assert (unfitted.predict(X) == "No").mean() == pytest.approx(0.2, abs=0.01)

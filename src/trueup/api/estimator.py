@@ -14,7 +14,9 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 from trueup.arguments import as_options, naming_parameters
 from trueup.commands.audit.refit import Choices, refit
 from trueup.data.arrays import ArrayTable, as_frame, refuse_reordered_index
-from trueup.data.table import Table
+from trueup.data.reading.columns import unreadable_notes
+from trueup.data.table import Table, match_names
+from trueup.data.yes_no import truth_of
 from trueup.decision.contact_list import Customers
 from trueup.decision.policy import SavedModel, check_probes, policy_json
 from trueup.decision.policy_rows import policy_features, policy_table
@@ -54,7 +56,7 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         raw_columns: The columns that an estimator takes as they are. By default it takes trueup's encoding.
         calibration: `"none"`, `"temperature"`, `"platt"` or `"isotonic"`.
         rule: The name of the contact rule. It needs costs, and is then `"expected-value"` by default.
-        positive: The label of the event. If `y` does not have it, the event is the second of `classes_`.
+        positive: The label of the event. If `y` does not have it, `fit` warns, and takes the second of `classes_`.
         imbalance, value, offer_cost, incentive, save_rate, uptake, capacity, base_rate, group, time, weight: As in
             `trueup.audit`. The capacity applies to the rows of each call of `predict`.
         random_state: The seed.
@@ -115,7 +117,7 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = column_or_1d(y, warn=True)
         check_consistent_length(x, labels)
         classes = _two_classes(labels)
-        event = next((place for place, label in enumerate(classes.tolist()) if label == self.positive), 1)
+        event = _event_among(classes.tolist(), self.positive)
         events = (labels == classes[event]).astype(np.int8)
         given = {name: getattr(self, name) for name in _OPTIONS}
         columns, raw_columns = self.columns, self.raw_columns
@@ -188,7 +190,13 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not len(x):
             raise InputError("X has no rows.")
         with naming_parameters("audit", {"X": x}):
-            return policy_table(self._policy, x)
+            table = policy_table(self._policy, x)
+        used = match_names((each.name for each in self._policy.columns), table.types).values()
+        for note in unreadable_notes(
+            {name: cells for name, cells in table.origin.unreadable.items() if name in used}
+        ):
+            warnings.warn(note, stacklevel=3)
+        return table
 
     def _raw(self, table: Table) -> Floats:
         return self._model.raw(policy_features(self._policy, table))
@@ -297,6 +305,22 @@ def _two_classes(labels: Any) -> Any:
     if len(classes) < 2:
         raise InputError("y has one class, and two are needed.")
     return classes
+
+
+def _event_among(classes: list[Any], positive: object) -> int:
+    """The place of the event: that of `positive`, or of its synonym, as "Yes" is of 1, or else the second."""
+    if positive in classes:
+        return classes.index(positive)
+    truths, meant = [truth_of(str(each)) for each in classes], truth_of(str(positive))
+    if meant is not None and meant in truths:
+        return truths.index(meant)
+    if positive is not None:
+        warnings.warn(
+            f"y does not have the event's label, {positive!r}, so {classes[1]!r} is taken for the event. "
+            "If that is wrong, name the event with `set_params(positive=...)`.",
+            stacklevel=3,
+        )
+    return 1
 
 
 def _without_columns(options: dict[str, Any]) -> dict[str, Any]:

@@ -55,7 +55,12 @@ def every_row(frame: object, types: Mapping[str, ColumnType], usual: Conventions
     typed = type_table(cells, forced, ReadOptions(), False, usual)
     conventions = typed.conventions
     origin = Origin(
-        "DataFrame", None, len(cells), date_order=conventions.date_order, decimal=conventions.decimal
+        "DataFrame",
+        None,
+        len(cells),
+        date_order=conventions.date_order,
+        decimal=conventions.decimal,
+        unreadable=typed.unreadable,
     )
     return Table(typed.frame, cells, typed.types, np.arange(len(cells)), origin)
 
