@@ -129,3 +129,30 @@ def test_the_flag_repeats(table, run_cli, tmp_path):
     status, output, _ = run_cli("audit", path, *flags.split(), "--out", tmp_path / "out")
     assert status == 0 and "vendor (used)" in output
     assert "--predictions rough --predictions vendor" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_identical_scores_are_said_to_be_the_same(table):
+    frame = only(table, "vendor").head(600).with_columns(copy=pl.col("vendor"))
+    report = audit(frame, predictions=["vendor", "copy"], **COSTS)
+    assert report.verdict.startswith("`vendor` and `copy` tie in money: they give the same result.")
+
+
+def test_a_column_is_told_from_a_model_of_the_same_name(table):
+    frame = only(table, "dice").head(600).rename({"dice": "logistic"})
+    report = audit(frame, predictions="logistic", model="logistic")
+    assert report.verdict.startswith("`logistic` is best in AUC: it ranks better than `logistic (column)`")
+    assert {(each.name, each.kind) for each in report.comparison} == {
+        ("logistic", "model"),
+        ("logistic", "scores"),
+    }
+
+
+def test_of_two_that_tie_the_one_that_beats_chance_is_used():
+    rng = np.random.default_rng(2)
+    y = np.arange(100) % 4 == 0
+    first, second = (expit(shift * y + rng.normal(size=100)) for shift in (0.4, 0.9))
+    frame = pl.DataFrame({"first": first, "second": second, "x": rng.normal(size=100), "churn": y})
+    report = audit(frame, predictions=["first", "second"])
+    best, other = report.comparison
+    assert other.standing == "tie" and other.roc_auc.low < 0.5 < best.roc_auc.low
+    assert (best.name, best.chosen) == ("second", True)

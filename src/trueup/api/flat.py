@@ -7,6 +7,7 @@ import msgspec
 
 from trueup.results.audit import AuditReport
 from trueup.results.common import BaseReport
+from trueup.results.comparison import with_distinct_names
 
 _NOT_FIGURES = ("schema", "run", "baseline", "sd")
 
@@ -34,7 +35,7 @@ def _audit_figures(report: AuditReport) -> dict[str, object]:
     if report.decision is not None:
         figures["saving_per_1000"] = report.decision.saving_per_1000
     if len(report.comparison) > 1:
-        figures["comparison"] = {each.name: each for each in report.comparison}
+        figures["comparison"] = {each.name: each for each in with_distinct_names(report.comparison)}
     return figures | {"without_suspects": report.without_suspects}
 
 

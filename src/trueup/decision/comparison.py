@@ -77,10 +77,14 @@ def compare(contenders: Sequence[Contender]) -> list[tuple[Contender, Compared]]
 
 
 def winner(contenders: Sequence[Contender], ranked: Sequence[tuple[Contender, Compared]]) -> Contender:
-    """The contender to use. Of those that tie with the best and rank no worse than each other, the first listed."""
+    """The contender to use. Of those that tie with the best and rank no worse than each other, the first listed.
+
+    One that is no better than chance gives no list, so it is used only if all those that tie are like it.
+    """
     if not ranked:
         return contenders[0]
     tied = [each for each, result in ranked if result.standing != "behind"]
+    tied = [each for each in tied if has_lift(each.roc_auc)] or tied
     sharpest = max(tied, key=lambda each: each.roc_auc.value or 0.0)
     equal = [each for each in tied if not _is_behind(_auc_difference(each, sharpest))]
     return next(each for each in contenders if each in equal)

@@ -11,7 +11,7 @@ from trueup.render.plots import BLUE, INK, RED, Chart, as_amount, as_share, shor
 from trueup.results import savings, units
 from trueup.results.audit import AuditReport
 from trueup.results.common import Estimate
-from trueup.results.comparison import is_priced
+from trueup.results.comparison import is_priced, with_distinct_names
 from trueup.results.segments import ProtectedColumn, Segment
 from trueup.text import count, figure, percent
 
@@ -24,7 +24,7 @@ _MOST_ROWS = 15
 def comparison_charts(report: AuditReport) -> list[Chart]:
     if not asked_to_compare(report):
         return []
-    best, *rivals = report.comparison
+    best, *rivals = with_distinct_names(report.comparison)
     priced, scale = is_priced(report.comparison), units.scale(report.business)
     behind = sum(each.standing == "behind" for each in rivals)
     chart = _dots(
