@@ -104,7 +104,7 @@ def test_the_groups_of_a_column_hold_every_out_of_fold_row_once(report):
 
 def test_group_figures_equal_fairlearns(islands, report):
     rows = report.predictions().filter(pl.col("part") != "holdout")
-    y, table = rows["outcome"].to_numpy(), islands[rows["row"]]
+    y, table = rows["event"].to_numpy(), islands[rows["row"]]
     for column, groups in (("sex", report.protected[0].groups), ("region", report.segments[:4])):
         by = {"y_true": y, "sensitive_features": table[column].to_numpy()}
         rates = {"contacted": selection_rate, "caught": true_positive_rate}
@@ -186,3 +186,22 @@ def test_the_sections_fit_a_phone(report, visit, tmp_path):
     assert "islands (weak: ranking" in page.inner_text("#segments")
     assert "no legal judgement" in page.inner_text("#protected")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_weakness_that_is_spread_over_several_levels_is_found_in_each():
+    town = pl.int_range(pl.len()) % 20
+    frame = population(weak_where(town < 3) - X * 0.25 * (town < 3))
+    frame = frame.select("churn", "x", town=pl.format("town {}", town), score=X)
+    findings = found(audit(frame, predictions="score"), "weak-segment")
+    assert {(*each.evidence["values"], each.severity) for each in findings} == {
+        (f"town {place}", "warning") for place in range(3)
+    }
+
+
+def test_protecting_a_column_hides_neither_its_weak_group_nor_its_part_in_the_costs(islands):
+    frame = islands.select("churn", "x", "region", "fee", score=X)
+    report = audit(frame, predictions="score", protected=["region", "fee"], **COSTS)
+    finding, *_ = found(report, "weak-segment")
+    assert finding.evidence["values"] == ["islands"] and finding.fix.startswith("This is a protected group")
+    assert [each.in_costs for each in report.protected] == [False, True]
+    assert " ".join(repr(report).split()).count("The costs use it") == 1

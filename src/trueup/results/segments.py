@@ -55,7 +55,8 @@ class Proxy(Record, frozen=True):
 class ProtectedColumn(Record, frozen=True, kw_only=True):
     """The groups of a `--protected` column. `reference` is the largest, with which `differences` compare the others.
 
-    `joint_roc_auc` is how well all the features together tell the most recognisable group from the rest.
+    `joint_roc_auc` is how well all the features together tell the most recognisable group from the rest. `in_costs`
+    says that a cost uses the column, so that the list depends on it although the model does not.
     """
 
     column: str
@@ -64,3 +65,4 @@ class ProtectedColumn(Record, frozen=True, kw_only=True):
     differences: tuple[GroupDifference, ...]
     proxies: tuple[Proxy, ...]
     joint_roc_auc: float | None
+    in_costs: bool = False

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from trueup.results.segments import Weakness
-from trueup.search.cuts import FEWEST_ROWS, Condition, Cut
+from trueup.search.cuts import FEWEST_ROWS, Condition, Cut, LevelCut
 from trueup.search.weakness import THRESHOLDS as WEAKNESS_THRESHOLDS
 from trueup.search.weakness import WEAKNESSES, Reference, Shortfall
 from trueup.stats.arrays import Floats, Index, Mask
@@ -78,17 +78,46 @@ def find_weak_groups(
     candidates = list(_candidates(screen, rows_of))
     needed, confirmed = z_for(len(candidates), THRESHOLDS.level), []
     for each in candidates:
-        found = reference.shortfall(each.weakness, rows_of(each.conditions) & ~first_half)
+        half = reference.shortfall(each.weakness, rows_of(each.conditions) & ~first_half)
         whole = reference.shortfall(each.weakness, rows_of(each.conditions))
-        if found is not None and whole is not None and found.z > needed and whole.is_real(0):
-            confirmed.append(WeakGroup(each.conditions, each.weakness, float(found.z)))
-    confirmed.sort(
-        key=lambda each: (
-            WEAKNESSES.index(each.weakness),
-            THRESHOLDS.simplicity * len(each.conditions) - each.z,
-        )
+        if half is not None and whole is not None and half.z > needed and whole.is_real(0):
+            confirmed.append(WeakGroup(each.conditions, each.weakness, float(half.z)))
+    found = _distinct(sorted(confirmed, key=_priority), rows_of, THRESHOLDS.most_reported)
+    siblings = sorted(_weak_siblings(reference, found, cuts, rows_of), key=_priority)
+    together = sorted(
+        [*found, *siblings], key=lambda each: (WEAKNESSES.index(each.weakness), len(each.conditions))
     )
-    return SegmentSearch(_distinct(confirmed, rows_of, THRESHOLDS.most_reported), screen.tried)
+    return SegmentSearch(_distinct(together, rows_of, 2 * THRESHOLDS.most_reported), screen.tried)
+
+
+def _priority(group: WeakGroup) -> tuple[int, float]:
+    return WEAKNESSES.index(group.weakness), THRESHOLDS.simplicity * len(group.conditions) - group.z
+
+
+def _weak_siblings(
+    reference: Reference,
+    found: Sequence[WeakGroup],
+    cuts: Sequence[Cut],
+    rows_of: Callable[[Conditions], Mask],
+) -> Iterator[WeakGroup]:
+    """The groups that differ from a confirmed one only in a category's level, and have the same weakness.
+
+    A weakness often covers several towns or plans, of which the search keeps few. These groups were not picked for
+    their own figures, so all rows serve for the test.
+    """
+    levels = {each.column.name: each.each_cell() for each in cuts if isinstance(each, LevelCut)}
+    siblings = dict.fromkeys(
+        (tuple(level if each == own else each for each in group.conditions), group.weakness)
+        for group in found
+        for own in group.conditions
+        for level in levels.get(own.column, ())
+        if level != own
+    )
+    for conditions, weakness in siblings:
+        rows = rows_of(conditions)
+        shortfall = reference.shortfall(weakness, rows) if rows.mean() <= THRESHOLDS.most_share else None
+        if shortfall is not None and shortfall.is_real(z_for(len(siblings), THRESHOLDS.level)):
+            yield WeakGroup(conditions, weakness, float(shortfall.z))
 
 
 def _candidates(screen: "_Screen", rows_of: Callable[[Conditions], Mask]) -> Iterator[WeakGroup]:

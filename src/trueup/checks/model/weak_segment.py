@@ -14,7 +14,7 @@ from trueup.search.segments import THRESHOLDS
 from trueup.search.weakness import THRESHOLDS as SIZES
 from trueup.text import count, figure, listed, percent
 
-# A group of this share of the customers, ranked below this AUC, is not served by the list at all.
+# The list does not serve a group below this AUC. That is a warning if such groups of one column reach this share.
 _LARGE_SHARE, _USELESS_AUC = 0.1, 0.62
 _FAULTS: dict[Weakness, str] = {
     "ranking": "the model ranks much worse",
@@ -27,6 +27,11 @@ _FIXES: dict[Weakness, str] = {
     "calibration": "Give the model these columns and let it learn their joint effect, or calibrate this group apart.",
     "money": "Leave these customers off the list, with `--eligible` in `trueup score`, or make them another offer.",
 }
+# The other fixes would make the offer depend on the protected column.
+_PROTECTED_FIX = (
+    "This is a protected group, and the list serves it differently from the others. Check that the columns are "
+    "recorded alike for these customers, and look for other columns that explain their churn."
+)
 
 
 class WeakSegment(Evidence, frozen=True):
@@ -56,14 +61,21 @@ def _test(facts: ModelFacts) -> Outcome:
     )
 
 
+def _is_useless(group: Segment) -> bool:
+    return "ranking" in group.weaknesses and (group.roc_auc.value or 0) < _USELESS_AUC
+
+
 def _finding(group: Segment, facts: ModelFacts) -> Finding:
-    useless = "ranking" in group.weaknesses and (group.roc_auc.value or 0) < _USELESS_AUC
+    alike = (each for each in facts.segments.segments if each.columns == group.columns and _is_useless(each))
+    large = _is_useless(group) and sum(each.share for each in alike) >= _LARGE_SHARE
+    protected = any(facts.table.inputs.roles.get(name) == "protected" for name in group.columns)
+    main: Weakness = "money" if "money" in group.weaknesses else group.weaknesses[0]
     return CHECK.finding(
-        "warning" if "money" in group.weaknesses or (useless and group.share >= _LARGE_SHARE) else "note",
+        "warning" if main == "money" or large else "note",
         columns=group.columns,
         message=f"Where {group.name} ({percent(group.share)} of the customers), "
         f"{listed(_FAULTS[each] for each in group.weaknesses)}. {' '.join(_figures(group, facts))}",
-        fix=_FIXES["money" if "money" in group.weaknesses else group.weaknesses[0]],
+        fix=_PROTECTED_FIX if protected else _FIXES[main],
         evidence=WeakSegment(
             values=list(group.values),
             weaknesses=list(group.weaknesses),

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from trueup.checks.facts import ModelFacts, SegmentFacts
 from trueup.checks.gate import gate_of
 from trueup.commands.audit.grouping_columns import MOST_GROUPS, grouping_feature
+from trueup.decision.prices import cost_columns
 from trueup.results.segments import GroupDifference, ProtectedColumn, Segment
 from trueup.search.ablation import MOST_ROWS
 from trueup.search.cuts import FEWEST_ROWS, Cut, cut
@@ -33,7 +34,7 @@ def segments_of(facts: ModelFacts) -> SegmentFacts:
     groups = _Groups(facts)
     inputs = facts.table.inputs
     asked = [each for name in inputs.by for each in groups.of_column(name, "by")]
-    protected = tuple(groups.protected(name) for name, role in inputs.roles.items() if role == "protected")
+    protected = tuple(groups.protected(name) for name in groups.protected_columns)
     if not facts.has_lift:
         return SegmentFacts(tuple(each for each, _ in asked), protected, 0)
     tested = groups.tested(asked)
@@ -50,6 +51,9 @@ class _Groups:
         self.table, self.seed = facts.table, facts.table.inputs.options.seed
         self.listed = Listed.of(facts.chosen, facts.baseline, facts.folds.clusters)
         self.position, self.gate = self.listed.scored.position, gate_of(facts.table)
+        self.protected_columns = [
+            name for name, role in self.table.inputs.roles.items() if role == "protected"
+        ]
 
     @cached_property
     def sample(self) -> Mask:
@@ -60,9 +64,10 @@ class _Groups:
 
     @cached_property
     def cuts(self) -> dict[str, Cut]:
-        """Every feature, and every column of `--by`, since any of them may explain why a group's AUC is low."""
+        """Every feature and every named column, since any of them may explain why a group's AUC is low."""
         inputs, rows = self.table.inputs, self.position[self.sample]
-        asked = (grouping_feature(inputs.table, name) for name in inputs.by if name not in self.table.columns)
+        named = dict.fromkeys((*inputs.by, *self.protected_columns))
+        asked = (grouping_feature(inputs.table, name) for name in named if name not in self.table.columns)
         return {
             each.name: cut(each, rows, self.gate, _SEARCHED_RANGES, _SEARCHED_LEVELS)
             for each in (*self.table.features.only(self.table.columns), *asked)
@@ -94,7 +99,7 @@ class _Groups:
     def searched(self) -> tuple[list[Segment], int]:
         """The weak groups that the search confirms, and how many groups it tried."""
         # A column that may leak would define groups by their outcome.
-        cuts = [self.cuts[name] for name in self.table.unsuspected]
+        cuts = [self.cuts[name] for name in (*self.table.unsuspected, *self.protected_columns)]
         search = find_weak_groups(self.reference, cuts, self.cells, self.seed)
         found = []
         for group in search.found:
@@ -133,6 +138,7 @@ class _Groups:
             ),
             proxies=proxies,
             joint_roc_auc=joint,
+            in_costs=name in cost_columns(self.table.inputs.options, self.table.inputs.table),
         )
 
     def _with_weaknesses(self, group: Segment, rows: Mask, z: float) -> Segment:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from trueup.results import units
 from trueup.results.audit import AuditReport
 from trueup.results.common import Estimate
-from trueup.results.comparison import is_priced
+from trueup.results.comparison import is_priced, with_distinct_names
 from trueup.results.phrases import RULES, span
 from trueup.results.savings import assumption
 from trueup.results.segments import ProtectedColumn, Segment
@@ -30,7 +30,7 @@ class TextTable:
 
 
 def comparison_table(report: AuditReport) -> TextTable:
-    business, compared = report.business, report.comparison
+    business, compared = report.business, with_distinct_names(report.comparison)
     rows = [
         [each.name + " (used)" * each.chosen, each.standing, figure(each.roc_auc.value)] for each in compared
     ]
@@ -160,6 +160,8 @@ def about_proxies(report: AuditReport, protected: ProtectedColumn) -> str:
         if report.models is None
         else f"The model was not given {name}."
     )
+    if protected.in_costs:
+        text += " The costs use it, so it still affects who is contacted."
     if protected.joint_roc_auc is None:
         return f"{text} Its groups are too small, or the features too few, to test what stands in for it."
     together = (
