@@ -57,3 +57,9 @@ def run(customers, tmp_path, monkeypatch):
         (tmp_path / table.name).write_bytes(table.read_bytes())
     monkeypatch.chdir(tmp_path)
     return Runner()
+
+
+@pytest.fixture
+def no_corrected_code(monkeypatch):
+    """For a test that does not read the report's corrected code. Running that code takes a third of replay's time."""
+    monkeypatch.setattr("trueup.tracing.replay.schedule.verified_code", lambda *_: None)

@@ -137,6 +137,7 @@ def test_every_stated_expectation_belongs_to_a_program():
 
 
 @pytest.mark.parametrize("program", LEAKY, ids=lambda program: program.name)
+@pytest.mark.usefixtures("no_corrected_code")
 def test_a_leak_is_named_at_its_line_and_its_honest_score_is_the_twins(run, program):
     report = run.traced(program.leaky)
     assert_leak_is_named_and_corrected(run, program, report, run.printed)

@@ -163,6 +163,7 @@ def test_group_means_by_hand_become_a_target_encoder_that_does_not_leak(run):
     ("sampler", "metric", "reported", "honest"),
     [("SMOTE", "f1", 0.85, 0.59), ("SMOTEENN", "accuracy", 0.96, 0.77)],
 )
+@pytest.mark.usefixtures("no_corrected_code")
 def test_telco(run, shared, sampler, metric, reported, honest):
     table = (
         f"df = pd.read_csv({str(shared / 'telco.csv')!r}).drop(columns='customerID')\n"
