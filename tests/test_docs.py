@@ -52,7 +52,7 @@ def test_the_programme_runs_as_it_says(run_cli, tmp_path, monkeypatch):
     business = simulate_business(1500, np.random.default_rng(0))
     business.save(Path())
     business.outcomes().write_csv("synthetic_outcomes.csv")
-    assert run_page("programme.md", run_cli)[0] == [0, 0, 0, 0]
+    assert run_page("programme.md", run_cli)[0] == [0] * 6
 
 
 def test_the_checks_page_is_current():
