@@ -173,3 +173,9 @@ def test_what_cannot_be_compared_is_refused_with_the_cause(options, cause, tmp_p
     listed, outcomes, customers = campaign((CONTACT, 100, 14), (CONTROL, 100, 20))
     with pytest.raises(InputError, match=cause):
         trueup.readout(listed, outcomes, "left", **options(customers))
+
+
+def test_an_audits_customers_and_folder_at_the_top_of_a_config_file_do_not_reach_readout(tmp_path):
+    (tmp_path / "shared.toml").write_text('customers = 70000\nout = "audit"\n', encoding="utf-8")
+    listed, outcomes, _ = campaign((CONTACT, 100, 14), (CONTROL, 100, 20))
+    assert trueup.readout(listed, outcomes, "left", config=tmp_path / "shared.toml").uplift_table is None

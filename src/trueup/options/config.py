@@ -39,6 +39,9 @@ def read_config(
     foreign = {name for each in commands.values() for name in each} - keys.keys()
     if command in _WITHOUT_SHARED_GATE:
         foreign.add("fail-on")
+    if command == "readout":
+        # At the top, these are an audit's number of customers and its folder. For `readout` they are tables.
+        foreign |= {"customers", "out"}
     shared = {
         name: value
         for name, value in settings.items()
