@@ -53,6 +53,7 @@ class AuditInput(Dataset):
         label_final_at: When each row's outcome became final, under `--horizon`.
         weight: How many customers each row stands for, where the table is a sample.
         treated: How many rows were left out because their customers had been contacted.
+        unscored: The negative and the positive rows that were left out only because they lack a score.
         test: The user's own test set, under `--test`. No other attribute holds any of its rows.
         whole: The table on disk, if it does not fit in memory. Every other attribute is then of a sample of it.
     """
@@ -67,6 +68,7 @@ class AuditInput(Dataset):
     label_final_at: Floats | None
     weight: Floats | None
     treated: int
+    unscored: tuple[int, int] = (0, 0)
     test: "HoldoutTable | None" = None
     whole: WholeTable | None = None
 

@@ -63,6 +63,7 @@ def open_input(
         dataset.table, dataset.y, dataset.column("weight"), options.base_rate
     )
     inputs = _with_options(dataset, time, weight, options, trains)
+    inputs = replace(inputs, unscored=_unscored(table, inputs, time, until))
     if second is None:
         return inputs
     until = programme.last_time(table, time, options)
@@ -156,6 +157,18 @@ def usable_rows(
     )
 
 
+def _unscored(read: Table, inputs: AuditInput, time: str | None, until: float) -> tuple[int, int]:
+    """The negative and the positive rows that could have been used if they had every score."""
+    if not any(read.frame[name].has_nulls() for name in inputs.score_columns):
+        return 0, 0
+    label = match_label(read, inputs.target, inputs.label)
+    roles = {name: role for name, role in inputs.roles.items() if role != "predictions"}
+    usable = usable_rows(read.keep(label.known, "no label"), roles, time, inputs.options, until)
+    blank = np.any([usable.frame[name].is_null().to_numpy() for name in inputs.score_columns], axis=0)
+    y = label.y[np.searchsorted(read.position, usable.position[blank])]
+    return int((y == 0).sum()), int(y.sum())
+
+
 def _kept(dataset: Dataset, options: AuditOptions) -> frozenset[str]:
     """The columns that `--keep` names."""
     kept = frozenset(dataset.table.find(name, "--keep") for name in options.keep)
@@ -176,12 +189,12 @@ def _compact(dataset: Dataset) -> Table:
 
 
 def _without_blanks(table: Table, column: str, role: Role) -> Table:
-    if role != "time" and table.types[column] != "number":
-        example = next(iter(table.frame[column].drop_nulls()), "")
-        raise InputError(f"--{role}: `{column}` must hold numbers, but has values such as `{example}`.")
     filled = table.frame[column].is_not_null().to_numpy()
     if not filled.any():
         raise InputError(f"{flag_of(role)}: `{column}` is blank in every row.")
+    if role != "time" and table.types[column] != "number":
+        example = table.frame[column].drop_nulls()[0]
+        raise InputError(f"--{role}: `{column}` must hold numbers, but has values such as `{example}`.")
     return table.keep(filled, f"blank `{column}`")
 
 
