@@ -13,7 +13,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import trueup
-from trueup.commands.audit.large import holdout, opening
+from trueup.commands.audit.large import holdout, opening, sampling
 from trueup.commands.audit.large.sampling import chances
 from trueup.data import budget
 from trueup.errors import InputError
@@ -152,9 +152,23 @@ def test_a_fitted_audit_has_the_same_findings_and_says_what_saw_only_the_sample(
     assert trueup.Report.load(report.save(tmp_path / "out")[0].parent).protocol == report.protocol
 
 
-@pytest.mark.parametrize("options", [{"group": "customer_id"}, {}])
-def test_customers_are_drawn_whole_and_weighted_back(history, options):
+@pytest.mark.parametrize("options", [{"group": "customer_id", "time": "month"}, {}])
+@pytest.mark.parametrize("fewest", [0, 2000])
+def test_no_weight_depends_on_the_label_of_another_row_where_customers_recur(
+    history, options, fewest, monkeypatch
+):
+    monkeypatch.setattr(sampling, "THRESHOLDS", replace(sampling.THRESHOLDS, fewest_rare_rows=fewest))
     with opened(history, **options) as inputs:
+        assert [len(set(inputs.weight[inputs.y == side])) for side in (0, 1)] == [1, 1]
+        assert inputs.weight.sum() == pytest.approx(len(history), rel=0.15)
+        drawn = inputs.table.frame["customer_id"]
+        theirs = history.drop_nulls("churn").filter(pl.col("customer_id").is_in(drawn.implode()))
+        assert (len(drawn) == len(theirs)) == (fewest == 0)
+        assert (inputs.y.mean() > 2 * history["churn"].mean()) == (fewest > 0)
+
+
+def test_groups_are_drawn_whole_and_weighted_back(history):
+    with opened(history, group="customer_id") as inputs:
         drawn = inputs.table.frame["customer_id"]
         assert len(drawn) == len(
             history.drop_nulls("churn").filter(pl.col("customer_id").is_in(drawn.implode()))

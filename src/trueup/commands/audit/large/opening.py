@@ -108,7 +108,14 @@ def _open_sample(
         executor.progress("Drawing a sample")
         place = 0 if options.group is not None else find_customer(database, candidates, budget.sample_rows)
         draw = draw_sample(
-            database, candidates, place, classes.sizes, dominant.positions, budget.sample_rows, options.seed
+            database,
+            candidates,
+            place,
+            classes.sizes,
+            dominant.positions,
+            budget.sample_rows,
+            options.seed,
+            split_by_customer=options.group is not None and options.time is None,
         )
 
     sample = stored.take(draw.keys["position"].to_numpy())

@@ -21,6 +21,8 @@ class SamplingThresholds:
     rare_rows: float = 0.1
     # or until their rows have this share of it.
     rare_customers: float = 0.5
+    # With fewer rows of the rarer class than this, keeping that class matters more than keeping customers whole.
+    fewest_rare_rows: int = 2_000
 
 
 THRESHOLDS = SamplingThresholds()
@@ -57,14 +59,27 @@ def draw_sample(
     certain: Sequence[int],
     size: int,
     seed: int,
+    *,
+    split_by_customer: bool,
 ) -> Draw:
     """Draw about `size` rows. Those of a customer come together, as do equal rows that have no customer.
 
     The customer's column is the candidate at `place`. The rows at the positions `certain` are always drawn. For the
     rest a hash decides.
+
+    Unless the table is `split_by_customer`, a row's chance must not depend on the label of another row. The weight of
+    a customer's training rows would then tell the model whether that customer leaves in a test row. So either all
+    customers have one chance, or rows are drawn one by one, each by its own label.
     """
     unit = "features" if place is None else f"coalesce({customer_key(place)}, features)"
-    rare = int(class_sizes[1] <= class_sizes[0])
+    rare, rows = int(class_sizes[1] <= class_sizes[0]), sum(class_sizes)
+    even, of_row = min(size / rows, 1.0), f"hash(xor(hash(position), hash({seed})))"
+    by_row = (
+        not split_by_customer
+        and chances(size, rows, class_sizes[rare], class_sizes[rare])[0] > even
+        and (place is None or even * class_sizes[rare] < THRESHOLDS.fewest_rare_rows)
+    )
+    unit = of_row if by_row else unit
     is_certain = f"position IN ({', '.join(map(str, [-1, *certain]))})"
     units = f"""(SELECT {unit} AS unit, count(*) AS n, count(*) FILTER (y = {rare}) AS rare,
         bool_or({is_certain}) AS has_certain, count(*) > {THRESHOLDS.largest_customer * size} AS is_split
@@ -73,7 +88,9 @@ def draw_sample(
         f"""SELECT sum(CASE WHEN is_split THEN rare WHEN rare > 0 THEN n ELSE 0 END), sum(n * is_split::INT)
         FROM {units}"""
     )
-    rare_chance, other_chance = chances(size, sum(class_sizes), class_sizes[rare], their_rows)
+    rare_chance = other_chance = even
+    if by_row or split_by_customer:
+        rare_chance, other_chance = chances(size, rows, class_sizes[rare], their_rows)
 
     def chance(is_sure: str, is_rare: str) -> str:
         return f"(CASE WHEN {is_sure} THEN 1 WHEN {is_rare} THEN {rare_chance!r} ELSE {other_chance!r} END)::DOUBLE"
@@ -86,9 +103,9 @@ def draw_sample(
         f"""SELECT position, features, {"NULL::UBIGINT" if place is None else customer_key(place)} AS customer,
             CASE WHEN is_split THEN {chance(is_certain, f"y = {rare}")} ELSE unit_chance END AS chance
         FROM keys JOIN drawn ON {unit} = unit
-        WHERE NOT is_split OR hash(xor(hash(position), hash({seed}))) / pow(2, 64) <= chance"""
+        WHERE NOT is_split OR {of_row} / pow(2, 64) <= chance"""
     )
-    customer = None if place is None else candidates[place]
+    customer = None if place is None or by_row else candidates[place]
     return Draw(
-        keys.sort("position"), customer, 0 if place is None else split_rows, rare_chance, other_chance
+        keys.sort("position"), customer, 0 if customer is None else split_rows, rare_chance, other_chance
     )
