@@ -23,7 +23,8 @@ from trueup.stats.arrays import Index, Mask
 from trueup.stats.intervals import z_for
 
 _ASKED_RANGES = 5
-_SEARCHED_RANGES, _SEARCHED_LEVELS = 10, 30
+# No more levels than this can each have the least share that the search tries.
+_SEARCHED_RANGES, _SEARCHED_LEVELS = 10, round(1 / THRESHOLDS.least_share)
 # The search reads at most this many cells of the table, but at least this many rows.
 _MOST_CELLS, _LEAST_ROWS = 2_000_000, 15_000
 _MOST_PROXY_GROUPS = 5

@@ -94,12 +94,12 @@ def segment_table(
         "Group",
         "Rows",
         "AUC",
-        *([] if brief else ["Its interval"]),
+        *([] if brief else ["AUC interval"]),
         "Predicted",
         "Observed",
         "Contacted",
     ]
-    header += [*(["Saving"] if priced else []), *(["Its interval"] if priced and not brief else [])]
+    header += [*(["Saving"] if priced else []), *(["Saving interval"] if priced and not brief else [])]
     return TextTable(
         "Weak groups that the search found" if column is None else f"By `{column}`",
         header,

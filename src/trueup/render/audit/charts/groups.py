@@ -27,10 +27,10 @@ def comparison_charts(report: AuditReport) -> list[Chart]:
     best, *rivals = with_distinct_names(report.comparison)
     priced, scale = is_priced(report.comparison), units.scale(report.business)
     behind = sum(each.standing == "behind" for each in rivals)
+    subject = count(behind, "candidate is", "candidates are") if behind else "No candidate is"
     chart = _dots(
         "comparison",
-        f"{behind} of {count(len(rivals), 'other candidate')} {'is' if behind == 1 else 'are'} clearly behind "
-        f"`{best.name}`",
+        f"{subject} clearly behind `{best.name}`",
         [
             (each.name, each.difference if priced else each.roc_auc_difference, each.standing == "behind")
             for each in rivals
