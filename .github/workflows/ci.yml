@@ -35,7 +35,7 @@ jobs:
       - name: Install OpenMP, which LightGBM and XGBoost need
         if: runner.os == 'macOS'
         run: brew install libomp
-      - run: python -m pip install ".[study,dask,db,test]"
+      - run: python -m pip install ".[study,dask,db,skops,test]"
       - name: Run the demo, in the system's own text encoding
         run: trueup demo
         working-directory: ${{ runner.temp }}

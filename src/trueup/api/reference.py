@@ -83,7 +83,8 @@ def _call(name: str, function: Any) -> str:
         if each.kind is each.KEYWORD_ONLY and "*" not in words:
             words.append("*")
         if each.default is not each.empty:
-            words.append(f"{each.name}={getattr(each.default, '__name__', repr(each.default))}")
+            default = getattr(each.default, "__name__", repr(each.default).replace("'", '"'))
+            words.append(f"{each.name}={default}")
         elif each.name != "self":
             words.append(each.name)
     return textwrap.fill(f"{name}({', '.join(words)})", 110, subsequent_indent="    ")
