@@ -39,6 +39,15 @@ def run_cli(capsys, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def distributed():
+    try:
+        import distributed
+    except ImportError:
+        unavailable("Dask is not installed")
+    return distributed
+
+
+@pytest.fixture(scope="session")
 def browser():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if program is None:

@@ -12,3 +12,16 @@ def unavailable(reason):
     if os.environ.get("TRUEUP_FULL_TESTS") == "1":
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def local_cluster(distributed, workers, processes):
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=processes,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        silence_logs=50,
+    )

@@ -1,6 +1,8 @@
 """A table past the budget of memory: exact counts, a weighted sample of whole customers, and the whole holdout."""
 
 import errno
+import os
+import signal
 import tempfile
 from dataclasses import replace
 from datetime import date
@@ -13,9 +15,11 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import trueup
+from tests.support import local_cluster
 from trueup.commands.audit.large import holdout, opening, sampling
 from trueup.commands.audit.large.sampling import chances
 from trueup.data import budget
+from trueup.data.stored import StoredTable
 from trueup.errors import InputError
 from trueup.options.audit import AuditOptions
 from trueup.options.memory import as_bytes
@@ -33,11 +37,11 @@ def spill(monkeypatch, tmp_path):
     """Make a small table large, and require that no temporary file outlives a test."""
     monkeypatch.setattr(budget, "USE", replace(budget.USE, program=0, streaming=0, fewest_rows=1000))
     monkeypatch.setattr("trueup.data.reading.frames._CELLS_A_BATCH", 300_000)
-    monkeypatch.setattr("trueup.data.stored._PREVIEW_ROWS", 2000)
+    monkeypatch.setattr("trueup.data.preview._PREVIEW_ROWS", 2000)
     (folder := tmp_path / "spill").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     yield
-    assert not list(folder.iterdir())
+    assert not [each for each in folder.iterdir() if not each.name.startswith("dask-")]
 
 
 @pytest.fixture(scope="module")
@@ -231,15 +235,16 @@ def test_weights_and_a_base_rate_apply_on_top_of_the_sample(history):
 def test_the_holdout_shares_no_customer_and_no_copy_with_the_training_rows(
     table, group, key, request, monkeypatch
 ):
-    table, seen, original = request.getfixturevalue(table), {}, holdout.holdout_keys
+    table, seen, original = request.getfixturevalue(table), {}, holdout.Sides.of
 
     def spy(facts, held):
-        batches = list(original(facts, held))
+        sides = original(facts, held)
+        batches = map(sides.marked, range(len(sides.files)))
         seen["held"] = np.concatenate([keys["position"].filter(inside) for keys, inside, _ in batches])
         seen["trained"] = facts.inputs.table.position[facts.training]
-        return batches
+        return sides
 
-    monkeypatch.setattr("trueup.commands.audit.large.reporting.holdout_keys", spy)
+    monkeypatch.setattr(holdout.Sides, "of", spy)
     trueup.audit(table, "churn", group=group, data_only=True, memory="1MB", jobs=1)
     column = table[group or key]
     assert len(seen["held"]) == pytest.approx(len(table) / 5, rel=0.15)
@@ -288,3 +293,43 @@ def test_a_full_disk_gets_one_message(customers, monkeypatch, owner, method, err
     monkeypatch.setattr(owner, method, fail)
     with pytest.raises(InputError, match=r"cannot be kept in .*spill: the disk is full\. .*TMPDIR"):
         trueup.audit(customers, "churn", memory=MEMORY)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_report(distributed, folder, monkeypatch):
+    options = HISTORY | {"model": "logistic", "value": "12 * fee", "offer_cost": 5, "memory": MEMORY}
+    here = trueup.audit(folder, "churn", **options, jobs=2)
+    with local_cluster(distributed, 2, processes=True) as cluster:
+
+        def progress(stage, done=0, total=None):
+            if (stage, done) == ("Typing the table", 1):
+                cluster.workers[0].status = distributed.Status.closing_gracefully
+                os.kill(cluster.workers[0].pid, signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+
+        # The client can read no row, and the workers have another current folder.
+        monkeypatch.delattr(pl, "scan_parquet")
+        monkeypatch.delattr(StoredTable, "batch")
+        monkeypatch.chdir(folder.parent)
+        address = cluster.scheduler_address
+        there = trueup.audit(folder.name, "churn", **options, scheduler=address, progress=progress)
+        assert len(cluster.scheduler.workers) == 1
+    assert there == here and there.protocol.sample is not None
+
+
+def test_a_worker_without_the_paths_is_named_unless_the_table_fits(
+    distributed, folder, tmp_path, monkeypatch
+):
+    with local_cluster(distributed, 1, processes=False) as cluster:
+        options = {"data_only": True, "scheduler": cluster.scheduler_address}
+        with (
+            Executor(scheduler=cluster.scheduler_address) as executor,
+            pytest.raises(InputError, match=r"worker at tcp.* cannot write in .*absent.*TMPDIR"),
+        ):
+            executor.reading([*folder.rglob("*.parquet")], tmp_path / "absent")
+        for sizes, words in (
+            ({tmp_path / "a.csv": 1}, r"cannot read .*a\.csv"),
+            ({next(folder.rglob("*.parquet")): 1}, r"bytes in .*parquet, and this machine has 1\."),
+        ):
+            monkeypatch.setattr("trueup.parallel.cluster.sizes_of", lambda files, sizes=sizes: sizes)
+            with pytest.raises(InputError, match=rf"worker at tcp.* {words}.* same path on every machine"):
+                trueup.audit(folder, "churn", memory=MEMORY, **options)
+        assert trueup.audit(folder, "churn", **options).protocol.sample is None

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import trueup
-from tests.support import posix_only, unavailable
+from tests.support import local_cluster, posix_only
 from trueup import provenance
 from trueup.commands.study import cache, fit_task, fitting
 from trueup.commands.study.design import DesignMatrix
@@ -163,28 +163,6 @@ except KeyboardInterrupt:
     assert process.communicate(timeout=60) == ("", "") and process.returncode == 130
 
 
-@pytest.fixture(scope="module")
-def distributed():
-    try:
-        import distributed
-    except ImportError:
-        unavailable("Dask is not installed")
-    return distributed
-
-
-def local_cluster(distributed, workers, processes):
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        processes=processes,
-        host="127.0.0.1",
-        protocol="tcp://",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-        silence_logs=50,
-    )
-
-
 def test_a_cluster_that_loses_a_worker_gives_the_same_cells(distributed, table, one_job, fits):
     with local_cluster(distributed, 2, processes=True) as cluster:
         victim, lost = cluster.workers[0], []
@@ -202,7 +180,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_cells(distributed, table, 
 
 def test_an_audit_on_a_cluster_equals_one_here(distributed, table):
     costs = {"value": 500, "offer_cost": 20}
-    with local_cluster(distributed, 1, processes=True) as cluster:
+    with local_cluster(distributed, 1, processes=False) as cluster:
         there = trueup.audit(table, "churn", **costs, scheduler=cluster.scheduler_address)
         assert cluster.scheduler.n_tasks >= 20
     assert there == trueup.audit(table, "churn", **costs, jobs=1)
@@ -272,7 +250,7 @@ def test_an_unreachable_or_silent_scheduler_gets_a_clear_message(accepts, distri
 
 def test_workers_with_other_versions_are_refused(distributed, monkeypatch):
     monkeypatch.setattr(
-        distributed.Client, "run", lambda *_: {"there": provenance.library_versions() | {"numpy": "1"}}
+        distributed.Client, "run", lambda *_, **__: {"there": provenance.library_versions() | {"numpy": "1"}}
     )
     with (
         local_cluster(distributed, 1, False) as cluster,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from trueup.data.running import Run
 from trueup.data.stored import StoredTable
 from trueup.search.duplicates import Repeats
 from trueup.search.snapshots import RowsAfterChurn
@@ -45,6 +46,7 @@ class WholeTable:
     """A table on disk, and exact counts over the rows that can be used.
 
     Attributes:
+        run: What works on its batches, here or on a cluster.
         keys: For each batch of `stored`, a file with the keys of those rows. See commands/audit/large/keys.py.
         class_sizes: The negative and the positive rows.
         class_weights: What `--base-rate` multiplies the weight of a row of each class by.
@@ -55,6 +57,7 @@ class WholeTable:
     """
 
     stored: StoredTable
+    run: Run
     keys: Sequence[Path]
     draw: Draw
     class_sizes: tuple[int, int]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from trueup.data.reading.source import Size
+from trueup.data.reading.reader import Size
 from trueup.errors import InputError
 from trueup.options.memory import as_bytes
 

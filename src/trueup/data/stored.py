@@ -1,6 +1,7 @@
 """A typed table that is kept on disk in batches, because it does not fit in memory."""
 
-from collections import Counter, defaultdict
+import secrets
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,21 +10,21 @@ import numpy as np
 import polars as pl
 
 from trueup.data.alike import with_spellings
-from trueup.data.reading.batches import layouts_of
+from trueup.data.preview import Preview, compact
+from trueup.data.reading.batches import layouts_of, require_same_conventions
 from trueup.data.reading.cells import distinct
 from trueup.data.reading.columns import Conventions, type_table, unreadable_notes
-from trueup.data.reading.layout import Layout
 from trueup.data.reading.levels import read_words
 from trueup.data.reading.source import Source
 from trueup.data.reading.stacking import stack_frames
+from trueup.data.running import Run
 from trueup.data.spilling import spilling
-from trueup.data.table import Origin, Table, match_names
+from trueup.data.table import Table
+from trueup.errors import InputError
 from trueup.options.shared import ReadOptions
-from trueup.progress import Progress
+from trueup.results.common import ColumnType
 from trueup.stats.arrays import Index
 
-_PREVIEW_ROWS, _PREVIEW_CELLS = 50_000, 1_000_000
-_MOST_LABELS, _VALUES_OF_A_COLUMN = 1_000, 8
 _MOST_RESPELT = 20_000
 # No column of a Table has a line break in its name.
 _POSITION = "\nposition"
@@ -31,13 +32,14 @@ _POSITION = "\nposition"
 
 @dataclass(frozen=True)
 class StoredTable:
-    """The table's batches, as Parquet `files`.
+    """The table's batches, as Parquet `files`, and the position at which each `starts`.
 
     `preview` is a random sample of its rows, which decided the columns' types. Its `origin` is the whole table's.
     """
 
     preview: Table
     files: Sequence[Path]
+    starts: Sequence[int]
 
     def batch(self, number: int, names: Collection[str] | None = None) -> Table:
         """One batch, with the named columns or else all. Its `origin` counts no rows as left out."""
@@ -47,93 +49,85 @@ class StoredTable:
         return Table(frame, frame, types, position, replace(self.preview.origin, left_out={}))
 
     def batches(self, names: Collection[str] | None = None) -> Iterator[Table]:
-        return (self.batch(number, names) for number in range(len(self.files)))
+        return (self.batch(number, names) for number in self.numbers)
 
-    def take(self, position: Index) -> Table:
+    @property
+    def numbers(self) -> range:
+        return range(len(self.files))
+
+    def take(self, position: Index, run: Run) -> Table:
         """The rows at these sorted positions. Their words are judged again as categories or as text."""
-        pieces = []
-        for batch in self.batches():
-            first, last = np.searchsorted(position, [batch.position[0], batch.position[-1] + 1])
-            pieces.append(_compact(batch.frame[np.searchsorted(batch.position, position[first:last])]))
-        frame, types = pl.concat(pieces, rechunk=True), dict(self.preview.types)
+        wanted = np.split(position, np.searchsorted(position, self.starts[1:]))
+        tasks = [(number, rows) for number, rows in enumerate(wanted) if len(rows)]
+        frame = pl.concat(run(_rows_at, self, tasks, "Reading the sample"), rechunk=True)
+        types = dict(self.preview.types)
         for cells in frame.select(pl.col(pl.String)):
             types[cells.name] = read_words(cells, distinct(cells), None)[1]
         return Table(frame, frame, types, position, self.preview.origin)
 
 
-def read_preview(source: Source, options: ReadOptions, target: str, scale: float, seed: int) -> Table:
-    """Type a random sample of rows from the whole source.
+def _rows_at(stored: StoredTable, task: tuple[int, Index]) -> pl.DataFrame:
+    batch = stored.batch(task[0])
+    return compact(batch.frame[np.searchsorted(batch.position, task[1])])
 
-    It also has a row for each label of `target`, and for the first values of every column, however rare they are.
-    """
-    size, rng = source.size(), np.random.default_rng([seed, 19])
-    share = min(_PREVIEW_ROWS, _PREVIEW_CELLS // max(size.columns, 1)) / max(size.rows, 1)
-    pieces: list[Layout] = []
-    seen: defaultdict[str, set[object]] = defaultdict(set)
-    rows, semicolons = 0, False
-    for raw, layout in layouts_of(source, [target], scale):
-        rows, semicolons = rows + raw.height, semicolons or raw.semicolons
-        chosen = rng.random(len(layout.position)) < share
-        targets = match_names([target], layout.cells.columns).values()
-        for column in layout.cells:
-            most = _MOST_LABELS if column.name in targets else _VALUES_OF_A_COLUMN
-            chosen[_new_values(column, seen[column.name], most)] = True
-        pieces.append(
-            replace(layout, cells=_compact(layout.cells.filter(chosen)), position=layout.position[chosen])
-        )
-    cells = stack_frames([each.cells for each in pieces])
-    typed = type_table(cells, {}, options, semicolons, Conventions())
-    origin = Origin(
-        source.name,
-        source.sha256,
-        rows,
-        dict(sum((Counter(each.left_out) for each in pieces), Counter())),
-        tuple(dict.fromkeys([*(note for each in pieces for note in each.notes), *typed.notes])),
-        date_order=typed.conventions.date_order,
-        decimal=typed.conventions.decimal,
+
+@dataclass(frozen=True)
+class _Typing:
+    """How every batch is typed, and where it goes. `blank` has the preview's columns as they were read, and no rows."""
+
+    blank: pl.DataFrame
+    types: Mapping[str, ColumnType]
+    spellings: Mapping[str, pl.Series]
+    conventions: Conventions
+    options: ReadOptions
+    scale: float
+    folder: Path
+
+
+def store_table(preview: Preview, options: ReadOptions, folder: Path, run: Run) -> StoredTable:
+    """Type every batch of a source as its `preview` was typed, and write it to `folder`."""
+    table, origin = preview.table, preview.table.origin
+    usual = Conventions(origin.decimal, origin.date_order)
+    typing = _Typing(
+        table.original.clear(), table.types, _spellings(table), usual, options, preview.scale, folder
     )
-    return Table(typed.frame, cells, typed.types, np.concatenate([each.position for each in pieces]), origin)
+    files, unreadable = dict[Path, int](), Counter[str]()
+    for written, failed in run(_store_share, typing, preview.shares, "Typing the table"):
+        files |= written
+        unreadable.update(failed)
+    unread = {name: unreadable[name] for name in table.types if unreadable[name]}
+    origin = replace(origin, unreadable=unread, notes=(*origin.notes, *unreadable_notes(unread)))
+    return StoredTable(replace(table, origin=origin), list(files), list(files.values()))
 
 
-def _new_values(cells: pl.Series, seen: set[object], most: int) -> list[int]:
-    """The first row of each value that was not `seen` before. The values are added to it, until it has the `most`."""
-    rows = []
-    for row in cells.arg_unique().head(most) if len(seen) < most else ():
-        if len(seen) < most and cells[row] not in seen:
-            seen.add(cells[row])
-            rows.append(row)
-    return rows
-
-
-def store_table(
-    source: Source, preview: Table, options: ReadOptions, scale: float, folder: Path, progress: Progress
-) -> StoredTable:
-    """Type every batch of the source as its `preview` was typed, and write it to `folder`."""
-    origin, files = preview.origin, list[Path]()
-    usual, unreadable = Conventions(origin.decimal, origin.date_order), Counter[str]()
-    spellings = _spellings(preview)
-    for _, layout in layouts_of(source, list(preview.types), scale):
+def _store_share(typing: _Typing, task: tuple[Source, range]) -> tuple[dict[Path, int], Counter[str]]:
+    """Write the batches of a share. Returns their files with their first positions, and the unreadable cells."""
+    (share, rows), files, unreadable, read = task, dict[Path, int](), Counter[str](), 0
+    for raw, layout in layouts_of(share, list(typing.types), typing.scale):
+        read += raw.height
         if not len(layout.position):
             continue
-        progress("Reading the table", int(layout.position[0]), origin.rows_read)
-        cells = stack_frames([preview.original.clear(), layout.cells])
-        typed = type_table(cells, preview.types, options, False, usual)
+        cells, position = stack_frames([typing.blank, layout.cells]), rows.start + layout.position
+        typed = type_table(cells, typing.types, typing.options, False, typing.conventions)
+        require_same_conventions(share.name, typing.conventions, typed.conventions)
         unreadable.update(typed.unreadable)
         frame = typed.frame.with_columns(
-            *(_respelt(typed.frame[name], levels) for name, levels in spellings.items()),
-            pl.Series(_POSITION, layout.position),
+            *(_respelt(typed.frame[name], levels) for name, levels in typing.spellings.items()),
+            pl.Series(_POSITION, position),
         )
-        files.append(folder / f"rows-{len(files)}.parquet")
-        write_batch(frame, files[-1])
-    origin = replace(
-        origin, unreadable=dict(unreadable), notes=(*origin.notes, *unreadable_notes(unreadable))
-    )
-    return StoredTable(replace(preview, origin=origin), files)
+        write_batch(frame, path := typing.folder / f"rows-{position[0]}.parquet")
+        files[path] = int(position[0])
+    if read != len(rows):
+        raise InputError(f"{share.name} changed while it was being read. Run again once it is complete.")
+    return files, unreadable
 
 
 def write_batch(frame: pl.DataFrame, path: Path) -> None:
+    """Write under another name first, because a worker that was taken for lost may still be writing the same batch."""
+    own = path.with_suffix(f".{secrets.token_hex(8)}")
     with spilling():
-        frame.write_parquet(path, compression="lz4", statistics=False)
+        frame.write_parquet(own, compression="lz4", statistics=False)
+        own.replace(path)
 
 
 def _spellings(preview: Table) -> Mapping[str, pl.Series]:
@@ -147,8 +141,3 @@ def _respelt(cells: pl.Series, levels: pl.Series) -> pl.Series:
     if len(own) > _MOST_RESPELT or own.is_in(levels.implode()).all():
         return cells
     return with_spellings(cells, levels.to_list())
-
-
-def _compact(frame: pl.DataFrame) -> pl.DataFrame:
-    """A copy that holds only its own text. Rows that are selected from a batch would keep all the batch's."""
-    return frame.with_columns(pl.col(pl.String) + "")

@@ -12,9 +12,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from trueup.errors import InputError, missing_extra
+from trueup.parallel.ordered import in_order
+from trueup.parallel.paths import path_fault, sizes_of
 from trueup.provenance import library_versions
 
 try:
@@ -27,6 +30,8 @@ CONNECT_SECONDS = 4
 WORKER_SECONDS = 60
 _WORKER_POLL_SECONDS = 0.25
 _RESULT_POLL_SECONDS = 0.005
+_TASKS_AHEAD = 4
+_SAME_VERSIONS = "Install the same versions there as here."
 
 
 class Cluster:
@@ -72,6 +77,31 @@ class Cluster:
         finally:
             for future in pending:
                 future.release()
+
+    def in_order(
+        self, work: Callable[[Any, Any], Any], shared: object, tasks: Sequence[Any]
+    ) -> Iterator[Any]:
+        """Yield `work(shared, task)` for each task in order. A result stays on its worker until it is asked for."""
+        workers, sent = self._await_workers(), self._send(shared)
+
+        def start(task: object) -> Any:
+            return self._client.submit(partial(_call, work, task), sent, pure=False)
+
+        def finish(future: Any) -> Any:
+            return self._next(distributed.as_completed([future], loop=self._client.loop, with_results=True))[
+                1
+            ]
+
+        return in_order(start, finish, distributed.Future.release, tasks, _TASKS_AHEAD * workers)
+
+    def require_paths(self, files: Sequence[Path], folder: Path | None) -> None:
+        """Raise InputError unless every worker can read the files as this machine does, and write in the folder."""
+        self._await_workers()
+        # Rows are compared by polars' hashes, which may differ between its versions.
+        self._check_versions(("polars",))
+        for worker, fault in self._on_every_worker(path_fault, sizes_of(files), folder).items():
+            if fault is not None:
+                raise InputError(f"--scheduler: the worker at {worker} {fault}")
 
     def close(self) -> None:
         with suppress(OSError):
@@ -132,19 +162,25 @@ class Cluster:
             time.sleep(_WORKER_POLL_SECONDS)
         return threads
 
-    def _check_versions(self) -> None:
-        """Refuse workers with other library versions, because results are cached under this machine's versions."""
-        advice = "Install the same versions there as here."
+    def _on_every_worker(self, function: Callable[..., Any], *arguments: object) -> dict[str, Any]:
+        """Each worker's result by its address. A worker that is lost meanwhile has none."""
         try:
-            theirs = self._client.run(library_versions)
-        except ImportError as error:
-            raise InputError(f"--scheduler: a worker cannot load trueup: {error}. {advice}") from None
-        for worker, versions in theirs.items():
-            for name, ours in library_versions().items():
+            results = self._client.run(function, *arguments, on_error="return")
+        except (OSError, AttributeError):
+            raise self._connection_lost() from None
+        for result in results.values():
+            if isinstance(result, ImportError):
+                raise InputError(f"--scheduler: a worker cannot load trueup: {result}. {_SAME_VERSIONS}")
+        return {worker: each for worker, each in results.items() if not isinstance(each, Exception)}
+
+    def _check_versions(self, *names: tuple[str, ...]) -> None:
+        """Refuse workers with other library versions, because results are cached under this machine's versions."""
+        for worker, versions in self._on_every_worker(library_versions, *names).items():
+            for name, ours in library_versions(*names).items():
                 if versions.get(name) != ours:
                     raise InputError(
                         f"--scheduler: the worker at {worker} has {name} {versions.get(name, 'missing')}, "
-                        f"and this machine has {ours}. {advice}"
+                        f"and this machine has {ours}. {_SAME_VERSIONS}"
                     )
 
 

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 
+from trueup.data.running import Run, one_by_one
+from trueup.errors import InputError
 from trueup.parallel.inheritance import for_another_process, thread_initializer
+from trueup.parallel.ordered import in_threads_in_order
 from trueup.parallel.processes import ProcessPool
 from trueup.progress import Progress, silent
 
@@ -55,11 +59,16 @@ class Executor:
     @property
     def workers(self) -> int:
         """How many tasks can run at once."""
-        return self._cluster.workers if self._cluster else self.jobs or int(cpu_count())
+        return self._cluster.workers if self._cluster else self.cores
+
+    @property
+    def cores(self) -> int:
+        """How many threads this machine may use."""
+        return self.jobs or int(cpu_count())
 
     def threads(self) -> ThreadPoolExecutor:
         """A pool of threads on this machine, for array work that is too small to send to a worker."""
-        return ThreadPoolExecutor(self.jobs or int(cpu_count()), initializer=thread_initializer())
+        return ThreadPoolExecutor(self.cores, initializer=thread_initializer())
 
     def run(
         self, work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], stage: str = ""
@@ -89,6 +98,47 @@ class Executor:
             yield from self._pool_for(shared, workers).stream(for_another_process(work), tasks)
         else:
             yield from enumerate(_in_threads(work, shared, tasks, workers))
+
+    def reading(self, files: Sequence[Path], folder: Path | None = None) -> Run:
+        """Return what runs work that reads these `files`, and may write in `folder`.
+
+        That is the cluster if there is one, and otherwise threads. Work on no files stays here, where its rows are.
+        Raises InputError if a worker cannot use the paths.
+        """
+        if self._cluster is None or not files:
+            return self._here
+        self._cluster.require_paths(files, folder)
+        return self._on_cluster
+
+    def reading_anywhere(self, files: Sequence[Path]) -> Run:
+        """As `reading`, but the work stays here if a worker cannot read the files."""
+        try:
+            return self.reading(files)
+        except InputError:
+            return self._here
+
+    def _here(
+        self, work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], stage: str = ""
+    ) -> Iterator[Result]:
+        workers = min(self.cores, len(tasks))
+        if workers <= 1:
+            return self._shown(one_by_one(work, shared, tasks), stage, len(tasks))
+        return self._shown(in_threads_in_order(work, shared, tasks, workers), stage, len(tasks))
+
+    def _on_cluster(
+        self, work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], stage: str = ""
+    ) -> Iterator[Result]:
+        assert self._cluster is not None
+        return self._shown(
+            self._cluster.in_order(for_another_process(work), shared, tasks), stage, len(tasks)
+        )
+
+    def _shown(self, results: Iterator[Result], stage: str, total: int) -> Iterator[Result]:
+        progress = self.progress if stage else silent
+        progress(stage, 0, total)
+        for done, result in enumerate(results, 1):
+            progress(stage, done, total)
+            yield result
 
     def _pool_for(self, shared: object, workers: int) -> ProcessPool:
         """A pool whose workers hold `shared`. The last pool is reused if it can be, since workers start slowly."""

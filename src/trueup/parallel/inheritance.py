@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 
 def thread_initializer() -> Callable[[], None]:
@@ -18,7 +18,7 @@ def thread_initializer() -> Callable[[], None]:
 
     Libraries that are loaded later are not limited, so a model's library is loaded before its fits start.
     """
-    config, openmp = _sklearn_config(), _openmp_libraries(len(sys.modules))
+    config, openmp = _sklearn_config(), _libraries(len(sys.modules)).select(user_api="openmp")
 
     def initialize() -> None:
         openmp.limit(limits=1)
@@ -42,7 +42,7 @@ class _Configured:
     def __call__(self, shared: object, task: object) -> Any:
         from sklearn import config_context
 
-        with config_context(**self.config), threadpool_limits(1):
+        with config_context(**self.config), _libraries(len(sys.modules)).limit(limits=1):
             return self.work(shared, task)
 
 
@@ -52,6 +52,6 @@ def _sklearn_config() -> dict[str, Any]:
 
 
 @lru_cache(maxsize=1)
-def _openmp_libraries(modules_loaded: int) -> Any:
-    """The OpenMP libraries in this process. The search is slow, so it is repeated only after an import."""
-    return ThreadpoolController().select(user_api="openmp")
+def _libraries(modules_loaded: int) -> Any:
+    """The libraries in this process that start threads. The search is slow, so it is repeated only after an import."""
+    return ThreadpoolController()

@@ -26,8 +26,6 @@ def _test(facts: TableFacts) -> Outcome:
     if not inputs.score_columns:
         return NotApplicable("No `--predictions` column was named.")
     blank = [name for name in inputs.score_columns if inputs.table.origin.left_out.get(f"blank `{name}`")]
-    if blank and inputs.whole is not None:
-        return NotApplicable("The outcomes of the rows that lack a score are not counted in a sampled table.")
     audited, unscored = inputs.class_sizes, inputs.unscored
     if not (rows := sum(unscored)):
         return Passed("No row was left out only for lack of a score.")

@@ -55,7 +55,7 @@ def judge(
 ) -> Judged:
     """Choose the contact rule on the folds, and only then measure it and the scores on the holdout."""
     inputs, calibrated = table.inputs, own.calibrated
-    whole = None if inputs.whole is None else score_whole_holdout(table, scoring, costs, executor.progress)
+    whole = None if inputs.whole is None else score_whole_holdout(table, scoring, costs)
     scoring = scoring if whole is None else replace(scoring, holdout=whole.scored)
     holdout = calibrated.apply(scoring.holdout)
     metrics = measure(calibrated.folds, holdout)

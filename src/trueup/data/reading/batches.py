@@ -22,10 +22,10 @@ _UNKNOWN = Conventions()
 
 
 def layouts_of(source: Source, wanted: Collection[str], scale: float | None) -> Iterator[tuple[Raw, Layout]]:
-    """Yield each batch with its layout, whose positions are those in the whole table."""
+    """Yield each batch with its layout, whose positions are those in the whole source."""
     start = 0
     for raw in source.batches(scale):
-        layout = lay_out(raw, source.name, wanted, at_start=not start)
+        layout = lay_out(raw, source.name, wanted, at_start=source.at_start and not start)
         yield raw, replace(layout, position=layout.position + start)
         start += raw.height
 
@@ -54,7 +54,7 @@ class Batches:
         with closing(self._source.batches(self._scale)) as batches:
             raw = next(batches)
         self._only_batch, self._semicolons = raw.at_end, raw.semicolons
-        layout = lay_out(raw, self._source.name, self._wanted)
+        layout = lay_out(raw, self._source.name, self._wanted, self._source.at_start)
         self._forced = {own: types[name] for name, own in match_names(types, layout.cells.columns).items()}
         self.head = self._table(layout)
 
@@ -106,13 +106,18 @@ class Batches:
 
     def _fix_conventions(self, found: Conventions) -> None:
         """Record a batch's date order and decimal mark, and raise InputError if they differ from earlier batches."""
-        for flag, before, now in (
-            ("--date-order", self._settled.date_order, found.date_order),
-            ("--decimal", self._settled.decimal, found.decimal),
-        ):
-            if before not in (None, now):
-                raise InputError(
-                    f"{self._source.name} was read with `{flag} {before}` at first, but later rows are written "
-                    f"as `{flag} {now}`. Pass the one that is right."
-                )
+        require_same_conventions(self._source.name, self._settled, found)
         self._settled = self._usual = found
+
+
+def require_same_conventions(name: str, settled: Conventions, found: Conventions) -> None:
+    """Raise InputError if a batch has another date order or decimal mark than was `settled` before it."""
+    for flag, before, now in (
+        ("--date-order", settled.date_order, found.date_order),
+        ("--decimal", settled.decimal, found.decimal),
+    ):
+        if before not in (None, now):
+            raise InputError(
+                f"{name} was read with `{flag} {before}` at first, but later rows are written as `{flag} {now}`. "
+                "Pass the one that is right."
+            )

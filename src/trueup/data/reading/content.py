@@ -99,7 +99,7 @@ def find_file(address: str) -> Content:
         raise InputError(f"There is no file {path}.{suggestion(path.name, nearby)}")
     # A name in another encoding than the system's could not be written to a report.
     name = path.name.encode(errors="replace").decode()
-    return Content(name, path if path.is_file() else path.read_bytes())
+    return Content(name, path.absolute() if path.is_file() else path.read_bytes())
 
 
 def unpack(content: Content) -> Content:

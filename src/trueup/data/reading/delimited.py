@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, pairwise
@@ -37,7 +37,7 @@ _NAMES = {"tab": "\t", "\\t": "\t", "semicolon": ";", "bar": "|", "pipe": "|", "
 
 def read_delimited(
     text: Text, options: ReadOptions, wanted: Sequence[str], scale: float | None
-) -> Iterator[Raw]:
+) -> Generator[Raw, None, None]:
     """Read a delimited file in batches of `scale` times the usual size, or with None whole.
 
     The last batch is never small, so that it holds any footer rows.

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from trueup.data import limits
+from trueup.data.reading.settings import SharedSetting
 from trueup.errors import InputError
 
 _QUOTE, _LINE_END = b'"\n'
@@ -56,6 +57,7 @@ def split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None
     return pl.read_csv(b"\n".join([header, data]), separator=separator, infer_schema=False)
 
 
+@SharedSetting
 @contextmanager
 def long_fields() -> Iterator[None]:
     """Raise the csv module's limit on the length of a field to trueup's own, inside the `with` block."""

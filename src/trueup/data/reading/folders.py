@@ -171,7 +171,7 @@ def _file(path: Path, root: Path, outer: list[str]) -> File:
     partition = {
         unquote(pair[1]): None if pair[2] in ("", _BLANK_PARTITION) else unquote(pair[2]) for pair in pairs
     }
-    return File(path, _printable(below.as_posix()), partition)
+    return File(path.absolute(), _printable(below.as_posix()), partition)
 
 
 def _printable(name: str) -> str:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import IO, Any
@@ -18,6 +18,7 @@ from trueup.data.reading.cells import tidy_name
 from trueup.data.reading.content import Content, Format
 from trueup.data.reading.pandas_periods import period_starts
 from trueup.data.reading.raw import Raw, column_of
+from trueup.data.reading.settings import SharedSetting
 from trueup.errors import InputError
 from trueup.text import named
 
@@ -48,17 +49,20 @@ def batch_cells(scale: float) -> int:
     return int(_CELLS_A_BATCH * scale)
 
 
-def read_columnar(content: Content, kind: Format, scale: float | None) -> Iterator[Raw]:
+def read_columnar(
+    content: Content, kind: Format, scale: float | None, only: range | None = None
+) -> Generator[Raw, None, None]:
     """Read a Parquet file, an Arrow file or an Arrow stream, in batches of a `scale` or with None whole."""
     with _scanning(content, kind) as (scan, width, rows):
         most = limits.CELLS if scale is None else limits.CELLS_IN_BATCHES
         if (cells := width * rows) > most:
             raise InputError(f"{content.name} has {cells:,} cells, and the limit is {most:,}.")
         size = max(rows if scale is None else batch_cells(scale) // max(width, 1), 1)
-        for start in range(0, max(rows, 1), size):
+        first, end = (0, rows) if only is None else (only.start, only.stop)
+        for start in range(first, max(end, 1), size):
             with _any_time_zone():
-                raw = read_frame(scan.slice(start, size).collect())
-            yield replace(raw, at_end=start + size >= rows)
+                raw = read_frame(scan.slice(start, min(size, end - start)).collect())
+            yield replace(raw, at_end=start + size >= end)
 
 
 def count_rows(content: Content, kind: Format) -> int:
@@ -107,6 +111,7 @@ def _wide_decimals(name: str, columns: str) -> InputError:
     )
 
 
+@SharedSetting
 @contextmanager
 def _any_time_zone() -> Iterator[None]:
     """Let polars load a time zone that it does not know, such as +05:30. The times are stored in UTC in any case."""

@@ -1,10 +1,9 @@
 """Reading several files as one table. Each is read by its own format's reader, and columns are matched by name."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -15,8 +14,10 @@ from trueup.data.names import bare_name, is_unnamed
 from trueup.data.reading import frames
 from trueup.data.reading.folders import File, Folder
 from trueup.data.reading.layout import with_rows_marked
-from trueup.data.reading.raw import GLIMPSE, Raw
+from trueup.data.reading.raw import Raw
+from trueup.data.reading.reader import Glimpse, Reader, Size, reading
 from trueup.data.reading.stacking import stack
+from trueup.data.running import Run
 from trueup.data.table import fold_name
 from trueup.errors import InputError
 from trueup.text import count, listed, named
@@ -91,50 +92,92 @@ class _Columns:
 
 
 @dataclass(frozen=True)
+class _Span:
+    """A range of one file's `rows`, or with None all of them. `keys` are the table's columns for the file's."""
+
+    file: File
+    rows: range | None
+    keys: list[_Key]
+
+
+@dataclass(frozen=True)
 class Parts:
-    """The files of a folder. `read_file` yields one file's batches at a scale, as `Source.batches` does."""
+    """The files of a folder. `open_file` gives one file's reader, and `run` looks at the start of each."""
 
     folder: Folder
-    read_file: Callable[[File, float | None], Generator[Raw, None, None]]
+    open_file: Callable[[File], Reader]
+    run: Run
 
-    def read(self, scale: float | None) -> Iterator[Raw]:
+    def read(self, scale: float | None) -> Generator[Raw, None, None]:
         """Yield the table's batches. Small files are joined, so that a batch has enough cells to be typed from."""
-        columns = _Columns() if scale is None else self._columns
-        pending: list[_Piece] = []
-        notes: dict[str, list[str]] = {}
-        cells = 0
-        for piece in self._pieces(columns, scale):
-            if scale is not None and cells >= frames.batch_cells(scale):
-                yield replace(_joined(pending, columns), at_end=False)
-                pending, cells = [], 0
-            pending.append(piece)
-            cells += piece.raw.height * len(piece.keys)
-            if cells > limits.CELLS:
-                raise InputError(f"{self.folder.name} has more than the limit of {limits.CELLS:,} cells.")
-            for note in piece.raw.notes:
-                notes.setdefault(note, []).append(piece.file.name)
-        if not pending:
-            raise InputError(f"{self.folder.name} has {count(len(self.folder.files), 'file')}, but no rows.")
-        yield replace(_joined(pending, columns), notes=self._notes(columns, notes))
+        if scale is None:
+            columns = _Columns()
+            pieces = list(self._whole_files(columns))
+            batches = _batches(pieces, columns.order(), None)
+        else:
+            columns, files = self._surveyed
+            spans = [_Span(file, None, keys) for file, keys, _ in files]
+            batches = _read_spans(self.open_file, spans, columns.order(), scale)
+        for raw in batches:
+            yield (
+                replace(raw, notes=self._notes(columns, raw.file_notes), file_notes={}) if raw.at_end else raw
+            )
+
+    def size(self) -> Size:
+        columns, files = self._surveyed
+        rows = sum(glimpse.size.rows for *_, glimpse in files)
+        text = sum(glimpse.size.rows * glimpse.size.text_bytes for *_, glimpse in files)
+        return Size(rows, len(columns.order()), text / rows)
+
+    def shares(self, scale: float) -> list[Reader]:
+        """Readers of consecutive rows, each of about one batch, or of a larger file that has no ranges."""
+        columns, files = self._surveyed
+        order, groups, sizes = columns.order(), [list[_Span]()], [0]
+        for file, keys, glimpse in files:
+            for rows in glimpse.ranges(scale):
+                size = glimpse.size.rows if rows is None else len(rows)
+                if sizes[-1] and (sizes[-1] + size) * len(order) > frames.batch_cells(scale):
+                    groups.append([])
+                    sizes.append(0)
+                groups[-1].append(_Span(file, rows, keys))
+                sizes[-1] += size
+        return [
+            Reader(partial(_read_spans, self.open_file, spans, order), partial(int, size))
+            for spans, size in zip(groups, sizes, strict=True)
+        ]
+
+    def notes(self, file_notes: Mapping[str, Sequence[str]]) -> list[str]:
+        """The folder's notes, given the `file_notes` of all its shares."""
+        return self._notes(self._surveyed[0], file_notes)
 
     @cached_property
-    def _columns(self) -> _Columns:
-        """The columns of all the files, from the start of each. The first batch must have them all."""
-        columns = _Columns()
-        for file in self.folder.files:
-            with closing(self.read_file(file, GLIMPSE)) as batches:
-                if (raw := next(batches)).height:
-                    columns.match(file, raw.names)
-        return columns
+    def _surveyed(self) -> tuple[_Columns, list[tuple[File, list[_Key], Glimpse]]]:
+        """The columns of all the files, and each file that has rows. The first batch must have every column."""
+        columns, files = _Columns(), self.folder.files
+        found = [
+            (file, columns.match(file, glimpse.names), glimpse)
+            for glimpse, file in zip(self.run(_glimpse, self.open_file, files), files, strict=True)
+            if glimpse.size.rows
+        ]
+        if not found:
+            raise self._no_rows()
+        return columns, found
 
-    def _pieces(self, columns: _Columns, scale: float | None) -> Iterator[_Piece]:
+    def _whole_files(self, columns: _Columns) -> Iterator[_Piece]:
+        cells = 0
         for file in self.folder.files:
-            for number, raw in enumerate(self.read_file(file, scale)):
-                if raw.height:
-                    keys = columns.match(file, raw.names)
-                    yield _Piece(file, with_rows_marked(raw, file.name, at_start=not number), keys)
+            for raw in _read_file(self.open_file, file, None, None):
+                keys = columns.match(file, raw.names)
+                if (cells := cells + raw.height * len(keys)) > limits.CELLS:
+                    raise InputError(f"{self.folder.name} has more than the limit of {limits.CELLS:,} cells.")
+                yield _Piece(file, raw, keys)
+        if not cells:
+            raise self._no_rows()
 
-    def _notes(self, columns: _Columns, by_file: dict[str, list[str]]) -> list[str]:
+    def _no_rows(self) -> InputError:
+        return InputError(f"{self.folder.name} has {count(len(self.folder.files), 'file')}, but no rows.")
+
+    def _notes(self, columns: _Columns, by_file: Mapping[str, Sequence[str]]) -> list[str]:
         notes = list(self.folder.notes)
         if empty := len(self.folder.files) - len(set().union(*columns.files.values())):
             notes.append(f"{count(empty, 'file has', 'files have')} no rows.")
@@ -142,6 +185,45 @@ class Parts:
         if len(own) > _MOST_NOTES + 1:
             own[_MOST_NOTES:] = [f"There are {len(own) - _MOST_NOTES:,} more notes on single files."]
         return notes + own
+
+
+def _glimpse(open_file: Callable[[File], Reader], file: File) -> Glimpse:
+    with reading(file.name):
+        return open_file(file).glimpse()
+
+
+def _read_file(
+    open_file: Callable[[File], Reader], file: File, rows: range | None, scale: float | None
+) -> Iterator[Raw]:
+    with reading(file.name):
+        for number, raw in enumerate(open_file(file).only(rows).read(scale)):
+            if raw.height:
+                yield with_rows_marked(raw, file.name, at_start=not number)
+
+
+def _read_spans(
+    open_file: Callable[[File], Reader], spans: list[_Span], order: list[_Key], scale: float | None
+) -> Generator[Raw, None, None]:
+    pieces = (
+        _Piece(span.file, raw, span.keys)
+        for span in spans
+        for raw in _read_file(open_file, span.file, span.rows, scale)
+    )
+    return _batches(pieces, order, scale)
+
+
+def _batches(pieces: Iterable[_Piece], order: list[_Key], scale: float | None) -> Generator[Raw, None, None]:
+    """Join the pieces into batches. The last has the notes on all their files."""
+    pending, notes, cells = list[_Piece](), dict[str, list[str]](), 0
+    for piece in pieces:
+        if scale is not None and cells >= frames.batch_cells(scale):
+            yield replace(_joined(pending, order), at_end=False)
+            pending, cells = [], 0
+        pending.append(piece)
+        cells += piece.raw.height * len(order)
+        for note in piece.raw.notes:
+            notes.setdefault(note, []).append(piece.file.name)
+    yield replace(_joined(pending, order), file_notes=notes)
 
 
 def _loosely(name: str) -> str:
@@ -155,13 +237,12 @@ def _new_keys(file: File, names: list[str]) -> list[str]:
     return [key for key in file.partition if _loosely(key) not in own]
 
 
-def _base_names(files: list[str]) -> str:
+def _base_names(files: Iterable[str]) -> str:
     """File names for a report. Their folders are left out, because a partition's value is a cell."""
     return listed(dict.fromkeys(PurePosixPath(name).name for name in files), most=3)
 
 
-def _joined(pieces: list[_Piece], columns: _Columns) -> Raw:
-    order = columns.order()
+def _joined(pieces: list[_Piece], order: list[_Key]) -> Raw:
     parts: dict[_Key, list[pl.Series]] = {key: [] for key in order}
     not_data, start = defaultdict(list), 0
     for piece in pieces:

@@ -28,6 +28,7 @@ class Raw:
     Formats that nobody edits by hand, such as Parquet, have no `lines`. `semicolons` is true if fields were
     separated by semicolons, which suggests a decimal comma. `at_end` is false if more batches follow.
     `not_data` has, by reason, the positions of rows such as totals. It is None until they have been looked for.
+    `file_notes` has the notes on single files of a folder, each with its files' names, in a batch of a share.
     """
 
     columns: list[pl.Series]
@@ -38,6 +39,7 @@ class Raw:
     semicolons: bool = False
     at_end: bool = True
     not_data: Mapping[str, NDArray[np.intp]] | None = None
+    file_notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def height(self) -> int:

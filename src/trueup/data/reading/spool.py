@@ -4,7 +4,7 @@ import hashlib
 import io
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 
 import polars as pl
@@ -48,7 +48,7 @@ class Spool:
         self._ends.append(self._file.tell())
         self.rows += len(columns[0])
 
-    def read(self, scale: float | None) -> Iterator[Raw]:
+    def read(self, scale: float | None) -> Generator[Raw, None, None]:
         pending: list[pl.DataFrame] = []
         for start, end in zip(self._ends, self._ends[1:], strict=False):
             if scale is not None and sum(each.height * each.width for each in pending) >= frames.batch_cells(

@@ -3,7 +3,6 @@
 import glob
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
@@ -36,23 +35,6 @@ def database_of(keys: Sequence[Path], memory: int, workers: int) -> Iterator[Eng
             ) from None
         except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
             raise cannot_spill(str(error)) from None
-
-
-@dataclass(frozen=True)
-class Classes:
-    """The rows and the total weight of the negative and the positive class. `unweighted` rows weigh 0 or less."""
-
-    sizes: tuple[int, int]
-    weights: tuple[float, float]
-    unweighted: int
-
-
-def count_classes(database: Engine) -> Classes:
-    sums = "count(*) FILTER (y = {0}), coalesce(fsum(weight) FILTER (y = {0}), 0)"
-    negatives, negative_weight, positives, positive_weight, unweighted = database.row(
-        f"SELECT {sums.format(0)}, {sums.format(1)}, count(*) FILTER (weight <= 0) FROM keys"
-    )
-    return Classes((negatives, positives), (negative_weight, positive_weight), unweighted)
 
 
 def count_values(database: Engine, key: str) -> tuple[int, int]:

@@ -1,7 +1,8 @@
 """Score and price every row of a large table's holdout, one batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,12 +13,13 @@ from trueup.commands.audit.large.keys import customer_key
 from trueup.commands.audit.scoring import Scoring
 from trueup.data.features import Features
 from trueup.data.score_column import raw_probability
+from trueup.data.stored import StoredTable
 from trueup.data.table import Table
 from trueup.decision.prices import Prices, cost_columns, prices_of
 from trueup.decision.rules import Capacity
 from trueup.errors import InputError
-from trueup.progress import Progress
-from trueup.results.policy import Costs
+from trueup.results.common import ColumnType
+from trueup.results.policy import Costs, ScoreColumn
 from trueup.stats.arrays import Floats, Index, Mask
 from trueup.stats.dominance import THRESHOLDS
 from trueup.validation.folds import Scored
@@ -54,42 +56,78 @@ class WholeHoldout:
         return replace(sample, period=np.append(sample.period, self.rows["period"].to_numpy()))
 
 
-def holdout_keys(facts: TableFacts, held: Index) -> Iterator[tuple[pl.DataFrame, Mask, Mask]]:
-    """Yield each batch's keys, which of its rows are in the holdout, and which are in the gap before it.
+@dataclass(frozen=True)
+class Sides:
+    """Tells which rows of the whole table are in the holdout.
 
-    `held` is the sample's holdout. Unless it is a period, the whole holdout has those
-    rows, their groups and copies, and a fifth of the rest, but never a group or a copy of a row that was trained on.
+    Under `--time`, those are the rows from `start`. Otherwise the holdout has the sample's `tested` rows, their groups
+    and copies, and a fifth of the rest, but never a group or a copy of a row that was `trained` on. Both give the
+    sorted values of each key that ties a row to others.
     """
-    inputs, whole = facts.inputs, _whole(facts)
-    by_features = facts.copies.together is not None or facts.copies.are_copies is None
-    # For each key of a row that ties it to others, the same key of the sample's rows.
-    ties = {"position": "position"}
-    ties |= {"features": "features"} if by_features and whole.repeats and whole.repeats.same_features else {}
-    ties |= {} if inputs.groups is None else {customer_key(0): "customer"}
-    sides = [
-        {
-            key: np.unique(whole.draw.keys[own].gather(rows).drop_nulls().to_numpy())
-            for key, own in ties.items()
-        }
-        for rows in (facts.training, held)
-    ]
-    start = np.inf if whole.holdout_start is None else whole.holdout_start
-    for path in whole.keys:
-        keys = pl.read_parquet(path, glob=False)
+
+    files: Sequence[Path]
+    start: float | None
+    trained: Mapping[str, Index]
+    tested: Mapping[str, Index]
+
+    @classmethod
+    def of(cls, facts: TableFacts, held: Index) -> "Sides":
+        """`held` is the sample's holdout."""
+        inputs, whole = facts.inputs, _whole(facts)
         if inputs.clock is not None:
-            later = (keys["time"] >= start).to_numpy()
-            yield keys, later, ~later & (keys["final"] > start).to_numpy()
-            continue
-        trained, tested = (
-            np.any([_among(keys[key], known) for key, known in side.items()], axis=0) for side in sides
+            return cls(whole.keys, np.inf if whole.holdout_start is None else whole.holdout_start, {}, {})
+        by_features = facts.copies.together is not None or facts.copies.are_copies is None
+        # For each key of a row that ties it to others, the same key of the sample's rows.
+        ties = {"position": "position"}
+        ties |= (
+            {"features": "features"} if by_features and whole.repeats and whole.repeats.same_features else {}
         )
-        unit = keys.select(pl.coalesce(pl.col(key).cast(pl.UInt64) for key in reversed(ties))).to_series()
-        yield keys, ~trained & (tested | (scatter(unit.to_numpy(), FOLDS) == 0)), np.zeros(len(keys), bool)
+        ties |= {} if inputs.groups is None else {customer_key(0): "customer"}
+        trained, tested = (
+            {
+                key: np.unique(whole.draw.keys[own].gather(rows).drop_nulls().to_numpy())
+                for key, own in ties.items()
+            }
+            for rows in (facts.training, held)
+        )
+        return cls(whole.keys, None, trained, tested)
+
+    def marked(self, number: int) -> tuple[pl.DataFrame, Mask, Mask]:
+        """A batch's keys, which of its rows are in the holdout, and which are in the gap before it."""
+        names = {"position", "y", "weight", "time", "final", *self.trained}
+        keys = pl.read_parquet(self.files[number], columns=sorted(names), glob=False)
+        if self.start is not None:
+            later = (keys["time"] >= self.start).to_numpy()
+            return keys, later, ~later & (keys["final"] > self.start).to_numpy()
+        trained, tested = (
+            np.any([_among(keys[key], known) for key, known in side.items()], axis=0)
+            for side in (self.trained, self.tested)
+        )
+        unit = keys.select(pl.coalesce(pl.col(key).cast(pl.UInt64) for key in reversed([*self.trained])))
+        drawn = scatter(unit.to_series().to_numpy(), FOLDS) == 0
+        return keys, ~trained & (tested | drawn), np.zeros(len(keys), bool)
+
+    def sizes(self, number: int) -> tuple[int, int]:
+        """A batch's rows in the holdout and in the gap."""
+        _, inside, gap = self.marked(number)
+        return int(inside.sum()), int(gap.sum())
 
 
-def score_whole_holdout(
-    facts: TableFacts, scoring: Scoring, costs: Costs | None, progress: Progress
-) -> WholeHoldout:
+@dataclass(frozen=True)
+class _Scoring:
+    """What scores a batch. `types` are the sample's for the columns that are needed. `periods` are their starts."""
+
+    stored: StoredTable
+    sides: Sides
+    types: Mapping[str, ColumnType]
+    features: Sequence[str]
+    scorer: Fit | ScoreColumn
+    costs: Costs | None
+    class_weights: tuple[float, float]
+    periods: Floats
+
+
+def score_whole_holdout(facts: TableFacts, scoring: Scoring, costs: Costs | None) -> WholeHoldout:
     """Apply the sample's model, or its reading of a column of scores, to all the holdout's rows.
 
     If they are too many to keep, those with one label and period, and nearly equal scores and amounts, are merged.
@@ -97,27 +135,19 @@ def score_whole_holdout(
     inputs, whole = facts.inputs, _whole(facts)
     periods = None if inputs.clock is None or inputs.campaigns is None else inputs.clock.periods()
     names = {*cost_columns(inputs.options, inputs.table), *inputs.score_columns, *facts.columns}
+    shared = _Scoring(
+        whole.stored,
+        Sides.of(facts, scoring.holdout.position),
+        {name: inputs.table.types[name] for name in names},
+        facts.columns,
+        scoring.scorer,
+        costs,
+        whole.class_weights,
+        np.zeros(0) if periods is None else periods[1],
+    )
     pieces, width = list[pl.DataFrame](), _FIRST_WIDTH
-    for number, (keys, inside, _) in enumerate(holdout_keys(facts, scoring.holdout.position)):
-        progress("Scoring the holdout", number, len(whole.keys))
-        if not inside.any():
-            continue
-        keys, batch = keys.filter(inside), whole.stored.batch(number, names)
-        batch = _typed_as(inputs.table, batch.keep(np.isin(batch.position, keys["position"]), ""))
-        y, time = keys["y"].to_numpy(), keys["time"].to_numpy()
-        prices = None if costs is None else prices_of(costs, batch)[0]
-        amounts = {name: getattr(prices, name, None) for name in _AMOUNTS[1:]}
-        columns = {
-            "y": y,
-            "period": np.maximum(
-                np.searchsorted([] if periods is None else periods[1], time, "right") - 1, 0
-            ),
-            "raw": _raw_scores(facts, scoring, batch),
-            "weight": keys["weight"].to_numpy() * np.array(whole.class_weights)[y],
-            **{name: np.zeros(len(y)) if each is None else each for name, each in amounts.items()},
-            "rows": np.ones(len(y)),
-        }
-        pieces.append(pl.DataFrame(columns))
+    for piece in whole.run(_score_batch, shared, whole.stored.numbers, "Scoring the holdout"):
+        pieces += [] if piece is None else [piece]
         if sum(map(len, pieces)) > whole.holdout_rows:
             # Half the room is left free, so that not every batch needs a merge.
             while len(merged := _merged(pl.concat(pieces), width)) > whole.holdout_rows / 2 and width < 1:
@@ -128,6 +158,27 @@ def score_whole_holdout(
     return WholeHoldout(
         Scored(len(inputs.y) + np.arange(len(rows)), rows["y"].to_numpy(), raw, raw, weight), rows
     )
+
+
+def _score_batch(scoring: _Scoring, number: int) -> pl.DataFrame | None:
+    """The label, period, score and amounts of each of a batch's rows in the holdout, if it has any."""
+    keys, inside, _ = scoring.sides.marked(number)
+    if not inside.any():
+        return None
+    keys, batch = keys.filter(inside), scoring.stored.batch(number, scoring.types)
+    batch = _typed_as(scoring.types, batch.keep(np.isin(batch.position, keys["position"]), ""))
+    y = keys["y"].to_numpy()
+    prices = None if scoring.costs is None else prices_of(scoring.costs, batch)[0]
+    amounts = {name: getattr(prices, name, None) for name in _AMOUNTS[1:]}
+    columns = {
+        "y": y,
+        "period": np.maximum(np.searchsorted(scoring.periods, keys["time"].to_numpy(), "right") - 1, 0),
+        "raw": _raw_scores(scoring, batch),
+        "weight": keys["weight"].to_numpy() * np.array(scoring.class_weights)[y],
+        **{name: np.zeros(len(y)) if each is None else each for name, each in amounts.items()},
+        "rows": np.ones(len(y)),
+    }
+    return pl.DataFrame(columns)
 
 
 def _whole(facts: TableFacts) -> WholeTable:
@@ -144,18 +195,18 @@ def _among(keys: pl.Series, known: Index) -> Mask:
     return np.asarray(found & keys.is_not_null().to_numpy())
 
 
-def _typed_as(sample: Table, batch: Table) -> Table:
+def _typed_as(sample: Mapping[str, ColumnType], batch: Table) -> Table:
     """The batch with the sample's types, in which numbers that are codes have become categories."""
-    types = {name: sample.types[name] for name in batch.types}
+    types = {name: sample[name] for name in batch.types}
     codes = [name for name, kind in batch.types.items() if kind == "number" and types[name] != kind]
     as_text = (batch.frame[name].cast(pl.Int64, strict=False).cast(pl.String) for name in codes)
     return replace(batch, frame=batch.frame.with_columns(as_text), types=types)
 
 
-def _raw_scores(facts: TableFacts, scoring: Scoring, batch: Table) -> Floats:
+def _raw_scores(scoring: _Scoring, batch: Table) -> Floats:
     scorer = scoring.scorer
     if isinstance(scorer, Fit):
-        return scorer.probability(Features.of(batch, facts.columns))
+        return scorer.probability(Features.of(batch, scoring.features))
     scores = batch.frame[str(scorer.column)].to_numpy()
     if scorer.centre is None and (scores.min() < 0 or scores.max() > 1):
         raise InputError(

@@ -6,138 +6,107 @@ Together those have 128 bits, so that different rows are not counted as equal.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from trueup.commands.audit import programme
-from trueup.commands.audit.inputs import usable_rows
-from trueup.data.dataset import column_with
-from trueup.data.label import Label
+from trueup.commands.audit.large import extremes
+from trueup.commands.audit.large.selection import Selection
 from trueup.data.periods import Clock
-from trueup.data.stored import StoredTable, write_batch
+from trueup.data.running import Run
+from trueup.data.stored import write_batch
 from trueup.data.table import Table
-from trueup.options.audit import AuditOptions
-from trueup.options.shared import ROW_ORDER, compile_group_pattern
-from trueup.results.audit import Role
-from trueup.stats.arrays import Floats, Mask
-from trueup.stats.dominance import THRESHOLDS
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Decides which rows of a batch can be used, by the rules for a table in memory.
-
-    `label` is that of the stored table's preview, and `until` the latest time in the whole table. With a
-    `usual_weight`, the weights far above it are lowered to it, as by `limit_dominant`.
-    """
-
-    stored: StoredTable
-    roles: Mapping[str, Role]
-    label: Label
-    options: AuditOptions
-    until: float = -np.inf
-    usual_weight: float | None = None
-
-    @property
-    def target(self) -> str:
-        return str(column_with(self.roles, "target"))
-
-    @property
-    def time(self) -> str | None:
-        return ROW_ORDER if self.options.time == ROW_ORDER else column_with(self.roles, "time")
-
-    def with_last_time(self) -> "Selection":
-        if self.options.horizon is None:
-            return self
-        needed = [name for name, role in self.roles.items() if role in ("time", "predictions", "weight")]
-        times = [-np.inf]
-        for batch in map(self._labelled, self.stored.batches([self.target, *needed])):
-            for name in needed:
-                batch = batch.keep(batch.frame[name].is_not_null().to_numpy(), "")
-            if len(batch):
-                times.append(programme.last_time(batch, self.time, self.options))
-        return replace(self, until=max(times))
-
-    def batches(self, names: Collection[str] | None = None) -> Iterator[Table]:
-        """The usable rows of each batch, with all columns or at least the named ones. Its `origin` counts the rest."""
-        # The rules refuse a table of which no row is left, as may well happen in one batch. So each batch is judged
-        # behind a row that is known to pass.
-        passing = self._usable(self.stored.preview)
-        for batch in self.stored.batches(None if names is None else {*names, *self.roles}):
-            frame = pl.concat([passing.frame[:1].select(batch.frame.columns), batch.frame])
-            position = np.append(passing.position[:1], batch.position)
-            kept = self._usable(Table(frame, frame, batch.types, position, batch.origin))
-            yield Table(kept.frame[1:], kept.frame[1:], kept.types, kept.position[1:], kept.origin)
-
-    def weights(self, batch: Table) -> Floats:
-        if (column := column_with(self.roles, "weight")) is None:
-            return np.ones(len(batch))
-        weight, usual = batch.frame[column].to_numpy(), self.usual_weight
-        return weight if usual is None else np.where(weight > THRESHOLDS.times_usual * usual, usual, weight)
-
-    def events(self, batch: Table) -> pl.Series:
-        return self._among(batch, self.label.known & (self.label.y == 1))
-
-    def _usable(self, table: Table) -> Table:
-        return usable_rows(self._labelled(table), self.roles, self.time, self.options, self.until)
-
-    def _labelled(self, table: Table) -> Table:
-        known = table.frame[self.target].is_not_null() & ~self._among(table, ~self.label.known)
-        return table.keep(known.to_numpy(), f"blank `{self.target}`")
-
-    def _among(self, table: Table, rows: Mask) -> pl.Series:
-        """Whether each row's label is that of any of these `rows` of the preview."""
-        labels = self.stored.preview.frame[self.target].filter(rows).unique()
-        return table.frame[self.target].is_in(labels.implode()).fill_null(False)
+from trueup.options.shared import compile_group_pattern
+from trueup.stats.arrays import Floats, Index
 
 
 @dataclass(frozen=True)
 class Keys:
-    """A file of keys for each batch, the rows left out by reason, and the blanks in each column of the rest."""
+    """The `files` of keys of some batches, and what was counted in their usable rows.
+
+    Attributes:
+        left_out: The other rows, by reason.
+        missing: The blanks in each column.
+        sizes, weights: The rows and the total weight of the negative and the positive class.
+        unweighted: The rows that weigh 0 or less.
+        unscored: The rows of each class that were left out only for lack of a score.
+        far: The rows that may hold an extreme value.
+    """
 
     files: list[Path]
     left_out: Counter[str]
     missing: Counter[str]
+    sizes: Index
+    weights: Floats
+    unweighted: int
+    unscored: Index
+    far: list[extremes.Far]
+
+    def __add__(self, other: "Keys") -> "Keys":
+        return Keys(**{name: own + getattr(other, name) for name, own in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class _Keying:
+    selection: Selection
+    compared: Sequence[str]
+    customers: Sequence[str]
+    ends: Mapping[str, tuple[float, float]]
+    folder: Path
 
 
 def customer_key(place: int) -> str:
     return f"customer{place}"
 
 
-def write_keys(selection: Selection, compared: Sequence[str], customers: Sequence[str], folder: Path) -> Keys:
+def write_keys(
+    selection: Selection, compared: Sequence[str], customers: Sequence[str], folder: Path, run: Run
+) -> Keys:
     """Write the keys of every usable row. Rows are equal if they are equal in the `compared` columns."""
-    keys, options = Keys([], Counter(), Counter()), selection.options
-    seed = options.seed
-    for batch in selection.batches():
-        keys.left_out.update(batch.origin.left_out)
-        keys.missing.update(batch.frame.null_count().row(0, named=True))
-        times = final = np.zeros(len(batch))
-        if selection.time is not None and len(batch):
-            clock = Clock.of(batch, selection.time)
-            times, final = (
-                clock.times,
-                clock.times if options.horizon is None else clock.after(options.horizon),
-            )
-        features = batch.frame.select(compared) if compared else pl.DataFrame({"row": batch.position})
-        columns = {
-            "position": batch.position,
-            "y": selection.events(batch).cast(pl.Int8),
-            "weight": selection.weights(batch),
-            "time": times,
-            "final": final,
-            "features": _hashes(features, 2 * seed),
-            "features2": _hashes(features, 2 * seed + 1),
-        }
-        for place, name in enumerate(customers):
-            cells = _captured(batch.frame[name], options.group_pattern)
-            columns[customer_key(place)] = _hashes(cells.to_frame(), seed).set(cells.is_null(), None)
-        keys.files.append(folder / f"keys-{len(keys.files)}.parquet")
-        write_batch(pl.DataFrame(columns), keys.files[-1])
-    return keys
+    keying = _Keying(
+        selection, compared, customers, extremes.usual_ends(selection.stored.preview, compared), folder
+    )
+    batches = run(_write_keys_of, keying, selection.stored.numbers, "Counting the rows")
+    return sum(batches, next(batches))
+
+
+def _write_keys_of(keying: _Keying, number: int) -> Keys:
+    selection, options = keying.selection, keying.selection.options
+    batch = selection.batch(number)
+    y, weight = selection.events(batch), selection.weights(batch)
+    features = (
+        batch.frame.select(keying.compared) if keying.compared else pl.DataFrame({"row": batch.position})
+    )
+    columns: dict[str, object] = {"position": batch.position, "y": y, "weight": weight}
+    columns["time"], columns["final"] = _times(selection, batch)
+    columns["features"], columns["features2"] = (
+        _hashes(features, 2 * options.seed + each) for each in (0, 1)
+    )
+    for place, name in enumerate(keying.customers):
+        cells = _captured(batch.frame[name], options.group_pattern)
+        columns[customer_key(place)] = _hashes(cells.to_frame(), options.seed).set(cells.is_null(), None)
+    write_batch(pl.DataFrame(columns), path := keying.folder / f"keys-{number}.parquet")
+    return Keys(
+        files=[path],
+        left_out=Counter(batch.origin.left_out),
+        missing=Counter(batch.frame.null_count().row(0, named=True)),
+        sizes=np.bincount(y, minlength=2),
+        weights=np.bincount(y, weight, minlength=2).astype(float),
+        unweighted=int((weight <= 0).sum()),
+        unscored=selection.unscored(number),
+        far=extremes.far_rows(batch, keying.ends),
+    )
+
+
+def _times(selection: Selection, batch: Table) -> tuple[Floats, Floats]:
+    """Each row's time, and when its label is final."""
+    if selection.time is None or not len(batch):
+        return np.zeros(len(batch)), np.zeros(len(batch))
+    clock, horizon = Clock.of(batch, selection.time), selection.options.horizon
+    return clock.times, clock.times if horizon is None else clock.after(horizon)
 
 
 def _hashes(frame: pl.DataFrame, seed: int) -> pl.Series:

@@ -14,17 +14,20 @@ from trueup.checks.whole_table import WholeTable
 from trueup.commands.audit.inputs import asked_roles, open_input
 from trueup.commands.audit.large import counting
 from trueup.commands.audit.large.dominant import find_dominant
-from trueup.commands.audit.large.keys import Selection, customer_key, write_keys
+from trueup.commands.audit.large.extremes import extreme_rows
+from trueup.commands.audit.large.keys import customer_key, write_keys
 from trueup.commands.audit.large.sampling import draw_sample, find_customer
+from trueup.commands.audit.large.selection import Selection
 from trueup.data.budget import USE, Budget
 from trueup.data.dataset import column_with, find_roles, open_dataset
 from trueup.data.features import Features
 from trueup.data.label import encode_label
 from trueup.data.names import named_as_customer, named_as_id, named_as_key
+from trueup.data.preview import read_preview
 from trueup.data.reading.source import Source, open_source
 from trueup.data.roles import left_out_columns
 from trueup.data.spilling import spilling
-from trueup.data.stored import read_preview, store_table
+from trueup.data.stored import store_table
 from trueup.decision.prices import cost_columns
 from trueup.errors import InputError
 from trueup.files import private_folder
@@ -53,7 +56,7 @@ def open_within_budget(
     if options.memory is None and (needs_all_rows or not isinstance(source, str | os.PathLike)):
         yield open_input(source, options, test, trains)
         return
-    opened = open_source(source, options, [options.target])
+    opened = open_source(source, options, [options.target], executor.reading_anywhere)
     budget = Budget.of(options.memory, opened.size(), scores=not options.data_only)
     if budget.fits or (options.memory is None and not budget.can_sample):
         inputs = open_input(opened, options, test, trains)
@@ -68,7 +71,7 @@ def open_within_budget(
             f"`--memory {options.memory}`. Give a larger size, or audit without it."
         )
     if options.jobs is None:
-        executor.jobs = min(executor.workers, USE.fits_at_a_time)
+        executor.jobs = min(executor.cores, USE.fits_at_a_time)
     with ExitStack() as cleanup:
         with spilling():
             folder = cleanup.enter_context(private_folder())
@@ -78,7 +81,9 @@ def open_within_budget(
 def _open_sample(
     source: Source, options: AuditOptions, trains: bool, budget: Budget, folder: Path, executor: Executor
 ) -> AuditInput:
-    preview = read_preview(source, options, options.target, budget.batch_scale, options.seed)
+    run = executor.reading(source.files, folder)
+    previewed = read_preview(source, options, options.target, budget.batch_scale, options.seed, run)
+    preview = previewed.table
     # A mistake in the options is found here, before the long work.
     roles, priced = find_roles(preview, asked_roles(options)), cost_columns(options, preview)
     label = encode_label(preview, options.target, options.positive)
@@ -86,58 +91,60 @@ def _open_sample(
     kept = {preview.find(name, "--keep") for name in options.keep}
     compared, candidates = _compared(features, roles, kept), _customer_candidates(features, roles)
 
-    stored = store_table(source, preview, options, budget.batch_scale, folder, executor.progress)
+    stored = store_table(previewed, options, folder, run)
     executor.progress("Counting the rows")
-    selection = Selection(stored, roles, label, options).with_last_time()
-    dominant = find_dominant(selection)
+    selection = Selection(stored, roles, label, options).with_last_time(run)
+    dominant = find_dominant(selection, run)
     selection = replace(selection, usual_weight=dominant.usual_weight)
-    keys = write_keys(selection, compared, candidates, folder)
-    with counting.database_of(keys.files, budget.engine_bytes, executor.workers) as database:
-        classes = counting.count_classes(database)
-        if classes.unweighted:
-            raise InputError(
-                f"--weight: `{column_with(roles, 'weight')}` is 0 or negative in {count(classes.unweighted, 'row')}. "
-                "Each row must stand for someone."
-            )
+    keys = write_keys(selection, compared, candidates, folder, run)
+    if keys.unweighted:
+        raise InputError(
+            f"--weight: `{column_with(roles, 'weight')}` is 0 or negative in {count(keys.unweighted, 'row')}. "
+            "Each row must stand for someone."
+        )
+    sizes = int(keys.sizes[0]), int(keys.sizes[1])
+    executor.progress("Counting equal rows")
+    with counting.database_of(keys.files, budget.engine_bytes, executor.cores) as database:
         repeats, after_churn = counting.count_repeats(database), None
         if options.group is not None and column_with(roles, "time"):
             after_churn = counting.count_rows_after_churn(
                 database, customer_key(0), options.horizon is not None
             )
-        start = None if options.time is None else counting.holdout_start(database, sum(classes.sizes))
+        start = None if options.time is None else counting.holdout_start(database, sum(sizes))
         executor.progress("Drawing a sample")
         place = 0 if options.group is not None else find_customer(database, candidates, budget.sample_rows)
         draw = draw_sample(
             database,
             candidates,
             place,
-            classes.sizes,
-            dominant.positions,
+            sizes,
+            [*dominant.positions, *extreme_rows(preview, keys.far)],
             budget.sample_rows,
             options.seed,
             split_by_customer=options.group is not None and options.time is None,
         )
 
-    sample = stored.take(draw.keys["position"].to_numpy())
+    sample = stored.take(draw.keys["position"].to_numpy(), run)
     left_out = dict(Counter(sample.origin.left_out) + keys.left_out)
     sample = replace(sample, origin=replace(sample.origin, left_out=left_out))
     inputs = open_input(sample, replace(options, positive=label.positive), None, trains, selection.until)
     # The sample has more rows than the preview, and may show that another column is an identifier.
     if (judged := _compared(inputs.features, roles, kept)) != compared:
-        keys = write_keys(selection, judged, candidates, folder)
-        with counting.database_of(keys.files, budget.engine_bytes, executor.workers) as database:
+        keys = write_keys(selection, judged, candidates, folder, run)
+        with counting.database_of(keys.files, budget.engine_bytes, executor.cores) as database:
             repeats = counting.count_repeats(database)
 
-    by_class = _class_weights(classes.sizes, options.base_rate)
+    by_class = _class_weights(sizes, options.base_rate)
     weight = np.array(by_class)[inputs.y] / draw.keys["chance"].to_numpy()
     if (column := inputs.column("weight")) is not None:
         weight *= sample.frame[column].to_numpy()
-    totals = np.multiply(classes.weights, by_class)
+    totals = np.multiply(keys.weights, by_class)
     whole = WholeTable(
         stored=stored,
+        run=run,
         keys=keys.files,
         draw=draw,
-        class_sizes=classes.sizes,
+        class_sizes=sizes,
         class_weights=by_class,
         base_rate=float(totals[1] / totals.sum()),
         missing=keys.missing,
@@ -148,7 +155,8 @@ def _open_sample(
         holdout_rows=max(budget.sample_rows // 2, _FEWEST_HOLDOUT_ROWS),
     )
     label = replace(label, y=inputs.y, known=inputs.label.known)
-    return replace(inputs, options=options, label=label, weight=weight, whole=whole)
+    unscored = int(keys.unscored[0]), int(keys.unscored[1])
+    return replace(inputs, options=options, label=label, weight=weight, unscored=unscored, whole=whole)
 
 
 def _compared(features: Features, roles: Mapping[str, Role], kept: Collection[str]) -> list[str]:

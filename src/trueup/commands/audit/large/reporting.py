@@ -1,7 +1,8 @@
 """Put the exact counts of a large table into its audit, and say in the report what rests on the sample."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,16 +10,23 @@ from msgspec.structs import replace
 
 from trueup.checks.facts import TableFacts
 from trueup.checks.whole_table import WholeTable
-from trueup.commands.audit.large.holdout import holdout_keys
-from trueup.data.periods import Clock
+from trueup.commands.audit.large.holdout import Sides
+from trueup.data.periods import MOST_PERIODS, Clock
+from trueup.data.stored import StoredTable
 from trueup.results.audit import AuditReport, Period, Sample
 from trueup.stats.arrays import Index
 from trueup.stats.intervals import wilson
 from trueup.text import count, percent
 
 # These checks read nothing but counts over all rows. Any other check is said to have seen only the sample.
-_COUNTED = {"class-imbalance", "small-sample", "treated-rows", "conflicting-labels", "reversed-event"}
-_MOST_TIMES = 10_000
+_COUNTED = {
+    "class-imbalance",
+    "small-sample",
+    "treated-rows",
+    "conflicting-labels",
+    "reversed-event",
+    "blank-scores",
+}
 
 
 def with_exact_counts(facts: TableFacts) -> TableFacts:
@@ -39,8 +47,10 @@ def for_whole_table(report: AuditReport, facts: TableFacts, held: Index) -> Audi
     if whole is None:
         return report
     draw, rows = whole.draw, sum(whole.class_sizes)
-    sizes = [(inside.sum(), gap.sum()) for _, inside, gap in holdout_keys(facts, held)]
-    holdout, gap = map(int, np.sum(sizes, axis=0)) if len(held) else (0, 0)
+    holdout = gap = 0
+    if len(held):
+        sizes = whole.run(Sides.sizes, Sides.of(facts, held), whole.stored.numbers)
+        holdout, gap = map(sum, zip(*sizes, strict=True))
     exact = (
         _COUNTED | {"immature-labels"} | ({"rows-after-churn"} if whole.after_churn is not None else set())
     )
@@ -127,26 +137,16 @@ def _notes(report: AuditReport, whole: WholeTable, sample: Sample, holdout: int,
 
 def _periods(whole: WholeTable, name: str) -> tuple[Period, ...]:
     """The periods of `describe_snapshots`, from sums over all rows."""
-    sums = pl.DataFrame(
-        schema={"time": pl.Float64, "y": pl.Int8, **dict.fromkeys(("rows", "w", "w2"), pl.Float64)}
-    )
-    dated, by_day = True, False
-    for batch, path in zip(whole.stored.batches([name]), whole.keys, strict=True):
-        keys = pl.read_parquet(path, columns=["position", "y", "weight"], glob=False)
-        if not len(keys):
-            continue
-        clock = Clock.of(batch.keep(np.isin(batch.position, keys["position"]), ""), name)
-        w, dated = keys["weight"].to_numpy() * np.array(whole.class_weights)[keys["y"]], clock.dated
-        own = pl.DataFrame({"time": clock.times, "y": keys["y"], "rows": np.ones(len(w)), "w": w, "w2": w**2})
-        # So many times are grouped by month in any case.
-        by_day |= dated and len(sums) > _MOST_TIMES
-        sums = pl.concat([sums, own]).filter(pl.col("time").is_not_nan())
-        sums = sums.group_by(pl.col("time").floor() if by_day else "time", "y", maintain_order=True).sum()
-    clock = Clock(name, sums["time"].to_numpy(), dated)
+    shared = whole.stored, whole.keys, name
+    batches = [each for each in whole.run(_sums_of, shared, whole.stored.numbers) if each is not None]
+    sums = pl.concat(own for own, _ in batches)
+    clock = Clock(name, sums["time"].to_numpy(), all(dated for _, dated in batches))
     if (periods := clock.periods()) is None:
         return ()
     which, starts = periods
     y, rows, w, w2 = (sums[column].to_numpy() for column in ("y", "rows", "w", "w2"))
+    by_class = np.array(whole.class_weights)[y]
+    w, w2 = w * by_class, w2 * by_class**2
     sizes, positives, total = np.bincount(which, rows), np.bincount(which, rows * y), np.bincount(which, w)
     rate = np.bincount(which, w * y) / total
     variance = np.bincount(which, w2 * (y - rate[which]) ** 2) / total**2
@@ -155,3 +155,28 @@ def _periods(whole: WholeTable, name: str) -> tuple[Period, ...]:
         Period(clock.spell(start), int(size), int(events), *map(float, figures))
         for start, size, events, *figures in zip(starts, sizes, positives, rate, low, high, strict=True)
     )
+
+
+def _sums_of(
+    shared: tuple[StoredTable, Sequence[Path], str], number: int
+) -> tuple[pl.DataFrame, bool] | None:
+    """A batch's rows, weights and squared weights for each time and label, and whether its times are dates."""
+    stored, files, name = shared
+    keys = pl.read_parquet(files[number], columns=["position", "y", "weight"], glob=False)
+    if not len(keys):
+        return None
+    batch = stored.batch(number, [name])
+    clock = Clock.of(batch.keep(np.isin(batch.position, keys["position"]), ""), name)
+    known = ~np.isnan(clock.times)
+    times, y, weight = clock.times[known], keys["y"].to_numpy()[known], keys["weight"].to_numpy()[known]
+    # So many times are grouped by month in any case.
+    if len(values := np.unique(times)) > MOST_PERIODS and clock.dated:
+        values = np.unique(np.floor(values))
+    cell = 2 * (np.searchsorted(values, times, "right") - 1) + y
+    sums = {
+        column: np.bincount(cell, each, 2 * len(values)).astype(float)
+        for column, each in (("rows", None), ("w", weight), ("w2", weight**2))
+    }
+    return pl.DataFrame(
+        {"time": np.repeat(values, 2), "y": np.arange(2 * len(values)) % 2, **sums}
+    ), clock.dated
