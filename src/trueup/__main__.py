@@ -1,9 +1,19 @@
 """The start of `trueup` and `python -m trueup`. Signals are handled before the command line is imported."""
 
+import atexit
+import gc
+import sys
+
 from trueup.cli.signals import run_stoppably
 
 
 def main() -> None:
+    # Imports make about a million objects that live to the end. Searching those for cycles, at Python's usual rate
+    # and again at exit, takes a tenth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # A small fit leaves and takes the interpreter lock at every tree, and must not wait 5 ms for it each time.
+    sys.setswitchinterval(0.0005)
     run_stoppably(_command_line)
 
 

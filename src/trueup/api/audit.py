@@ -32,6 +32,7 @@ def audit(
     predictions: Names | None = None,
     model: Any = None,
     imbalance: Literal["none", "weights", "smote"] = "none",
+    fit_all_rows: bool = False,
     expect: Names | Mapping[str, str] = (),
     value: str | float | None = None,
     offer_cost: str | float | None = None,
@@ -93,6 +94,8 @@ def audit(
         model: A model's name, a scikit-learn estimator or pipeline, a list of these to compare, or a dict that gives
             each a name. An estimator is cloned and refitted. The default is `logistic` and `lightgbm`.
         imbalance: How to balance the classes inside each fold: `"none"`, `"weights"` or `"smote"`.
+        fit_all_rows: Whether the built-in models learn from all the training rows of a large table. By default they
+            learn from a sample, where more rows would add almost nothing.
         expect: The direction in which columns should move the risk, as in `{"tenure": "down"}` or
             `"plan:basic=up"`.
         value: The margin that is lost with one customer: a number, a column, or arithmetic such as `"24 * fee"`.

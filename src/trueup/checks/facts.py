@@ -207,7 +207,10 @@ class TableFacts:
         columns: The features that the model gets.
         unsuspected: Those of them that are not suspected of leaking. Effects are measured on these.
         left_out: The features that no model gets, such as identifiers, and why.
+        unusable: Those, and any such features that the user has asked to keep.
         runner: Cross-validates boosting on any columns. It is None where the audit fits no classifier.
+        brief_runner: The same on fewer rows of a large table, for figures that decide no finding.
+        dependence: What the score relies on. It is added once a model has been chosen.
         holdout: The comparison with the user's test set, under `--test`. It is added after every choice is made.
     """
 
@@ -217,15 +220,17 @@ class TableFacts:
     columns: tuple[str, ...]
     unsuspected: tuple[str, ...]
     left_out: Mapping[str, LeftOut]
+    unusable: frozenset[str]
     runner: AblationRunner | None
+    brief_runner: AblationRunner | None
     copies: Duplicates
     leaks: Leaks
     redundancy: Redundancy
     groupings: tuple[Grouping, ...]
     orderings: tuple[Ordering, ...]
     split_inflations: tuple[SplitInflation, ...]
-    dependence: tuple[DependenceStep, ...]
     snapshots: Snapshots
+    dependence: tuple[DependenceStep, ...] = ()
     holdout: HoldoutFacts | None = None
 
     @property

@@ -34,7 +34,7 @@ def customer_columns(table: Table, suspected: Collection[str] = (), time: str | 
     """
     frame = table.frame
     keys = [name for name in table.types if named_as_customer(name) and name_words(name) != ["id"]]
-    if any(frame[name].n_unique() == len(frame) for name in keys):
+    if any(table.distinct_values(name) + frame[name].has_nulls() == len(frame) for name in keys):
         return
     sample = frame if len(frame) <= _SAMPLE else frame.sample(_SAMPLE, seed=0)
     periods = [
@@ -56,7 +56,7 @@ def customer_columns(table: Table, suspected: Collection[str] = (), time: str | 
                 or _are_emails(cells)
                 or any(_once_in_each(cells, each) for each in periods)
             )
-        if found and frame[name].drop_nulls().n_unique() < frame[name].count():
+        if found and table.distinct_values(name) < frame[name].count():
             yield name
 
 

@@ -14,7 +14,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 def first_equal(features: Features) -> Index:
     """Return for each row the position of the first row that equals it. Blanks equal each other."""
     first = np.arange(len(features))
-    rows = _sharing_a_hash(features)
+    rows = _repeated(_row_hashes(features))
     if len(rows):
         key = np.zeros(len(rows), dtype=np.int64)
         for column in features:
@@ -39,16 +39,23 @@ def first_equal_but_one(features: Features) -> Iterator[Index]:
     """
     whole = _row_hashes(features)
     for place, column in enumerate(features):
-        _, first, which = np.unique(whole - _hashes(column, place), return_index=True, return_inverse=True)
-        yield first[which]
+        hashes, first = whole - _hashes(column, place), np.arange(len(features))
+        rows = _repeated(hashes)
+        _, earliest, which = np.unique(hashes[rows], return_index=True, return_inverse=True)
+        first[rows] = rows[earliest][which]
+        yield first
 
 
 def _hashes(column: Feature, place: int) -> NDArray[np.uint64]:
     if isinstance(column, Number):
         # Adding 0 makes -0.0 and 0.0 one value; blanks become one value too.
-        bits = np.where(column.blank, np.inf, column.values + 0.0).view(np.uint64)
-    else:
-        bits = column.codes.astype(np.uint64)
+        return _mixed(np.where(column.blank, np.inf, column.values + 0.0).view(np.uint64), place)
+    if len(column.levels) < len(column.codes):
+        return _mixed(np.arange(len(column.levels) + 1, dtype=np.uint64), place).take(column.codes)
+    return _mixed(column.codes.astype(np.uint64), place)
+
+
+def _mixed(bits: NDArray[np.uint64], place: int) -> NDArray[np.uint64]:
     bits += np.uint64((place + 1) * int(_MIX) % 2**64)
     for _ in range(2):
         bits ^= bits >> np.uint64(31)
@@ -63,9 +70,8 @@ def _row_hashes(features: Features) -> NDArray[np.uint64]:
     return hashes
 
 
-def _sharing_a_hash(features: Features) -> Index:
+def _repeated(hashes: NDArray[np.uint64]) -> Index:
     """Return the positions of the rows whose hash also belongs to another row."""
-    hashes = _row_hashes(features)
     ordered = np.sort(hashes)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     if not len(repeated):

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,16 @@ class Table:
 
     def __len__(self) -> int:
         return self.frame.height
+
+    def distinct_values(self, name: str) -> int:
+        """The number of different values in a column, without blanks. A long column is counted only once."""
+        if name not in self._distinct:
+            self._distinct[name] = self.frame[name].n_unique() - self.frame[name].has_nulls()
+        return self._distinct[name]
+
+    @cached_property
+    def _distinct(self) -> dict[str, int]:
+        return {}
 
     def find(self, name: str, flag: str) -> str:
         """Return the column that the user means by `name`, ignoring letter case and spacing.

@@ -8,6 +8,7 @@ from typing import Literal
 from trueup.decision.choice import RuleTrial, choose_rule, learn_rules, try_rules
 from trueup.decision.prices import Prices
 from trueup.decision.rules import ALL_RULES, Capacity
+from trueup.parallel.executor import Executor
 from trueup.results.audit import Compared
 from trueup.results.common import Estimate
 from trueup.results.policy import RuleName
@@ -46,7 +47,6 @@ class Contender:
     def roc_auc(self) -> Estimate:
         return self.calibrated.folds.sampling.estimate(self.fold_aucs, within=SHARE, chance=CHANCE_AUC)
 
-    @cached_property
     def priced(self) -> "_Priced | None":
         """The contact rule that an audit of this candidate alone would choose."""
         if self.prices is None:
@@ -64,16 +64,20 @@ class _Priced:
     saving: Estimate
 
 
-def compare(contenders: Sequence[Contender]) -> list[tuple[Contender, Compared]]:
+def compare(contenders: Sequence[Contender], executor: Executor) -> list[tuple[Contender, Compared]]:
     """Each contender against the best one, the best first. Of equal savings, the higher AUC comes first."""
     if len(contenders) < 2:
         return []
 
+    with executor.threads() as threads:
+        priced = dict(zip(contenders, threads.map(Contender.priced, contenders), strict=True))
+
     def merit(each: Contender) -> tuple[float, float]:
-        return (each.priced and each.priced.saving.value) or 0.0, each.roc_auc.value or 0.0
+        own = priced[each]
+        return (own and own.saving.value) or 0.0, each.roc_auc.value or 0.0
 
     ranked = sorted(contenders, key=merit, reverse=True)
-    return [(each, _compared(each, ranked[0])) for each in ranked]
+    return [(each, _compared(each, priced[each], ranked[0], priced[ranked[0]])) for each in ranked]
 
 
 def winner(contenders: Sequence[Contender], ranked: Sequence[tuple[Contender, Compared]]) -> Contender:
@@ -90,23 +94,25 @@ def winner(contenders: Sequence[Contender], ranked: Sequence[tuple[Contender, Co
     return next(each for each in contenders if each in equal)
 
 
-def _compared(own: Contender, best: Contender) -> Compared:
+def _compared(
+    own: Contender, own_priced: _Priced | None, best: Contender, best_priced: _Priced | None
+) -> Compared:
     in_auc, in_money = _auc_difference(own, best), Estimate()
-    if own.priced and best.priced:
-        *extra, _ = best.priced.trial.extra_costs(own.priced.trial)
+    if own_priced and best_priced:
+        *extra, _ = best_priced.trial.extra_costs(own_priced.trial)
         in_money = _NO_DIFFERENCE if own is best else _sampling(own, best).estimate(extra)
-    behind = _is_behind(in_money if own.priced else in_auc)
+    behind = _is_behind(in_money if own_priced else in_auc)
     return Compared(
         name=own.name,
         kind=own.kind,
         standing="best" if own is best else "behind" if behind else "tie",
         roc_auc=own.roc_auc,
-        saving_per_1000=own.priced.saving if own.priced else Estimate(),
+        saving_per_1000=own_priced.saving if own_priced else Estimate(),
         difference=in_money,
         roc_auc_difference=in_auc,
         calibrator=own.calibrator,
-        rule=own.priced.rule if own.priced else None,
-        contacted=own.priced.trial.mean(lambda campaign: campaign.contacted) if own.priced else None,
+        rule=own_priced.rule if own_priced else None,
+        contacted=own_priced.trial.mean(lambda campaign: campaign.contacted) if own_priced else None,
     )
 
 

@@ -32,11 +32,11 @@ class Logistic:
 
 
 def fit_logistic(rows: Rows, seed: int) -> Logistic:
-    from sklearn.linear_model import LogisticRegression
-
     x = rows.x.values
     if not x.shape[1]:
         return Logistic(LinearModel((), float(logit(np.average(rows.y, weights=rows.weight))), ()))
+    from sklearn.linear_model import LogisticRegression
+
     solver = "newton-cholesky" if x.shape[1] <= _NEWTON_COLUMNS and x.size < _NEWTON_CELLS else "lbfgs"
     fitted = fit_estimator(LogisticRegression(solver=solver, max_iter=500), x, rows).estimator
     means = tuple(x.mean(axis=0, dtype=np.float64).tolist())

@@ -109,6 +109,12 @@ class AuditOptions(
     imbalance: Annotated[
         Literal["none", "weights", "smote"], Flag(Panel.MODELS, None, "Balance the classes inside each fold.")
     ] = "none"
+    fit_all_rows: Annotated[
+        bool,
+        Flag(
+            Panel.MODELS, None, "Fit a large table's models on all its training rows, though fewer would do."
+        ),
+    ] = False
     predictions: Annotated[
         tuple[str, ...],
         Flag(

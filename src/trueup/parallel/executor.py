@@ -1,8 +1,10 @@
 """One interface for running independent tasks in threads, in worker processes or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -69,6 +71,33 @@ class Executor:
     def threads(self) -> ThreadPoolExecutor:
         """A pool of threads on this machine, for array work that is too small to send to a worker."""
         return ThreadPoolExecutor(self.cores, initializer=thread_initializer())
+
+    @contextmanager
+    def meanwhile(self, work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+        """Do `work` in another thread during the block, where it takes up the time that a core would be idle.
+
+        The function that is given to the block waits for the result. With one job or a cluster, it does the work.
+        The work must load no library, for the reason that `thread_initializer` gives.
+        """
+        if self._scheduler is not None or self.workers == 1:
+            yield work
+            return
+        result, initialize = Future[Result](), thread_initializer()
+
+        def run() -> None:
+            try:
+                initialize()
+                result.set_result(work())
+            except BaseException as error:
+                result.set_exception(error)
+
+        # It is a daemon, so that an interrupt does not wait for it.
+        Thread(target=run, daemon=True).start()
+        try:
+            yield result.result
+        except Exception:
+            wait([result])
+            raise
 
     def run(
         self, work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], stage: str = ""

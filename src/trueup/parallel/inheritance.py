@@ -5,6 +5,7 @@ would run under other settings in a worker than in the caller, and `--jobs` coul
 """
 
 import sys
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,15 +13,22 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+_this_thread = threading.local()
+
 
 def thread_initializer() -> Callable[[], None]:
     """Return the function that a new worker thread must call before its first task.
 
     Libraries that are loaded later are not limited, so a model's library is loaded before its fits start.
     """
+    # A worker passes on what it was given. Searching the libraries while another thread loads one can deadlock.
+    inherited: Callable[[], None] | None = getattr(_this_thread, "initialize", None)
+    if inherited is not None:
+        return inherited
     config, openmp = _sklearn_config(), _libraries(len(sys.modules)).select(user_api="openmp")
 
     def initialize() -> None:
+        _this_thread.initialize = initialize
         openmp.limit(limits=1)
         if config:
             sys.modules["sklearn"].set_config(**config)

@@ -89,6 +89,7 @@ class SplitProtocol(Record, frozen=True, kw_only=True):
     `gap_rows` came before the holdout, but their outcomes were not yet final then, so nothing learnt from them.
     `test_file` is set if the holdout is the user's own test set. `split` then describes the folds alone.
     `sample` is set if the table did not fit in memory. The other counts are then those of the whole table.
+    `fitted_rows` is set if the model learnt from only so many rows, because more would have added almost nothing.
     """
 
     split: Literal["stratified", "grouped", "time"]
@@ -102,6 +103,7 @@ class SplitProtocol(Record, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     test_file: HoldoutFile | None = None
     sample: Sample | None = None
+    fitted_rows: int | None = None
 
 
 class Metric(Estimate, frozen=True):

@@ -10,7 +10,7 @@ from trueup.results.audit import DependenceStep
 from trueup.search.ablation import AblationRunner, mean_auc
 from trueup.search.similarity import Similarity
 
-_STAGE = "Measuring what the score relies on"
+STAGE = "Measuring what the score relies on"
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,10 @@ Removal = tuple[str, ...]
 class Dependence:
     """Finds the order in which to remove `columns`. Each Removal is a column and those with the same information."""
 
-    def __init__(self, runner: AblationRunner, similarity: Similarity, columns: Sequence[str]) -> None:
-        self._runner, self._similarity, self._columns = runner, similarity, tuple(columns)
+    def __init__(
+        self, runner: AblationRunner, similarity: Similarity, columns: Sequence[str], stage: str = STAGE
+    ) -> None:
+        self._runner, self._similarity, self._columns, self._stage = runner, similarity, tuple(columns), stage
 
     def dominant(self, most: int) -> list[Removal]:
         """At most `most` removals, for as long as a column dominates."""
@@ -66,7 +68,7 @@ class Dependence:
     def measure(self, removals: Sequence[Removal], confirmed: Collection[str] = ()) -> list[DependenceStep]:
         """The AUC after each removal and all earlier ones. The `confirmed` columns stay in."""
         open_ = [left for each in removals if (left := tuple(name for name in each if name not in confirmed))]
-        runs = self._runner.run([self._left(open_[: step + 1]) for step in range(len(open_))], _STAGE)
+        runs = self._runner.run([self._left(open_[: step + 1]) for step in range(len(open_))], self._stage)
         return [DependenceStep(each, mean_auc(run)) for each, run in zip(open_, runs, strict=True)]
 
     def _extend(self, removals: list[Removal], wanted: Collection[str], most: int) -> list[Removal]:
@@ -84,7 +86,7 @@ class Dependence:
         return removals
 
     def _has_signal(self, columns: Iterable[str]) -> bool:
-        return mean_auc(self._runner.run([columns], _STAGE)[0]) >= THRESHOLDS.least_auc
+        return mean_auc(self._runner.run([columns], self._stage)[0]) >= THRESHOLDS.least_auc
 
     def _left(self, removals: Iterable[Removal]) -> list[str]:
         gone = {name for each in removals for name in each}

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from trueup.data.features import Category, Feature, Features, Number, feature_of
 from trueup.data.names import named_as_key
@@ -92,8 +91,8 @@ def joined(first: Index | None, second: Index | None) -> Index | None:
 
 def linked(ones: Index, others: Index, size: int) -> Index:
     """The connected component of each of `size` nodes, in the graph with an edge from each `ones[i]` to `others[i]`."""
-    links = coo_array((np.ones(len(ones), bool), (ones, others)), shape=(size, size))
-    return np.asarray(connected_components(links, directed=False)[1], dtype=np.intp)
+    links = scipy.sparse.coo_array((np.ones(len(ones), bool), (ones, others)), shape=(size, size))
+    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1], dtype=np.intp)
 
 
 def find_groupings(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueup.data.encoding import encode, learn_encoding
-from trueup.data.equality import first_equal, first_equal_but_one
+from trueup.data.equality import first_equal_but_one
 from trueup.data.features import Feature, Features
 from trueup.search.groups import linked
 from trueup.search.sampling import sample_rows
@@ -19,6 +19,8 @@ MOST_COLUMNS = 300
 _MOST_ROWS_BY_COLUMN = 100_000
 _BLOCK, _PROBE_ROWS = 4_000, 1_000
 _NEIGHBOURS = 12
+# The distances of so few rows stay in the processor's cache.
+_ROWS_A_PASS = 32
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,13 @@ class NearDuplicateThresholds:
 THRESHOLDS = NearDuplicateThresholds()
 
 
-def near_copies(features: Features, y: Labels, seed: int) -> Index | None:
-    """For each row, the first row that it nearly equals; None where few rows have a near copy of their label."""
+def near_copies(features: Features, y: Labels, exact: Index, seed: int) -> Index | None:
+    """For each row, the first row that it nearly equals; None where few rows have a near copy of their label.
+
+    `exact` is the first row that each row equals exactly.
+    """
     if not 3 <= len(features.names) <= MOST_COLUMNS or len(y) < 10 * _NEIGHBOURS:
         return None
-    exact = first_equal(features)
     distinct = np.flatnonzero(exact == np.arange(len(y)))
     features, labels = features[distinct], y[distinct]
     first = _but_for_one_column(features, labels) if len(distinct) <= _MOST_ROWS_BY_COLUMN else None
@@ -105,14 +109,17 @@ def _blocks(features: Features, rows: Index, rng: np.random.Generator) -> Iterat
 def _neighbours(points: Floats, queries: int) -> tuple[Index, Floats]:
     """The nearest other rows of the first rows, nearest first, and their distances."""
     lengths = (points**2).sum(axis=1)
-    asked = points[:queries]
-    squares = lengths[: len(asked), None] - 2 * asked @ points.T + lengths
-    np.fill_diagonal(squares, np.inf)
-    nearest = np.argpartition(squares, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
-    nearest = np.take_along_axis(
-        nearest, np.argsort(np.take_along_axis(squares, nearest, axis=1), axis=1), axis=1
-    )
-    return nearest, np.sqrt(np.maximum(np.take_along_axis(squares, nearest, axis=1), 0))
+    places, distances = [], []
+    for start in range(0, min(queries, len(points)), _ROWS_A_PASS):
+        asked = np.arange(start, min(start + _ROWS_A_PASS, queries, len(points)))
+        squares = lengths[asked, None] - 2 * points[asked] @ points.T + lengths
+        squares[asked - start, asked] = np.inf
+        nearest = np.argpartition(squares, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+        found = np.take_along_axis(squares, nearest, axis=1)
+        order = np.argsort(found, axis=1)
+        places.append(np.take_along_axis(nearest, order, axis=1))
+        distances.append(np.take_along_axis(found, order, axis=1))
+    return np.concatenate(places), np.sqrt(np.maximum(np.concatenate(distances), 0))
 
 
 def _near_duplicate_radius(nearest: Index, distance: Floats, y: Labels) -> float | None:

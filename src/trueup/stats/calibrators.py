@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import isotonic_regression, minimize
+import scipy
 from scipy.special import expit, logit
 
 from trueup.results.policy import Calibrator, Identity, LogOddsLine, Steps
@@ -43,7 +43,7 @@ def fit_isotonic(y: Labels, raw: Floats, weight: Floats | None = None) -> Calibr
     """Fit the best increasing step function (Zadrozny and Elkan, 2002), clipped to 0.5/n from 0 and from 1."""
     scores, which = np.unique(raw, return_inverse=True)
     mass, rate = _pool(which, weights_of(y, weight), y.astype(np.float64))
-    fitted = isotonic_regression(rate, weights=mass)
+    fitted = scipy.optimize.isotonic_regression(rate, weights=mass)
     corners = np.unique(np.concatenate([fitted.blocks[:-1], fitted.blocks[1:] - 1]))
     edge = 0.5 / len(y)
     return Steps(tuple(scores[corners].tolist()), tuple(np.clip(fitted.x[corners], edge, 1 - edge).tolist()))
@@ -86,7 +86,9 @@ def _fit_line(
 
     bounds = [(_LEAST_SLOPE, None), intercept]
     options = {"ftol": 1e-13, "gtol": 1e-9}
-    slope, shift = minimize(loss, [1.0, 0.0], jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    slope, shift = scipy.optimize.minimize(
+        loss, [1.0, 0.0], jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x
     return LogOddsLine(float(slope / scale), float(shift - slope * centre / scale), clip)
 
 

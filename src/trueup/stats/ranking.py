@@ -22,8 +22,13 @@ class Ranking:
 
     @classmethod
     def of(cls, y: Labels, score: Floats, weight: Floats | None = None) -> "Ranking":
-        order = np.argsort(-score, kind="stable")
-        ends = np.flatnonzero(np.append(np.diff(score[order]) != 0, True))
+        order = np.argsort(-score)
+        is_end = np.append(np.diff(score[order]) != 0, True)
+        ends = np.flatnonzero(is_end)
+        if len(ends) < len(order):
+            # Tied rows go back into their own order. These two sorts are several times as fast as one stable sort.
+            start = (np.cumsum(is_end, dtype=np.int64) - is_end) * len(order)
+            order = np.sort(start + order) - start
         w, events = weights_of(y, weight)[order], y[order]
         return cls(order, ends, _running(w * events, ends), _running(w * (1 - events), ends))
 

@@ -3,7 +3,7 @@
 from math import log
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import expit, logit
 
 from trueup.results.policy import Calibrator, Identity, LogOddsLine, Steps
@@ -22,7 +22,9 @@ _LEAST_DEVIANCE = 16.0
 def fit_correction(y: Labels, probability: Floats, weight: Floats | None = None) -> LogOddsLine:
     """The shift after which the mean probability is the observed rate, with a slope only if one is clearly needed."""
     log_odds, rate = logit(np.clip(probability, _CLIP, 1 - _CLIP)), np.average(y, weights=weight)
-    by = brentq(lambda by: np.average(expit(log_odds + by), weights=weight) - rate, -_FURTHEST, _FURTHEST)
+    by = scipy.optimize.brentq(
+        lambda by: np.average(expit(log_odds + by), weights=weight) - rate, -_FURTHEST, _FURTHEST
+    )
     shift, line = LogOddsLine(1.0, float(by), _CLIP), fit_platt(y, probability, weight)
     assert isinstance(line, LogOddsLine)
     before, after = (

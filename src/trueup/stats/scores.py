@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trueup.stats.arrays import Floats, Labels, ratio, weights_of
+from trueup.stats.arrays import Floats, Index, Labels, ratio, weights_of
 
 THRESHOLDS: Floats = np.arange(1, 100) / 100
 _FINE_THRESHOLDS: Floats = np.concatenate([np.arange(1, 40) / 400, np.arange(10, 100) / 100])
+# A power of two, so that multiplying a probability by it is exact.
+_CELLS = 1024
 
 
 def thresholds_for(base_rate: float) -> Floats:
@@ -73,9 +75,19 @@ def log_loss(y: Labels, probability: Floats, weight: Floats | None = None) -> fl
 
 def at_or_above(probability: Floats, amount: Floats, thresholds: Floats) -> Floats:
     """For each of the increasing thresholds, the sum of `amount` over the rows whose probability is at least that."""
-    reached = np.searchsorted(thresholds, probability, side="right")
-    totals = np.bincount(reached, weights=amount, minlength=len(thresholds) + 1)
+    totals = np.bincount(_reached(probability, thresholds), weights=amount, minlength=len(thresholds) + 1)
     return np.cumsum(totals[::-1], dtype=np.float64)[::-1][1:]
+
+
+def _reached(probability: Floats, thresholds: Floats) -> Index:
+    """How many of the thresholds each probability is at or above."""
+    if len(probability) < 4 * _CELLS or np.diff(thresholds).min(initial=1.0) <= 1 / _CELLS:
+        return np.searchsorted(thresholds, probability, side="right")
+    # A binary search for each row is slow. A cell holds at most one threshold, so one comparison is enough.
+    below_cell = np.searchsorted(thresholds, np.arange(_CELLS + 1) / _CELLS, side="right")
+    reached: Index = below_cell.take((probability * _CELLS).astype(np.intp), mode="clip")
+    reached += probability >= np.append(thresholds, np.inf)[reached]
+    return reached
 
 
 def f1_sweep(y: Labels, probability: Floats, thresholds: Floats, weight: Floats | None = None) -> Floats:

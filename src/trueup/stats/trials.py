@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import ndtri
 
 from trueup.stats.arrays import Floats
@@ -34,7 +34,7 @@ def detectable_save_rate(churn: float, contacted: int, held_back: int, compariso
             churn - treated - _critical_z(comparisons) * with_no_effect - ndtri(_POWER) * with_effect
         )
 
-    return float(brentq(surplus, 0, 1)) if 0 < churn < 1 and surplus(1) > 0 else None
+    return float(scipy.optimize.brentq(surplus, 0, 1)) if 0 < churn < 1 and surplus(1) > 0 else None
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,12 @@ def risk_ratio_interval(treated: Arm, control: Arm, comparisons: int = 1) -> tup
         return float((treated.rate - ratio * control.rate) / np.sqrt(max(variance, 1e-300)))
 
     low = (
-        float(np.exp(brentq(lambda x: z(x) - critical, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)))
+        float(np.exp(scipy.optimize.brentq(lambda x: z(x) - critical, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)))
         if treated.events
         else 0.0
     )
     high = (
-        float(np.exp(brentq(lambda x: z(x) + critical, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)))
+        float(np.exp(scipy.optimize.brentq(lambda x: z(x) + critical, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)))
         if control.events
         else np.inf
     )

@@ -175,6 +175,20 @@ def validate_and_fit(
     return _scored(done, rows), done[0] if isinstance(done[0], Fit) else None
 
 
+def validate_fit(
+    fit: Fit, splits: Sequence[Split], final: Split, rows: Rows, executor: Executor, stage: str
+) -> tuple[tuple[Scored, ...], Fit]:
+    """As `validate_and_fit`, for a model that is fitted already, on rows that none of the splits tests."""
+    last, *folds = executor.run(_predict, rows, [(fit, split) for split in (final, *splits)], stage)
+    return _scored(folds, rows), replace(fit, predictions=last)
+
+
+def _predict(rows: Rows, task: tuple[Fit, Split]) -> Predictions:
+    fit, split = task
+    test = rows.take(split.test)
+    return Predictions(test.position, test.y, fit.probability(test.x), split.fold, split.repeat)
+
+
 def _fit_and_predict(rows: Rows, task: tuple[Recipe, Split, int, bool]) -> Fit | Predictions:
     recipe, split, seed, keep_model = task
     fit = fit_recipe(recipe, rows, split, seed)

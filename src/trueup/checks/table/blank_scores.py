@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from scipy.stats import fisher_exact
-
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
 from trueup.checks.facts import TableFacts
 from trueup.results.common import Doubt, Finding
@@ -29,6 +27,9 @@ def _test(facts: TableFacts) -> Outcome:
     audited, unscored = inputs.class_sizes, inputs.unscored
     if not (rows := sum(unscored)):
         return Passed("No row was left out only for lack of a score.")
+    # scipy.stats is slow to import, and few audits come this far.
+    from scipy.stats import fisher_exact
+
     rate, audited_rate = unscored[1] / rows, audited[1] / sum(audited)
     whole = (unscored[1] + audited[1]) / (rows + sum(audited))
     rates = f"{percent(rate)} of them are positive, against {percent(audited_rate)} of the audited rows."

@@ -73,10 +73,10 @@ def _runs_without(facts: TableFacts, relations: Sequence[Relation]) -> dict[str 
     columns = set(facts.unsuspected)
     # Without its sources, which may be suspected leaks, a derived column would seem to be worth much.
     derived = [each.column for each in relations if {each.column, *each.sources} <= columns]
-    if facts.runner is None or not derived:
+    if facts.brief_runner is None or not derived:
         return {}
     dropped = [None, *derived]
-    runs = facts.runner.run([columns - {name} for name in dropped], "Measuring derived columns")
+    runs = facts.brief_runner.run([columns - {name} for name in dropped], "Measuring derived columns")
     return dict(zip(dropped, runs, strict=True))
 
 

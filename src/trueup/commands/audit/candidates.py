@@ -35,6 +35,7 @@ class CandidateModel:
     recipe: Callable[[Sequence[str]], Recipe]
     rows: Rows
     note: str | None = None
+    is_built_in: bool = False
 
 
 def requested_models(options: AuditOptions, estimators: Sequence[object]) -> list[BankModel | UserModel]:
@@ -81,7 +82,7 @@ def candidate_model(
             f"`{model.name}` evens the classes by itself, and `--imbalance {inputs.options.imbalance}` would correct "
             "them twice. Pass one of them."
         )
-    return _encoded(model, model.layout, inputs, facts)
+    return replace(_encoded(model, model.layout, inputs, facts), is_built_in=True)
 
 
 def _balancing(inputs: AuditInput) -> tuple[Step, ...]:

@@ -41,10 +41,13 @@ def _pipeline(report: AuditReport) -> ChecklistItem:
     again = "" if report.without_suspects is None else " with the suspect columns, and once without them"
     forward = "forward " if protocol.split == "time" else ""
     cross_validated = "which" if protocol.sample is None else f"of which {protocol.sample.training_rows:,}"
+    used = "cross-validated"
+    if protocol.fitted_rows is not None and not forward:
+        used = f"divided into {protocol.fitted_rows:,} for fitting and the rest for scoring,"
     text = (
         f"The holdout is {holdout_origin(protocol)}. It has {count(protocol.sealed_rows, 'row')}, which were set "
         f"aside first and scored once{again}. The training data has {count(protocol.development_rows, 'row')}, "
-        f"{cross_validated} were cross-validated in {protocol.folds} {forward}folds"
+        f"{cross_validated} were {used} in {protocol.folds} {forward}folds"
         f"{', twice' if protocol.repeats == 2 else ''}.{together} "
         f"The order in each fold was: {'; '.join(protocol.steps)}. Every step after the split was fitted on training "
         f"rows alone, and no scored row was resampled.{leaking}"

@@ -6,8 +6,9 @@ from trueup.checks.facts import AuditInput, HoldoutFacts, HoldoutTable, TableFac
 from trueup.commands.audit.holdout import HoldoutPlan
 from trueup.commands.audit.scoring import Scoring
 from trueup.results.audit import Column, Data, HoldoutFile, Role, SplitProtocol
-from trueup.search.ablation import MOST_ROWS
 from trueup.text import count, left_out, named, percent
+from trueup.validation.folds import OutOfFold
+from trueup.validation.learning_curve import THRESHOLDS
 from trueup.validation.splitters import FOLDS
 
 _ASKED_ABOUT = 5
@@ -69,10 +70,11 @@ def protocol(facts: TableFacts, plan: HoldoutPlan, scoring: Scoring | None) -> S
         notes.append(f"There are {folds} folds, not {FOLDS}: no more could each hold both classes.")
     if scoring is not None and len(np.unique(scoring.holdout.y)) < 2:
         notes.append("The holdout has one class only, so it has no AUC or average precision.")
-    if inputs.trains and len(split.train) > MOST_ROWS:
+    if scoring is not None and scoring.fitted_rows is not None:
+        notes.append(_about_the_fitted_rows(scoring.fitted_rows, scoring.folds, inputs.clock is not None))
+    if facts.brief_runner is not None and len(facts.brief_runner.sample) < len(split.train):
         notes.append(
-            f"Searches and effects used samples of the rows (effects: {count(MOST_ROWS, 'row')})."
-            + " Counts are exact." * (inputs.whole is None)
+            "Searches and effects used samples of the rows." + " Counts are exact." * (inputs.whole is None)
         )
     return SplitProtocol(
         split="time"
@@ -89,6 +91,20 @@ def protocol(facts: TableFacts, plan: HoldoutPlan, scoring: Scoring | None) -> S
         steps=() if scoring is None else scoring.steps,
         notes=tuple(notes),
         test_file=None if facts.holdout is None else _test_file(facts.holdout),
+        fitted_rows=None if scoring is None else scoring.fitted_rows,
+    )
+
+
+def _about_the_fitted_rows(rows: int, folds: OutOfFold, is_forward: bool) -> str:
+    fitted = (
+        f"Each fit used at most {count(rows, 'random training row')}."
+        if is_forward
+        else f"Each model was fitted once, on {count(rows, 'random training row')}, and the folds are the other "
+        f"{sum(len(fold.y) for fold in folds.folds):,}."
+    )
+    return (
+        f"{fitted} By the learning curve, more rows would add under {THRESHOLDS.most_loss} to the AUC. "
+        "To use them all, pass `--fit-all-rows`."
     )
 
 

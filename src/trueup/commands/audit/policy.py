@@ -239,7 +239,7 @@ def customer_column(inputs: AuditInput, facts: TableFacts, identifiers: tuple[st
         )
         return next(own, group)
     distinct = len(inputs.y) - (facts.copies.repeats.same_features if facts.copies.repeats else 0)
-    keys = [name for name in identifiers if inputs.table.frame[name].drop_nulls().n_unique() >= distinct]
+    keys = [name for name in identifiers if inputs.table.distinct_values(name) >= distinct]
     if not keys and inputs.column("time") is not None:
         found = set(customer_columns(inputs.table, time=inputs.column("time")))
         likely = (name for name in identifiers if named_as_id(name) or name in found)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 from threadpoolctl import threadpool_limits
@@ -24,9 +25,9 @@ from trueup.commands.audit.large.reporting import for_whole_table, with_exact_co
 from trueup.commands.audit.policy import build_policy
 from trueup.commands.audit.predictions import RowPredictions, row_predictions
 from trueup.commands.audit.privacy import cleared
-from trueup.commands.audit.scoring import Scoring, explained, fold_splits, given_scores, train, validate
+from trueup.commands.audit.scoring import Scoring, explained, given_scores, plan_fits, train, validate
 from trueup.commands.audit.segments import segments_of
-from trueup.commands.audit.survey import for_outside_scores, survey
+from trueup.commands.audit.survey import dependence, for_outside_scores, survey
 from trueup.commands.audit.verdict import with_verdict
 from trueup.decision.business import business_of
 from trueup.decision.comparison import Contender, compare, winner
@@ -38,6 +39,7 @@ from trueup.results.audit import AuditReport, Compared, WithoutSuspects
 from trueup.results.common import Estimate
 from trueup.results.policy import Costs, Policy
 from trueup.search.ablation import mean_auc
+from trueup.search.dependence import STAGE as DEPENDENCE_STAGE
 from trueup.validation.comparison import curves
 
 
@@ -84,16 +86,21 @@ def audit(
             frame = source if test is None else stacked_frames(source, test) if estimators else None
             candidates = [candidate_model(each, inputs.with_test, facts, frame) for each in models]
         scoring, chosen, ranked = _choose(facts, plan, candidates, costs, executor)
-        without = None
-        if scoring.models is not None:
-            scoring = explained(scoring, candidates, facts)
-            without = _without_suspects(facts, plan, candidates, costs, executor)
-        elif candidates:
+        if scoring.models is None and candidates:
             facts = for_outside_scores(facts)
-        executor.progress("Calibrating and pricing")
-        judged = judge(facts, scoring, chosen, costs, executor)
-        executor.progress("Searching for weak segments")
-        judged = replace(judged, facts=replace(judged.facts, segments=segments_of(judged.facts)))
+        with executor.meanwhile(partial(dependence, facts)) as measured:
+            without = None
+            if scoring.models is not None:
+                scoring = explained(scoring, candidates, facts)
+                without = _without_suspects(facts, plan, candidates, costs, executor)
+            executor.progress("Calibrating and pricing")
+            judged = judge(facts, scoring, chosen, costs, executor)
+            executor.progress("Searching for weak segments")
+            segments = segments_of(judged.facts)
+            if scoring.models is not None:
+                executor.progress(DEPENDENCE_STAGE)
+            facts = replace(facts, dependence=measured())
+        judged = replace(judged, facts=replace(judged.facts, table=facts, segments=segments))
         comparison = marked(ranked, chosen, judged.facts)
         compared = with_holdout(facts, judged.facts, executor)
         report = _report(inputs, plan, compared, scoring, judged.facts, without, comparison)
@@ -114,9 +121,10 @@ def _choose(
 
     Models alone are chosen by average precision. With a column of scores among the candidates, money decides.
     """
-    inputs, splits = facts.inputs, fold_splits(facts.inputs, plan)
-    validated = validate(inputs, plan, splits, facts.columns, candidates, executor)
-    given = {name: given_scores(inputs, plan, splits, name) for name in inputs.score_columns}
+    inputs = facts.inputs
+    fits = plan_fits(inputs, plan, facts.columns, candidates, executor)
+    validated = validate(inputs, plan, fits, facts.columns, candidates, executor)
+    given = {name: given_scores(inputs, plan, fits.splits, name) for name in inputs.score_columns}
     executor.progress("Calibrating and pricing")
     contenders = [
         *(
@@ -128,11 +136,11 @@ def _choose(
             for name, each in given.items()
         ),
     ]
-    ranked = compare(contenders)
+    ranked = compare(contenders, executor)
     chosen = winner(contenders, ranked) if given else None
     if chosen is not None and chosen.kind == "scores":
         return given[chosen.name], chosen, ranked
-    scoring = train(inputs, plan, validated, executor, None if chosen is None else chosen.name)
+    scoring = train(inputs, plan, fits, validated, executor, None if chosen is None else chosen.name)
     assert scoring.models is not None
     return scoring, next(each for each in contenders if each.name == scoring.models.chosen), ranked
 
@@ -149,8 +157,9 @@ def _without_suspects(
     if not suspects:
         return None
     inputs = facts.inputs
-    validated = validate(inputs, plan, fold_splits(inputs, plan), facts.unsuspected, candidates, executor)
-    scoring = train(inputs, plan, validated, executor)
+    fits = plan_fits(inputs, plan, facts.unsuspected, candidates, executor)
+    validated = validate(inputs, plan, fits, facts.unsuspected, candidates, executor)
+    scoring = train(inputs, plan, fits, validated, executor)
     assert scoring.models is not None
     own = contender(scoring.models.chosen, "model", scoring.folds, True, facts, costs, executor)
     judged = judge(facts, scoring, own, costs, executor).facts
@@ -192,8 +201,8 @@ def _report(
         protocol=describe.protocol(facts, plan, scoring),
         leans_on=describe.leans_on(facts),
         dependence_start=None
-        if facts.runner is None or facts.leaks.outside_model
-        else mean_auc(facts.runner.run([facts.columns], "")[0]),
+        if facts.brief_runner is None or facts.leaks.outside_model
+        else mean_auc(facts.brief_runner.run([facts.columns], "")[0]),
         dependence=facts.dependence,
         without_suspects=without,
         business=business_of(options),

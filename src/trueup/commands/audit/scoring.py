@@ -17,7 +17,8 @@ from trueup.search.sampling import sample_rows
 from trueup.stats.arrays import Floats
 from trueup.text import count
 from trueup.validation.comparison import compare_models
-from trueup.validation.folds import OutOfFold, Scored, validate_and_fit
+from trueup.validation.folds import OutOfFold, Scored, validate_and_fit, validate_fit
+from trueup.validation.learning_curve import FitPlan, with_enough_rows
 from trueup.validation.loop import Fit, Predictions, Split, fit_recipe
 from trueup.validation.recipe import Recipe
 from trueup.validation.splitters import overlap
@@ -40,6 +41,7 @@ class Scoring:
     attribution: tuple[Attribution, ...] = ()
     attribution_method: AttributionMethod | None = None
     attribution_shifts: tuple[AttributionShift, ...] | None = None
+    fitted_rows: int | None = None
 
     @property
     def probabilities(self) -> bool:
@@ -48,7 +50,7 @@ class Scoring:
 
 @dataclass(frozen=True)
 class Validated:
-    """A model's out-of-fold predictions, and its fit on all the training data if a worker was free to make it."""
+    """A model's out-of-fold predictions, and its final fit if that has been made already."""
 
     model: CandidateModel
     recipe: Recipe
@@ -56,10 +58,23 @@ class Validated:
     fit: Fit | None
 
 
-def fold_splits(inputs: AuditInput, plan: HoldoutPlan) -> tuple[Split, ...]:
-    """The folds on which every candidate is judged. Those of a small table are drawn twice if models are trained."""
+def plan_fits(
+    inputs: AuditInput,
+    plan: HoldoutPlan,
+    columns: Sequence[str],
+    candidates: Sequence[CandidateModel],
+    executor: Executor,
+) -> FitPlan:
+    """The folds on which every candidate is judged. Those of a small table are drawn twice if models are trained.
+
+    The built-in models of a large table learn from no more rows than they need. A user's own estimator gets all.
+    """
     splitter = plan.splitter.repeated(2 if inputs.trains and len(inputs.y) < _TWICE_BELOW else 1)
-    return splitter.split(plan.split.train, inputs.y, inputs.options.seed)
+    whole = FitPlan(splitter.split(plan.split.train, inputs.y, inputs.options.seed), plan.split)
+    if inputs.options.fit_all_rows or not candidates or not all(each.is_built_in for each in candidates):
+        return whole
+    recipes = [each.recipe(columns) for each in candidates]
+    return with_enough_rows(whole, recipes, candidates[0].rows, splitter, inputs.options.seed, executor)
 
 
 def given_scores(inputs: AuditInput, plan: HoldoutPlan, splits: Sequence[Split], column: str) -> Scoring:
@@ -101,19 +116,26 @@ def _times(inputs: AuditInput) -> Floats | None:
 def validate(
     inputs: AuditInput,
     plan: HoldoutPlan,
-    splits: Sequence[Split],
+    fits: FitPlan,
     columns: Sequence[str],
     candidates: Sequence[CandidateModel],
     executor: Executor,
 ) -> list[Validated]:
     """Cross-validate every model on these columns and the same folds."""
+    splits, validated = fits.splits, []
     # A worker would idle during the last round of folds, so it makes the final fit in case this model wins.
-    final = plan.split if len(splits) % executor.workers else None
-    validated = []
-    for each in candidates:
+    final = fits.final if len(splits) % executor.workers else None
+    for place, each in enumerate(candidates):
         recipe, stage = each.recipe(columns), f"Cross-validating {each.name}"
-        scored, fit = validate_and_fit(recipe, splits, final, each.rows, inputs.options.seed, executor, stage)
-        folds = OutOfFold(scored, overlap(splits), plan.clusters(inputs), _times(inputs))
+        if fits.shared is None:
+            scored, fit = validate_and_fit(
+                recipe, splits, final, each.rows, inputs.options.seed, executor, stage
+            )
+        else:
+            scored, fit = validate_fit(fits.shared[place], splits, fits.final, each.rows, executor, stage)
+        # Folds that one model scores have no training rows in each other, so their errors are independent.
+        shared_rows = overlap(splits) if fits.shared is None else 0.0
+        folds = OutOfFold(scored, shared_rows, plan.clusters(inputs), _times(inputs))
         validated.append(Validated(each, recipe, folds, fit))
     return validated
 
@@ -121,16 +143,17 @@ def validate(
 def train(
     inputs: AuditInput,
     plan: HoldoutPlan,
+    fits: FitPlan,
     validated: Sequence[Validated],
     executor: Executor,
     winner: str | None = None,
 ) -> Scoring:
-    """Fit one model on all the training data: the `winner`, or else the best by average precision."""
+    """Make the final fit of one model: the `winner`, or else the best by average precision."""
     models = compare_models({each.model.name: each.folds for each in validated})
     models = models if winner is None else Models(winner, models.candidates)
     chosen = next(each for each in validated if each.model.name == models.chosen)
     executor.progress(f"Fitting {models.chosen}")
-    fit = chosen.fit or fit_recipe(chosen.recipe, chosen.model.rows, plan.split, inputs.options.seed)
+    fit = chosen.fit or fit_recipe(chosen.recipe, chosen.model.rows, fits.final, inputs.options.seed)
     return Scoring(
         chosen.folds,
         Scored.of(fit.predictions, inputs.with_test.weight),
@@ -138,6 +161,7 @@ def train(
         fit,
         tuple(each.model.note for each in validated if each.model.note),
         models,
+        fitted_rows=len(fits.final.train) if len(fits.final.train) < len(plan.split.train) else None,
     )
 
 

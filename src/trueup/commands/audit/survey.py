@@ -1,6 +1,7 @@
 """Run the searches of a table. Counts cover all rows, but a search that picks anything sees only training data."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -30,6 +31,8 @@ from trueup.stats.effects import PRACTICAL_AUC
 from trueup.validation.splitters import Forward, Shuffled
 
 _COUNTING_ROWS = 200_000
+# This many rows, with this many of the rarer class, give an AUC to the two decimals that a description shows.
+_BRIEF_ROWS, _BRIEF_CASES = 15_000, 2_500
 
 
 def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFacts:
@@ -40,7 +43,7 @@ def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFa
     executor.progress("Checking the columns")
     unusable = left_out_columns(inputs.features, training)
     left_out = {name: why for name, why in unusable.items() if name not in inputs.kept}
-    runner = _ablation_runner(inputs, plan, executor) if inputs.trains else None
+    runner, brief = _ablation_runners(inputs, plan, executor) if inputs.trains else (None, None)
     leaks = find_leaks(
         inputs.features,
         inputs.y,
@@ -90,39 +93,37 @@ def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFa
         columns=columns,
         unsuspected=unsuspected,
         left_out=left_out,
+        unusable=frozenset(unusable),
         runner=runner,
+        brief_runner=brief,
         copies=plan.copies,
         leaks=leaks,
         redundancy=redundancy,
         groupings=tuple(groupings),
         orderings=tuple(orderings),
         split_inflations=tuple(inflations),
-        dependence=() if runner is None else _dependence(inputs, sample, runner, leaks, unusable, columns),
         snapshots=_snapshots(inputs, groupings, suspects),
     )
 
 
 def for_outside_scores(facts: TableFacts) -> TableFacts:
     """The facts once a column of scores has beaten the trained models. Its model may have used any column."""
-    return replace(facts, leaks=replace(facts.leaks, outside_model=True), dependence=())
+    return replace(facts, leaks=replace(facts.leaks, outside_model=True))
 
 
-def _dependence(
-    inputs: AuditInput,
-    rows: Index,
-    runner: AblationRunner,
-    leaks: Leaks,
-    unusable: Collection[str],
-    columns: Sequence[str],
-) -> tuple[DependenceStep, ...]:
-    """The unconfirmed columns that the score relies on, and the AUC as they are removed from the model's `columns`.
+def dependence(facts: TableFacts) -> tuple[DependenceStep, ...]:
+    """The unconfirmed columns that the score relies on, and the AUC as they are removed from the model's columns.
 
     They are chosen as if nothing had been confirmed. So a rerun that confirms all of them asks about no others.
+    It shows no progress, because it runs beside other work.
     """
-    similarity = Similarity(inputs.features, inputs.y, rows, leaks.screening.auc, inputs.options.seed)
-    first_run = inputs.features.without({*unusable, *leaks.certain}).names
-    removals = Dependence(runner, similarity, first_run).to_confirm(leaks.columns)
-    return tuple(Dependence(runner, similarity, columns).measure(removals, inputs.kept))
+    inputs, leaks, runner = facts.inputs, facts.leaks, facts.brief_runner
+    if runner is None or leaks.outside_model:
+        return ()
+    similarity = Similarity(inputs.features, inputs.y, facts.sample, leaks.screening.auc, inputs.options.seed)
+    first_run = inputs.features.without({*facts.unusable, *leaks.certain}).names
+    removals = Dependence(runner, similarity, first_run, stage="").to_confirm(leaks.columns)
+    return tuple(Dependence(runner, similarity, facts.columns, stage="").measure(removals, inputs.kept))
 
 
 def _snapshots(inputs: AuditInput, groupings: Sequence[Grouping], suspects: Collection[str]) -> Snapshots:
@@ -143,12 +144,22 @@ def _stretches(rows: Index, pieces: int = 100) -> Index:
     return np.concatenate([piece[: _COUNTING_ROWS // pieces] for piece in np.array_split(rows, pieces)])
 
 
-def _ablation_runner(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> AblationRunner:
-    seed = inputs.options.seed
-    sample = sample_rows(plan.split.train, MOST_ROWS, seed, joined(inputs.groups, plan.copies.together))
-    return AblationRunner(
-        Rows.of(inputs.features, inputs.y, inputs.weight), sample, plan.splitter, seed, executor
-    )
+def _ablation_runners(
+    inputs: AuditInput, plan: HoldoutPlan, executor: Executor
+) -> tuple[AblationRunner, AblationRunner]:
+    """The runner for the effects that decide a finding, and one with fewer rows for those that only describe."""
+    seed, rows = inputs.options.seed, Rows.of(inputs.features, inputs.y, inputs.weight)
+    groups = joined(inputs.groups, plan.copies.together)
+    sample = sample_rows(plan.split.train, MOST_ROWS, seed, groups)
+    runner = AblationRunner(rows, sample, plan.splitter, seed, executor)
+    cases = max(int(np.bincount(inputs.y[sample], minlength=2).min()), 1)
+    size = max(_BRIEF_ROWS, len(sample) * _BRIEF_CASES // cases)
+    if 1.5 * size < len(sample):
+        with suppress(InputError):
+            return runner, AblationRunner(
+                rows, sample_rows(sample, size, seed, groups), plan.splitter, seed, executor
+            )
+    return runner, runner
 
 
 def _split_inflations(
