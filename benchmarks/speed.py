@@ -86,6 +86,25 @@ def write_table(path: Path, rows: int, columns: int) -> Path:
     return path
 
 
+def write_like_telco(path: Path, telco: Path, rows: int) -> Path:
+    """Telco's customers drawn again and again, each time with a new identifier and slightly different charges."""
+    import numpy as np
+    import polars as pl
+
+    rng = np.random.default_rng(0)
+    frame = pl.read_csv(telco, infer_schema=False).sample(rows, with_replacement=True, seed=0)
+    monthly = (frame["MonthlyCharges"].cast(pl.Float64) * rng.uniform(0.95, 1.05, rows)).round(2)
+    total = (monthly * frame["tenure"].cast(pl.Float64) * rng.uniform(0.95, 1.05, rows)).round(2)
+    frame.with_columns(
+        customerID=pl.Series(rng.permutation(rows)).cast(pl.String).str.zfill(7)
+        + "-"
+        + frame["customerID"].str.tail(5),
+        MonthlyCharges=monthly,
+        TotalCharges=total.cast(pl.String).set(frame["tenure"] == "0", " "),
+    ).write_csv(path)
+    return path
+
+
 def whole_audit(work: str, table: Path, target: str, costs: list, folder: Path, runs: int) -> Usage:
     own = measure([*TRUEUP, "audit", table, "--target", target, *costs, "--out", folder / "out"], runs)
     show(work, own, "plain script", measure([*BASELINE, table, target], runs))

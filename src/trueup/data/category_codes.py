@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+Column = TypeVar("Column")
 Result = TypeVar("Result")
 
 _SAMPLE = 4_000
@@ -15,7 +16,7 @@ _FEW_LEVELS = 1_000
 _LONG = 50_000
 
 
-def each_column(work: Callable[[pl.Series], Result], frame: Iterable[pl.Series], rows: int) -> list[Result]:
+def each_column(work: Callable[[Column], Result], frame: Iterable[Column], rows: int) -> list[Result]:
     """Apply `work` to each column and return the results in order.
 
     polars uses one core for a column, so threads are used if the table has many `rows`.
@@ -37,6 +38,8 @@ def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
             codes = words.cast(pl.Enum(levels))
         narrow = pl.Int8 if len(levels) < 100 else pl.Int32
         return codes.to_physical().cast(narrow).fill_null(len(levels)).to_numpy(), levels
+    # Gathering from the many pieces in which a file was read is slow.
+    words = words.rechunk()
     order = words.arg_sort(nulls_last=True).head(words.count())
     ordered = words.gather(order)
     is_new = ordered.ne_missing(ordered.shift())

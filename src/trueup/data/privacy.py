@@ -73,16 +73,21 @@ class Gate:
     def private(self, texts: Collection[str]) -> set[str]:
         """Those of `texts` that are a cell of the table, and that no column has for enough customers."""
         cells, shared = set(), set()
-        for column in self._text_columns():
+        for column in self._text_columns(texts):
             found = column.filter(column.is_in(list(texts))).unique()
             cells |= set(found)
             shared |= {text for text in found if self.passes(column.eq_missing(text).to_numpy())}
         return cells - shared - self.table.types.keys()
 
-    def _text_columns(self) -> Iterator[pl.Series]:
-        """The categories and texts, and the cells of other columns that could not be read as numbers or dates."""
+    def _text_columns(self, texts: Collection[str]) -> Iterator[pl.Series]:
+        """The categories and texts that may hold any of `texts`, and the cells of other columns that could not be
+        read as numbers or dates.
+        """
         frame, original = self.table.frame, self.table.original
         for name, kind in self.table.types.items():
+            stored = frame[name].dtype
+            if isinstance(stored, pl.Enum) and not stored.categories.is_in(list(texts)).any():
+                continue
             if kind in ("category", "text"):
                 yield frame[name].cast(pl.String)
             elif name in self.table.origin.unreadable and len(original) == len(frame):

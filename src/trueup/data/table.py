@@ -55,7 +55,10 @@ class Table:
     def distinct_values(self, name: str) -> int:
         """The number of different values in a column, without blanks. A long column is counted only once."""
         if name not in self._distinct:
-            self._distinct[name] = self.frame[name].n_unique() - self.frame[name].has_nulls()
+            cells = self.frame[name].drop_nulls()
+            # Hashes show several times as fast that the texts of an identifier all differ.
+            all_differ = cells.dtype == pl.String and np.diff(np.sort(cells.hash().to_numpy())).all()
+            self._distinct[name] = len(cells) if all_differ else cells.n_unique()
         return self._distinct[name]
 
     @cached_property

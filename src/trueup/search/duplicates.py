@@ -128,8 +128,11 @@ def equal_by_chance(features: Features, repeats: Repeats, seed: int) -> bool:
     rng = np.random.default_rng([seed, 4])
     rows = sample_rows(np.arange(len(features)), 10 * _SAMPLE, seed)
     shuffled = Features({column.name: column.take(rng.permutation(rows)) for column in features}, len(rows))
-    by_chance = len(rows) - len(np.unique(first_equal(shuffled)))
-    return by_chance >= THRESHOLDS.by_chance * (len(rows) - len(np.unique(repeats.first[rows])))
+    by_chance, found = (
+        len(rows) - np.count_nonzero(np.bincount(first))
+        for first in (first_equal(shuffled), repeats.first[rows])
+    )
+    return bool(by_chance >= THRESHOLDS.by_chance * found)
 
 
 def _by_values(features: Features, repeats: Repeats, seed: int) -> Basis | None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
 from trueup.checks.facts import TableFacts
+from trueup.data.category_codes import each_column
 from trueup.data.features import Number
 from trueup.data.ranges import range_in_words
 from trueup.results.common import Finding
@@ -44,7 +45,8 @@ def _test(facts: TableFacts) -> Outcome:
     numbers = facts.features.only(facts.columns).numbers
     if not numbers:
         return NotApplicable("The model has no number column.")
-    found = [each for column in numbers if (each := _examine(column, facts))]
+    examined = each_column(lambda column: _examine(column, facts), numbers, len(facts.features))
+    found = [each for each in examined if each]
     if not found:
         return Passed(f"None of {count(len(numbers), 'number column')} has a value far from all the others.")
     faults, rest = ([each for each in found if each.is_fault == wanted] for wanted in (True, False))

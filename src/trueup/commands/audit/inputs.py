@@ -10,8 +10,9 @@ from trueup.commands.audit import programme
 from trueup.commands.audit.grouping_columns import require_groups
 from trueup.commands.audit.holdout_file import about_the_test_set, own_type, read_test_set
 from trueup.data.alike import SecondTable, stacked
+from trueup.data.category_codes import each_column
 from trueup.data.dataset import FEWEST_OF_A_CLASS, Dataset, column_with, find_roles, flag_of, open_dataset
-from trueup.data.features import Features, feature_of
+from trueup.data.features import Category, Features, feature_of
 from trueup.data.label import match_label
 from trueup.data.periods import Clock
 from trueup.data.reading import read_table
@@ -184,7 +185,8 @@ def _compact(dataset: Dataset) -> Table:
     table = dataset.table
     if len(table) < _LONG:
         return table
-    coded = (each.as_enum() for each in dataset.features.categories if table.types[each.name] == "category")
+    categories = (each for each in dataset.features.categories if table.types[each.name] == "category")
+    coded = each_column(Category.as_enum, categories, len(table))
     return replace(table, frame=table.frame.with_columns(coded), original=table.original.clear())
 
 

@@ -36,25 +36,25 @@ def split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None
         return None
     data = block.encode()
     letters = np.frombuffer(data, np.uint8)
-    ends, cuts = np.flatnonzero(letters == _LINE_END), letters == ord(separator)
+    ends, cuts = letters == _LINE_END, letters == ord(separator)
     if b'"' in data:
         is_quote = letters == _QUOTE
         quotes, quoted = np.flatnonzero(is_quote), np.logical_xor.accumulate(is_quote)
-        if quoted[ends].any():
+        if (quoted & ends).any():
             return None
         outside = letters[np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1])]
         if not ((outside == ord(separator)) | (outside == _LINE_END) | (outside == _QUOTE)).all():
             return None
         cuts &= ~quoted
-    places = np.flatnonzero(cuts)
-    if len(places) != len(ends) * (width - 1):
-        return None
-    by_line = places.reshape(len(ends), width - 1)
-    if (by_line[:, -1] > ends).any() or (by_line[1:, 0] < ends[:-1]).any():
+    # polars refuses a row with too many fields. So if the total is right, no row has too few.
+    if np.count_nonzero(cuts) != np.count_nonzero(ends) * (width - 1):
         return None
     # A header is added because polars would mistake some first bytes for a byte-order mark or compression.
     header = separator.join(f'"{place}"' for place in range(width)).encode()
-    return pl.read_csv(b"\n".join([header, data]), separator=separator, infer_schema=False)
+    try:
+        return pl.read_csv(b"\n".join([header, data]), separator=separator, infer_schema=False)
+    except pl.exceptions.ComputeError:
+        return None
 
 
 @SharedSetting
