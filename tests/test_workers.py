@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -50,3 +51,11 @@ def test_smote_searches_for_neighbours_on_one_thread_whatever_the_jobs():
         text=True,
     )
     assert done.stdout.strip() == "{1} True", done.stderr
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_work_done_meanwhile_gives_its_result_or_its_error_and_keeps_to_the_jobs(jobs):
+    with Executor(jobs).meanwhile(threading.get_ident) as thread:
+        assert (thread() == threading.get_ident()) == (jobs == 1)
+    with pytest.raises(ZeroDivisionError), Executor(jobs).meanwhile(lambda: 1 / 0) as quotient:
+        quotient()

@@ -5,7 +5,16 @@ from sklearn import metrics
 from trueup.stats.intervals import fold_mean, wilson
 from trueup.stats.profit import expected_maximum_profit
 from trueup.stats.ranking import Ranking
-from trueup.stats.scores import THRESHOLDS, Confusion, brier, f1_sweep, log_loss, net_benefit, thresholds_for
+from trueup.stats.scores import (
+    THRESHOLDS,
+    Confusion,
+    at_or_above,
+    brier,
+    f1_sweep,
+    log_loss,
+    net_benefit,
+    thresholds_for,
+)
 
 Y = np.array([1, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0], dtype=np.int8)
 P = np.array([0.9, 0.8, 0.7, 0.5, 0.5, 0.4, 0.25, 0.25, 0.2, 0.1, 0.05, 0.0])
@@ -90,3 +99,18 @@ def test_the_error_from_the_spread_of_folds_allows_for_their_overlap():
 
 def test_wilson_interval_equals_newcombes_example():
     assert wilson(np.array(81 / 263), np.array(263.0)) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+
+
+@pytest.mark.parametrize("base_rate", [0.01, 0.3])
+def test_a_long_sweep_counts_the_rows_at_and_beside_each_threshold(base_rate):
+    grid = thresholds_for(base_rate)
+    beside = [np.nextafter(grid, 0), grid, np.nextafter(grid, 1), [0.0, 1.0]]
+    probability = np.concatenate([*beside, np.random.default_rng(0).random(5_000)])
+    counted = (probability[:, None] >= grid).sum(axis=0)
+    assert np.array_equal(at_or_above(probability, np.ones(len(probability)), grid), counted)
+
+
+def test_tied_rows_keep_their_order_in_a_ranking():
+    score = np.random.default_rng(0).integers(0, 50, 3_000) / 50
+    ranking = Ranking.of(np.zeros(len(score), np.int8), score)
+    assert np.array_equal(ranking.order, np.argsort(-score, kind="stable"))
