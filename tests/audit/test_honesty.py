@@ -36,6 +36,8 @@ def choices(report, folder):
     policy = json.loads((folder / "policy.json").read_text())
     # The holdout may add a doubt, and so lower the conclusion. That chooses nothing.
     del policy["audited"]["conclusion"], policy["audited"]["doubts"]
+    # Nor does the checksum by which `monitor` recognises the audited table.
+    del policy["audited"]["reference"]["labels_checksum"]
     return (
         without_holdout({part: report.to_dict()[part] for part in parts}),
         [(each.severity, each.columns, each.evidence) for each in found(report, "target-leak")],
