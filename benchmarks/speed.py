@@ -1,11 +1,12 @@
 """Wall time, CPU time and peak memory of the commands, each beside a baseline in the same run.
 
-    python benchmarks/speed.py [start] [rows] [columns] [large] [--telco FILE] [--runs N]
+    python benchmarks/speed.py [start] [rows] [checks] [curve] [columns] [large] [--telco FILE] [--runs N]
 
 Every measurement is a fresh process, and the fastest of the runs is shown. It needs a Unix, for the memory.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 BASELINE = [sys.executable, str(Path(__file__).with_name("baseline.py"))]
@@ -57,14 +59,17 @@ def show(work: str, own: Usage, against: str = "", other: Usage | None = None) -
     )
 
 
-def generate(path: Path, rows: int, columns: int = 0) -> Path:
+def generate(path: Path, rows: int, columns: int = 0, stores: int = 0) -> Path:
     """In a process of its own, because a child's peak memory starts from its parent's."""
     with ProcessPoolExecutor(1) as pool:
-        return pool.submit(write_table, path, rows, columns).result()
+        return pool.submit(write_table, path, rows, columns, stores).result()
 
 
-def write_table(path: Path, rows: int, columns: int) -> Path:
-    """Synthetic subscribers with a derived column and seven add-ons, 21 columns like Telco; or padded with noise."""
+def write_table(path: Path, rows: int, columns: int, stores: int = 0) -> Path:
+    """Synthetic subscribers with a derived column and seven add-ons, 21 columns like Telco; or padded with noise.
+
+    Each of the `stores` keeps its own share of the churners on each plan.
+    """
     import numpy as np
     import polars as pl
 
@@ -78,6 +83,14 @@ def write_table(path: Path, rows: int, columns: int) -> Path:
             frame = frame.with_columns(
                 pl.Series(f"add_on_{n}", rng.choice(["Yes", "No"], len(frame))) for n in range(7)
             )
+            if stores:
+                store = rng.integers(stores, size=len(frame))
+                shares = np.random.default_rng(1).uniform(0, 0.8, (stores, 2))
+                kept = rng.random(len(frame)) < shares[store, (frame["plan"] == "Basic").cast(pl.Int8)]
+                frame = frame.with_columns(
+                    store="S" + pl.Series(store).cast(pl.String),
+                    churned=frame["churned"].set(pl.Series(kept), "No"),
+                )
             noise = range(columns - frame.width)
             frame = frame.with_columns(
                 pl.Series(f"x{n}", rng.normal(size=len(frame)).round(3)) for n in noise
@@ -127,11 +140,37 @@ def rows(folder: Path, asked: argparse.Namespace) -> None:
             f"Audit with its page, {size:,} rows", table, "churned", COSTS, folder, asked.runs
         )
     show("The same", audits[1_000_000], "a tenth of the rows", audits[100_000])
-    reading = measure(
-        [sys.executable, "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", table], asked.runs
-    )
-    checking = measure([*TRUEUP, "audit", table, "--target", "churned", "--data-only"], asked.runs)
-    show("`--data-only`, 1,000,000 rows", checking, "pandas' reading", reading)
+
+
+def checks(folder: Path, asked: argparse.Namespace) -> None:
+    tables = {"1,000,000 rows": (generate(folder / "table.csv", 1_000_000), "churned")}
+    if asked.telco:
+        with ProcessPoolExecutor(1) as pool:
+            like = pool.submit(write_like_telco, folder / "telco.csv", asked.telco, 1_000_000).result()
+        tables["1,000,000 rows of Telco's columns"] = (like, "Churn")
+    against = "pandas' reading" + (", with pyarrow" if find_spec("pyarrow") else "")
+    for name, (table, target) in tables.items():
+        runs = max(asked.runs, 3)
+        reading = measure(
+            [sys.executable, "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", table], runs
+        )
+        checking = measure([*TRUEUP, "audit", table, "--target", target, "--data-only"], runs)
+        show(f"`--data-only`, {name}", checking, against, reading)
+
+
+def curve(folder: Path, asked: argparse.Namespace) -> None:
+    """What fitting on a sample saves in time and costs in AUC, with a plain signal and with one that needs more rows."""
+    for name, stores in (("the same table", 0), ("with 200 stores that each differ", 200)):
+        table = generate(folder / "table.csv", 1_000_000, stores=stores)
+        command = [*TRUEUP, "audit", table, "--target", "churned", *COSTS, "--out", folder / "out"]
+        usages, reports = [], []
+        for flags in ([], ["--fit-all-rows"]):
+            usages.append(measure([*command, *flags], asked.runs))
+            reports.append(json.loads((folder / "out" / "report.json").read_text()))
+        own, full = (each["metrics"]["roc_auc"]["holdout"] for each in reports)
+        fitted = reports[0]["protocol"]["fitted_rows"] or "all"
+        work = f"1,000,000 rows, {name}: {fitted} fitted, holdout AUC {own:.4f}"
+        show(work, usages[0], f"`--fit-all-rows`, AUC {full:.4f}", usages[1])
 
 
 def columns(folder: Path, asked: argparse.Namespace) -> None:
@@ -172,7 +211,7 @@ def large(folder: Path, asked: argparse.Namespace) -> None:
     show("`score`, 10,000,000 rows", measure([*TRUEUP, "score", folder / "policy.json", table, *listing], 1))
 
 
-PARTS = {part.__name__: part for part in (start, rows, columns, large)}
+PARTS = {part.__name__: part for part in (start, rows, checks, curve, columns, large)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(

@@ -10,7 +10,7 @@ import numpy as np
 
 from trueup.data.encoding import encode, learn_encoding
 from trueup.data.equality import first_equal_but_one
-from trueup.data.features import Feature, Features
+from trueup.data.features import Feature, Features, Number
 from trueup.search.groups import linked
 from trueup.search.sampling import sample_rows
 from trueup.stats.arrays import Floats, Index, Labels
@@ -98,10 +98,11 @@ def _blocks(features: Features, rows: Index, rng: np.random.Generator) -> Iterat
         yield rows
         return
     columns: list[Feature] = [*features.numbers] or [*features]
-    codes = columns[rng.integers(len(columns))].take(rows).distinct()[0]
-    low = codes <= np.median(codes)
+    column = columns[rng.integers(len(columns))].take(rows)
+    values = np.where(column.blank, np.inf, column.values) if isinstance(column, Number) else column.codes
+    low = values <= np.quantile(values, 0.5, method="lower")
     if not 0.2 < low.mean() < 0.8:
-        low = np.argsort(np.argsort(codes, kind="stable")) < len(rows) // 2
+        low = np.argsort(np.argsort(values, kind="stable")) < len(rows) // 2
     for half in (low, ~low):
         yield from _blocks(features, rows[half], rng)
 

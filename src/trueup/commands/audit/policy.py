@@ -13,6 +13,7 @@ from trueup.checks.gate import gate_of
 from trueup.commands.audit.estimators import FittedRows, with_estimator, with_model_file
 from trueup.commands.audit.privacy import withheld_levels
 from trueup.commands.audit.scoring import Scoring
+from trueup.data.category_codes import each_column
 from trueup.data.customers import customer_columns
 from trueup.data.distribution import audited_column
 from trueup.data.encoding import learn_encoding
@@ -216,7 +217,10 @@ def audited_ranges(inputs: AuditInput, facts: TableFacts, encoding: Encoding | N
     used = inputs.features.only(() if encoding is None else (coding.column for coding in encoding.columns))
     priced = Features.of(inputs.table, cost_columns(inputs.options, inputs.table).keys() - set(used.names))
     columns = (*used.numbers, *sorted(priced.numbers, key=lambda column: column.name))
-    return tuple(found for column in columns if (found := audited_range(column.take(facts.training))))
+    found = each_column(
+        lambda column: audited_range(column.take(facts.training)), columns, len(facts.training)
+    )
+    return tuple(each for each in found if each)
 
 
 def identifier_columns(inputs: AuditInput, facts: TableFacts) -> tuple[str, ...]:
