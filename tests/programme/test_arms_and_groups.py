@@ -52,13 +52,53 @@ def test_a_campaign_that_drives_one_plan_from_9_to_15_percent_is_not_said_to_hav
     assert trueup.readout(listed, outcomes.join(customers, "id"), "left", by="plan").groups == report.groups
     average = trueup.readout(listed, outcomes, "left")
     assert average.campaign == report.campaign and status(average, "campaign-harm") == "not-applicable"
+    assert "worked on average" in average.verdict and "Only the average is known" in average.verdict
+
+
+def test_the_harmed_plan_is_found_without_by_and_named_once_with_it():
+    listed, outcomes, customers = story()
+    for report, caveat in (
+        (trueup.readout(listed, outcomes, "left", customers=customers), False),
+        (trueup.readout(listed, outcomes.join(customers, "id"), "left"), True),
+        (trueup.readout(listed, outcomes, "left", customers=customers, by="fee"), False),
+    ):
+        assert report.verdict.startswith(
+            "The campaign made more customers leave among customers with `plan` = `basic`: 15%"
+        )
+        assert report.searched == ("plan", "fee")
+        assert ("known before the campaign" in found(report, "campaign-harm")[0].message) == caveat
+        assert "use `--save-rate" not in " ".join(repr(report).split())
+    assert not trueup.readout(listed, outcomes, "left", customers=customers, by="plan").harmed
+
+
+def test_a_group_that_only_one_offer_harms_is_found():
+    listed, outcomes, customers = campaign(
+        *((arm, 1000, left) for arm, left in ((CALL, 140), (MAIL, 200), (CONTROL, 200))),
+        *((arm | BASIC, 500, left) for arm, left in ((CALL, 130), (MAIL, 20), (CONTROL, 70))),
+    )
+    (harmed,) = trueup.readout(listed, outcomes, "left", customers=customers).harmed
+    assert (harmed.description, harmed.offer) == ("`plan` = `basic`", "call")
+    assert harmed.campaign.save_rate.value == pytest.approx(1 - 130 / 70)
+
+
+def test_arms_that_differ_are_a_doubt_unless_the_campaign_may_have_changed_the_column():
+    # Nobody is saved, but the safe plan got most of the contacts.
+    listed, outcomes, customers = campaign(
+        (CONTACT, 200, 60), (CONTROL, 600, 180), (CONTACT | BASIC, 600, 30), (CONTROL | BASIC, 200, 10)
+    )
+    report = trueup.readout(listed, outcomes, "left", customers=customers)
+    assert report.verdict.startswith("The result is in doubt: the arm can be predicted from `plan`")
+    later = trueup.readout(listed, outcomes.join(customers, "id"), "left")
+    assert [each.severity for each in found(later, "not-randomised")] == ["note"]
+    assert later.searched == ("fee",)
 
 
 def test_harm_that_only_a_single_test_would_show_is_not_a_finding():
     # 11.8% against 9% gives z = 2.05, and two groups need 2.24.
     listed, outcomes, customers = story(118)
     report = trueup.readout(listed, outcomes, "left", by="plan", customers=customers)
-    assert status(report, "campaign-harm") == "passed" and report.verdict.startswith("The campaign worked")
+    assert status(report, "campaign-harm") == "passed" and report.verdict.startswith("The campaign worked:")
+    assert status(report, "not-randomised") == "passed"
     alone = listed.join(customers.filter(plan="basic"), "id", "semi")
     assert trueup.readout(alone, outcomes, "left").campaign.result == "harmed"
 
@@ -86,7 +126,7 @@ def test_numbers_are_cut_into_quarters_and_rare_values_are_never_named():
 
 
 @pytest.mark.parametrize(
-    ("cost", "opening"), [(200, "lost money"), (70, "may have lost money"), (20, "worked")]
+    ("cost", "opening"), [(200, "lost money"), (70, "may have lost money"), (20, "worked on average")]
 )
 def test_a_campaign_that_kept_customers_but_lost_money_opens_with_the_money(cost, opening):
     listed, outcomes, _ = campaign((CONTACT, 1000, 140), (CONTROL, 1000, 200))

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 
 import trueup
@@ -116,6 +117,20 @@ def test_no_effect_gives_nobody_and_says_what_would_settle_it():
     assert "does not show" in report.verdict
     assert f"about {report.uplift.needed.customers:,} customers" in report.verdict
     assert not report.uplift.harmed
+
+
+def test_of_many_useless_offers_the_luckiest_is_not_said_to_help_or_to_harm():
+    # Against 20% in the control, 150 and 250 of 1,000 give z = 2.9 and -2.7. Eighteen offers need 2.99.
+    churners = {"control": 200, "lucky": 150, "unlucky": 250} | {f"offer {n}": 200 for n in range(16)}
+    table = pl.DataFrame(
+        {
+            "arm": np.repeat(list(churners), 1000),
+            "churn": np.concatenate([np.arange(1000) < each for each in churners.values()]),
+        }
+    )
+    many, two = uplift(table), uplift(table.head(3000))
+    assert many.uplift.recommended == "nobody" and "does harm" not in many.verdict
+    assert two.verdict.startswith("Give everyone `lucky`") and "`unlucky` does harm" in two.verdict
 
 
 def test_each_plan_gets_its_own_offer_within_the_budget_and_the_capacity():

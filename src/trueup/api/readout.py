@@ -50,7 +50,8 @@ def readout(
         positive: The value of `target` that means churn. It is needed if the values do not make that clear.
         key: The identifier column of `outcomes`, if its name differs from the one in the list.
         by: A column that was known before the campaign. The effect is also measured in each of its groups.
-        customers: The table that was scored, as a path or a frame. It gives the columns for `by` and `out`.
+        customers: The table that was scored, as a path or a frame. It gives the columns for `by` and `out`, and is
+            searched for groups that the campaign harmed.
         out: A file to which the table for `uplift` is written: `.csv`, `.tsv` or `.parquet`.
         value: The margin that is lost with one customer: a number, a column, or arithmetic such as `"24 * fee"`.
         offer_cost: What contacting one customer costs, in the same forms as `value`.

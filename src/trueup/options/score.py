@@ -125,7 +125,9 @@ class ReadoutOptions(
     ] = None
     customers: Annotated[
         str | None,
-        Flag(Panel.COLUMNS, "TABLE", "The table that was scored, for --by and --out.", recorded=False),
+        Flag(
+            Panel.COLUMNS, "TABLE", "The table that was scored, to search for harmed groups.", recorded=False
+        ),
     ] = None
     out: Annotated[
         Path | None,

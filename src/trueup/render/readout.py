@@ -11,6 +11,8 @@ from trueup.results.readout import Campaign, Interval, ReadoutReport
 from trueup.results.units import in_currency
 from trueup.text import count, named, percent, quoted
 
+_MOST_COLUMNS_NAMED = 6
+
 
 def summary(report: ReadoutReport, verbose: bool) -> Group:
     campaign = report.campaign
@@ -38,6 +40,8 @@ def summary(report: ReadoutReport, verbose: bool) -> Group:
     )
     if campaign.net_gain.value is None:
         detail += " To price the campaign, pass `--value` and `--offer-cost`."
+    if report.searched:
+        detail += f" The search for harmed groups used {named(report.searched, _MOST_COLUMNS_NAMED)}."
     parts += [
         heading(f"The arms as assigned, joined on {named(report.key)}"),
         arms,
@@ -100,7 +104,7 @@ def _uplift_table(report: ReadoutReport) -> Iterator[RenderableType]:
 
 def _next_month(report: ReadoutReport) -> str:
     campaign = report.campaign
-    parts = [each.campaign for each in report.groups] + [each.campaign for each in report.offers]
+    parts = [each.campaign for kind in (report.groups, report.offers, report.harmed) for each in kind]
     if campaign.result != "harmed" and any(each.result == "harmed" for each in parts):
         return (
             "Next month, do not use one `--save-rate` for everyone: the list would go on choosing customers whom a "
@@ -109,8 +113,6 @@ def _next_month(report: ReadoutReport) -> str:
     text = _next_save_rate(campaign)
     if campaign.result == "worked" and (campaign.net_gain.value or 0) < 0:
         text += " With that rate, `score` lists only the customers who are worth the cost."
-    if report.by is None and campaign.result != "harmed":
-        text += " An average can hide a group that a contact harms: look for one with `--by COL`."
     return text
 
 

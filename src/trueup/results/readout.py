@@ -60,6 +60,18 @@ class GroupResult(Record, frozen=True):
     campaign: Campaign
 
 
+class HarmedGroup(Record, frozen=True):
+    """A group in which one `offer`, or all together, raised churn. `description` continues the words "customers with".
+
+    The intervals allow for all the groups that were tried.
+    """
+
+    description: str
+    columns: tuple[str, ...]
+    offer: str | None
+    campaign: Campaign
+
+
 class UpliftTable(Record, frozen=True):
     """The table for `uplift`. With `unequal_chances`, its column `arm_probability` has each row's chance of its arm."""
 
@@ -75,6 +87,7 @@ class ReadoutReport(BaseReport, frozen=True, kw_only=True, tag="readout"):
 
     `campaign` compares all contacts of the list with its control group. `explore` is the same for the customers who
     were drawn from everyone, unless they are the only ones with a control group, and so are the `campaign`.
+    `harmed` has the groups that a search of the columns in `searched` found, besides those of `by`.
     """
 
     campaign: Campaign
@@ -87,3 +100,5 @@ class ReadoutReport(BaseReport, frozen=True, kw_only=True, tag="readout"):
     explore: Campaign | None = None
     uplift_table: UpliftTable | None = None
     currency: str | None = None
+    searched: tuple[str, ...] = ()
+    harmed: tuple[HarmedGroup, ...] = ()

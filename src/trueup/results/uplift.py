@@ -1,5 +1,7 @@
 """The report of `uplift`. An effect is the fall in the event's rate, so a harmful contact has a negative one."""
 
+from typing import Literal
+
 from trueup.results.audit import Data
 from trueup.results.common import BaseReport, Business, Conclusion, Doubt, Estimate, Record
 from trueup.results.decision import AmountSummary
@@ -10,7 +12,7 @@ class ArmSummary(Record, frozen=True, kw_only=True):
     """One arm. `rate` is weighted if the customers' probabilities of the arms differ.
 
     `detectable_effect` is the smallest average effect that arms of these sizes find with 80% power. It and the `cost`
-    are None for the control.
+    are None for the control. `shown` says what the arm does on average, if that is beyond chance for so many arms.
     """
 
     name: str
@@ -18,6 +20,7 @@ class ArmSummary(Record, frozen=True, kw_only=True):
     events: int
     rate: float
     detectable_effect: float | None = None
+    shown: Literal["helps", "harms"] | None = None
     cost: AmountSummary | None = None
 
 

@@ -6,8 +6,6 @@ from itertools import combinations
 
 import numpy as np
 
-from trueup.results.common import Estimate
-from trueup.results.uplift import Group
 from trueup.search.subgroups import Subgroups
 from trueup.stats.arrays import Floats, Index, Mask
 from trueup.stats.intervals import z_for
@@ -31,6 +29,22 @@ THRESHOLDS = GroupThresholds()
 
 
 @dataclass(frozen=True)
+class EffectGroup:
+    """A group that stands out. `description` continues the words "customers with".
+
+    `reach` is half the width of the effect's interval, which allows for so many `comparisons`.
+    """
+
+    description: str
+    columns: tuple[str, ...]
+    members: Mask
+    control_rate: float
+    rate: float
+    reach: float
+    comparisons: int
+
+
+@dataclass(frozen=True)
 class _Candidate:
     """A group of one or two columns, the z that it must pass, and by how much it does."""
 
@@ -49,18 +63,18 @@ def groups_tried(columns: Sequence[Subgroups]) -> tuple[int, int]:
 
 
 def find_groups(
-    columns: Sequence[Subgroups], trial: Trial, rows: Index, arm: int, name: str, given: Floats, harmed: bool
-) -> Iterator[Group]:
+    columns: Sequence[Subgroups], trial: Trial, rows: Index, arm: int, searches: int, harmed: bool
+) -> Iterator[EffectGroup]:
     """Search these independent `rows` for groups whose effect is below zero, or above both zero and the average.
 
     If the arm does harm on average, a harmed group must be below that average. Each further group must stand out
-    among the customers of no earlier one too. `given` says whether the recommended rule gives each row this arm, and
-    is NaN for the rows that were not scored.
+    among the customers of no earlier one too. The tests allow for this being one of so many `searches`.
     """
     average = average_effect(trial, arm)
-    usual = (average.value if average.high < 0 else 0.0) if harmed else max(average.value, 0.0)
+    usual = (average.value if average.shown_below(searches) else 0.0) if harmed else max(average.value, 0.0)
     sign = -1 if harmed else 1
-    limits = [z_for(tried * (trial.arms - 1), THRESHOLDS.level / 2) for tried in groups_tried(columns)]
+    tries = [2 * tried * searches for tried in groups_tried(columns)]
+    limits = [z_for(each, THRESHOLDS.level) for each in tries]
     compared = (trial.arm == CONTROL) | (trial.arm == arm)
     rows, independent = rows[compared[rows]], trial.independent_rows()
     for _ in range(THRESHOLDS.most_groups if columns else 0):
@@ -70,17 +84,15 @@ def find_groups(
         members = best.rows()
         sums = _amounts(trial[independent[members[independent]]], arm).sum(axis=1)
         control_rate, rate, error = map(float, _compared(sums))
-        effect, reach = control_rate - rate, best.limit * error
-        if sign * (effect - usual) > reach:
-            yield Group(
-                arm=name,
+        if sign * (control_rate - rate - usual) > best.limit * error:
+            yield EffectGroup(
                 description=" and ".join(column.descriptions[group] for column, group in best.parts),
                 columns=tuple(column.column for column, _ in best.parts),
-                customers=int(members.sum()),
+                members=members,
                 control_rate=control_rate,
                 rate=rate,
-                effect=Estimate(effect, None, effect - reach, effect + reach),
-                contacted=float(np.nan_to_num(np.nanmean(given[members]))),
+                reach=best.limit * error,
+                comparisons=tries[len(best.parts) - 1],
             )
         rows = rows[~members[rows]]
 

@@ -6,9 +6,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from trueup.stats.arrays import Floats, Index, Labels
-from trueup.stats.intervals import Z95
+from trueup.stats.intervals import Z95, z_for
 
 CONTROL = 0
+# The chance that a 95% interval lies wholly on one side of the truth.
+_ONE_SIDE = 0.025
 # A true effect of this many standard errors is found with 80% power at the 5% level.
 DETECTABLE = Z95 + float(ndtri(0.8))
 
@@ -73,6 +75,13 @@ class Measured:
     @property
     def high(self) -> float:
         return self.value + Z95 * self.error
+
+    def shown_above(self, tries: int) -> bool:
+        """Whether it is above zero by more than chance, as one of so many `tries`."""
+        return self.value > z_for(tries, _ONE_SIDE) * self.error
+
+    def shown_below(self, tries: int) -> bool:
+        return Measured(-self.value, self.error).shown_above(tries)
 
 
 def _error_of_sum(terms: Floats, units: Index | None) -> float:

@@ -2,13 +2,33 @@
 
 from dataclasses import dataclass
 
-from trueup.results.readout import Campaign, GroupResult, OfferResult
+from trueup.results.readout import Campaign, GroupResult, HarmedGroup, OfferResult
+from trueup.search.balance import Imbalance
+
+
+@dataclass(frozen=True)
+class ColumnSearch:
+    """The columns that were searched for harmed groups.
+
+    Attributes:
+        of_customers: Whether they include the columns of `--customers`.
+        unconfirmed: The columns of which it is not known that they were recorded before the campaign.
+        imbalances: The other columns in which the arms differ.
+        changed: The unconfirmed columns in which the arms differ. They were not searched.
+    """
+
+    columns: tuple[str, ...]
+    of_customers: bool
+    unconfirmed: frozenset[str]
+    groups_tried: int
+    imbalances: tuple[Imbalance, ...]
+    changed: tuple[Imbalance, ...]
 
 
 @dataclass(frozen=True)
 class ReadoutFacts:
     """The campaign's effect: in all, for each of several offers, in the groups of the column `by`, and among the
-    customers who were drawn to explore.
+    customers who were drawn to explore. `harmed` are the further groups that the `search` found.
     """
 
     campaign: Campaign
@@ -16,6 +36,8 @@ class ReadoutFacts:
     by: str | None
     groups: tuple[GroupResult, ...]
     explore: Campaign | None
+    search: ColumnSearch
+    harmed: tuple[HarmedGroup, ...]
 
     @property
     def harmed_groups(self) -> list[GroupResult]:

@@ -77,8 +77,9 @@ CHECK: Check[UpliftFacts] = Check(
     "offer, a good offer looks harmful, and no model can be trusted to undo that.",
     how="Each arm is compared with the control in every level of a category, on both sides of every decile of a "
     "number, and in blanks, with allowance for how many comparisons there are. The columns in the costs are included. "
-    "A model is also fitted to predict the arm on half of the rows, and tested on the other half. Chance fails each "
-    f"test in about {percent(LEVEL, 1)} of campaigns. With `--arm-probability`, rows are weighted by its inverse.",
+    "In `uplift`, a model is also fitted to predict the arm on half of the rows, and tested on the other half. Chance "
+    f"fails each test in about {percent(LEVEL, 1)} of campaigns. With `--arm-probability`, rows are weighted by its "
+    "inverse. In `readout`, it is only a note if the column comes from the outcomes, which the campaign may change.",
     fix="Drop the columns that were recorded after the contact, or give each customer's probability of their arm. "
     "Otherwise the campaign cannot show an effect, and a randomised one is needed.",
     test=_test,

@@ -44,6 +44,11 @@ class Arms:
         """The rows that got this offer, and the control rows that could have got it."""
         return np.where(self.contacted, self.offer == offer, np.isin(self.planned, (offer, -1)))
 
+    def comparisons(self) -> dict[str | None, Mask]:
+        """The rows that compare all offers (None) with the control, and those for each of several offers."""
+        offers = self.names if len(self.names) > 1 else ()
+        return {None: self.main} | {name: self.main & self.trial_of(at) for at, name in enumerate(offers)}
+
 
 def assigned_rows(listed: Table) -> Mask:
     """Which rows of the list were assigned to an arm."""

@@ -1,6 +1,6 @@
 """`trueup readout`: join a contact list to the outcomes, and compare the contacted customers with the control group."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from trueup.checks.verdict import doubts
 from trueup.commands.readout.arms import Arms, assigned_rows, read_arms
 from trueup.commands.readout.groups import groups_of
 from trueup.commands.readout.joining import Joined, find_key, join_customers, join_outcomes, read_list
+from trueup.commands.readout.search import harmed_groups, usable_columns
 from trueup.commands.readout.uplift_table import uplift_table
 from trueup.commands.readout.verdict import verdict
 from trueup.data.customers import customer_keys
@@ -27,7 +28,8 @@ from trueup.options.score import ReadoutOptions, parse_offers
 from trueup.options.shared import CostOptions, ReadOptions
 from trueup.provenance import run_record
 from trueup.results.common import Business
-from trueup.results.readout import Campaign, GroupResult, OfferResult, ReadoutReport
+from trueup.results.readout import Campaign, GroupResult, HarmedGroup, OfferResult, ReadoutReport
+from trueup.search.subgroups import Subgroups
 from trueup.stats.arrays import Floats, Labels, Mask
 from trueup.text import count, named, suggestion
 
@@ -96,7 +98,9 @@ def readout(contacts: object, outcomes: object, customers: object, options: Read
     trial = _Trial(arms, y, known, probability, _prices(listed, arms, after, before, options))
 
     sources = [*([before] if before else []), Joined(listed, tuple(key), np.arange(len(listed))), after]
-    by, groups = _groups(trial, sources, options, notes)
+    by, groups, harmed_rows = _groups(trial, sources, options, notes)
+    target = happened.find(options.target, "--target")
+    columns, search = usable_columns(sources[-2], after, before, target, arms.contacted, arms.main)
     explored = arms.explored & ~arms.main
     facts = ReadoutFacts(
         campaign=trial.measure(arms.main),
@@ -104,12 +108,14 @@ def readout(contacts: object, outcomes: object, customers: object, options: Read
         by=by,
         groups=groups,
         explore=trial.measure(explored) if trial.fewest(explored) >= 2 else None,
+        search=search,
+        harmed=tuple(_harmed(trial, columns, harmed_rows)),
     )
     catalogue = checks_of("readout")
     checks, findings = run_checks(catalogue, facts)
     learnable = None
     if before is not None or options.out is not None:
-        learnable = uplift_table(arms, after, before, happened.find(options.target, "--target"))
+        learnable = uplift_table(arms, after, before, target)
     inputs = {"outcomes": happened.origin.name} | ({"customers": before.table.origin.name} if before else {})
     report = ReadoutReport(
         run=run_record(listed.origin.name, listed.origin.sha256, 0, options.given() | inputs),
@@ -126,6 +132,8 @@ def readout(contacts: object, outcomes: object, customers: object, options: Read
         explore=facts.explore,
         uplift_table=None if learnable is None else learnable.record,
         currency=options.currency,
+        searched=search.columns,
+        harmed=facts.harmed,
     )
     allowed = (label.positive, label.negative, *arms.names, *(each.group for each in groups))
     report = Gate(happened, customer_keys(happened)).cleared(report, allowed)
@@ -153,8 +161,7 @@ def _offers(trial: _Trial, notes: list[str]) -> tuple[OfferResult, ...]:
     arms = trial.arms
     if len(arms.names) < 2:
         return ()
-    rows = {name: arms.main & arms.trial_of(number) for number, name in enumerate(arms.names)}
-    rows = {name: own for name, own in rows.items() if (own & arms.contacted).any()}
+    rows = {name: own for name, own in arms.comparisons().items() if name and (own & arms.contacted).any()}
     if few := [name for name, own in rows.items() if trial.fewest(own) < 2]:
         notes.append(f"Too few outcomes are known to measure {named(few)} alone.")
     return tuple(
@@ -166,11 +173,13 @@ def _offers(trial: _Trial, notes: list[str]) -> tuple[OfferResult, ...]:
 
 def _groups(
     trial: _Trial, sources: Sequence[Joined], options: ReadoutOptions, notes: list[str]
-) -> tuple[str | None, tuple[GroupResult, ...]]:
-    """The column of `--by` in the first of the `sources` that has it, and the effect in each of its groups."""
+) -> tuple[str | None, tuple[GroupResult, ...], Mask]:
+    """The column of `--by` in the first of the `sources` that has it, the effect in each of its groups, and the rows
+    of the groups that were harmed.
+    """
+    arms, after, harmed = trial.arms, sources[-1], np.zeros(len(trial.y), bool)
     if options.by is None:
-        return None, ()
-    arms, after = trial.arms, sources[-1]
+        return None, (), harmed
     source = next((each for each in sources if each.table.find_optional(options.by)), sources[0])
     if (column := source.table.find_optional(options.by)) is None:
         if len(sources) == 2:
@@ -187,9 +196,7 @@ def _groups(
         notes.append(
             f"`{column}` comes from the outcomes, so its groups can be compared only if the campaign did not change it."
         )
-    offers: dict[str | None, Mask] = {None: arms.main}
-    if len(arms.names) > 1:
-        offers |= {name: arms.main & arms.trial_of(number) for number, name in enumerate(arms.names)}
+    offers = arms.comparisons()
     compared = [
         (group, offer, group.rows & rows)
         for group in groups_of(source, column, arms.main & trial.known, _FEWEST_IN_GROUP, arms.contacted)
@@ -199,7 +206,7 @@ def _groups(
     covered = sum(int((rows & trial.known).sum()) for _, offer, rows in compared if offer is None)
     if left := int((arms.main & trial.known).sum()) - covered:
         notes.append(f"The groups leave out {count(left, 'customer')} with rare values of `{column}`.")
-    return column, tuple(
+    results = tuple(
         GroupResult(
             group.label,
             offer,
@@ -208,6 +215,18 @@ def _groups(
         )
         for group, offer, rows in compared
     )
+    for result, (group, _, _) in zip(results, compared, strict=True):
+        harmed |= group.rows & (result.campaign.result == "harmed")
+    return column, results, harmed
+
+
+def _harmed(trial: _Trial, columns: list[Subgroups], named: Mask) -> Iterator[HarmedGroup]:
+    """The groups that the search finds outside the rows already `named`, where the exact test agrees."""
+    offers = {name: rows & trial.known for name, rows in trial.arms.comparisons().items()}
+    for offer, group in harmed_groups(columns, trial.y, trial.arms.contacted, offers, named):
+        campaign = trial.measure(group.members & trial.arms.comparisons()[offer], group.comparisons)
+        if campaign.result == "harmed":
+            yield HarmedGroup(group.description, group.columns, offer, campaign)
 
 
 def _label(happened: Table, options: ReadoutOptions) -> Label:

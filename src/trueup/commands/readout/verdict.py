@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
+from trueup.checks.readout.campaign_harm import among
 from trueup.checks.readout.facts import ReadoutFacts
 from trueup.results.common import Business, Doubt
 from trueup.results.readout import Campaign, OfferResult
 from trueup.results.units import in_currency
-from trueup.text import listed, named, percent
+from trueup.text import count, listed, named, percent
 
 _MOST_GROUPS_NAMED = 3
 
 
 def verdict(facts: ReadoutFacts, doubts: Sequence[Doubt], business: Business) -> str:
-    """Say whether the campaign worked and paid for itself. Harm comes first, and then a loss of money."""
+    """Say whether the campaign worked and paid for itself. Doubt comes first, then harm, then a loss of money."""
     harm = list(_harm(facts))
-    sentences = [*harm, _overall(facts.campaign, business, bool(harm)), *_offers(facts.offers)]
+    only_average = facts.by is None and not facts.search.of_customers
+    sentences = [*harm, _overall(facts.campaign, business, bool(harm), only_average), *_offers(facts.offers)]
     if doubts:
-        sentences.append(f"This is in doubt: {'; '.join(each.reason for each in doubts)}.")
+        sentences.insert(0, f"The result is in doubt: {'; '.join(each.reason for each in doubts)}.")
+    if not harm and facts.campaign.result != "harmed":
+        sentences.append(_unseen_harm(facts))
     return " ".join(sentences)
 
 
@@ -24,10 +28,12 @@ def _harm(facts: ReadoutFacts) -> Iterator[str]:
     """The harm that the result for all customers together would hide."""
     if facts.campaign.result == "harmed":
         return
-    if groups := facts.harmed_groups:
-        where = listed((f"where {each.condition}" for each in groups), _MOST_GROUPS_NAMED)
+    groups = {f"where {each.condition}": each.campaign for each in facts.harmed_groups}
+    groups |= {among(each): each.campaign for each in facts.harmed}
+    if groups:
+        where = listed(groups, _MOST_GROUPS_NAMED)
         if len(groups) == 1:
-            harmed = groups[0].campaign
+            (harmed,) = groups.values()
             where += (
                 f": {percent(harmed.contact.churn_rate)} of those contacted left, against "
                 f"{percent(harmed.control.churn_rate)} of the control group"
@@ -39,7 +45,20 @@ def _harm(facts: ReadoutFacts) -> Iterator[str]:
         yield "Among the customers who were drawn to explore, a contact made more of them leave."
 
 
-def _overall(campaign: Campaign, business: Business, after_harm: bool) -> str:
+def _unseen_harm(facts: ReadoutFacts) -> str:
+    """How far harm was looked for, where none was found."""
+    columns = list(dict.fromkeys([*([facts.by] if facts.by else []), *facts.search.columns]))
+    if columns and facts.search.of_customers:
+        return f"No harmed group was found in {count(len(columns), 'column')}, though a small one could be missed."
+    known = (
+        f"Harm to a group was looked for only in {named(columns, 3)}"
+        if columns
+        else "Only the average is known"
+    )
+    return f"{known}. To search for harmed groups, pass `--customers TABLE`, the table that was scored."
+
+
+def _overall(campaign: Campaign, business: Business, after_harm: bool, only_average: bool) -> str:
     rate, gain = campaign.save_rate, campaign.net_gain
     if rate.value is None or rate.low is None or rate.high is None:
         return "Nobody in the control group churned, so we cannot tell whether the campaign worked. Hold back more."
@@ -48,8 +67,9 @@ def _overall(campaign: Campaign, business: Business, after_harm: bool) -> str:
         f"{percent(rate.high, 0)})"
     )
     subject = "Over all customers, the campaign" if after_harm else "The campaign"
+    worked = "kept more than it lost" if after_harm else "worked on average" if only_average else "worked"
     text = {
-        "worked": f"{subject} {'kept more than it lost' if after_harm else 'worked'}: {measured}.",
+        "worked": f"{subject} {worked}: {measured}.",
         "harmed": f"{subject} made more customers leave: {measured}.",
         "cannot tell": f"We cannot tell whether the campaign worked{' overall' * after_harm}: {measured}.",
     }[campaign.result]

@@ -102,7 +102,7 @@ def _without_uplift(
     the risk and no other rule to beat it, because that test is sharper than a comparison of gains. Otherwise it is
     the rule with the highest gain.
     """
-    helps = any(average_effect(trial, arm).low > 0 for arm in range(1, trial.arms))
+    helps = any(average_effect(trial, arm).shown_above(trial.arms - 1) for arm in range(1, trial.arms))
     if not helps and all(gains.lead(rule).low <= 0 for rule in others):
         return "nobody"
     best = _highest(others, gains)

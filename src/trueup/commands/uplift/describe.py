@@ -13,10 +13,11 @@ from trueup.results.audit import Column, Data, Role
 from trueup.results.common import Estimate
 from trueup.results.decision import AmountSummary
 from trueup.results.policy import Amount
-from trueup.results.uplift import ArmSummary, EffectBand, GainCurve
+from trueup.results.uplift import ArmSummary, EffectBand, GainCurve, Group
 from trueup.results.uplift_policy import RULES, UpliftModels, UpliftRule
+from trueup.search.effect_groups import EffectGroup
 from trueup.stats.arrays import Floats, Index
-from trueup.stats.uplift import CONTROL, Measured, Trial, detectable_effect, mean_of
+from trueup.stats.uplift import CONTROL, Measured, Trial, average_effect, detectable_effect, mean_of
 
 _SHARES = np.arange(21) / 20
 _BANDS = 5
@@ -65,13 +66,30 @@ def amount(facts: UpliftFacts, given: Amount | None, flag: str) -> AmountSummary
 
 def arm_summary(facts: UpliftFacts, arm: int) -> ArmSummary:
     trial = facts.trial
+    effect, offers = average_effect(trial, arm), trial.arms - 1
     return ArmSummary(
         name=facts.inputs.arms[arm],
         customers=int(np.count_nonzero(trial.arm == arm)),
         events=int(trial.y[trial.arm == arm].sum()),
         rate=trial.rate(arm),
         detectable_effect=None if arm == CONTROL else detectable_effect(trial, arm),
+        shown="helps" if effect.shown_above(offers) else "harms" if effect.shown_below(offers) else None,
         cost=None if arm == CONTROL else amount(facts, facts.inputs.offers[arm - 1].cost, "--offer-cost"),
+    )
+
+
+def group(found: EffectGroup, arm: str, given: Floats) -> Group:
+    """`given` says whether the recommended rule gives each row this arm, and is NaN for rows that were not scored."""
+    effect = found.control_rate - found.rate
+    return Group(
+        arm=arm,
+        description=found.description,
+        columns=found.columns,
+        customers=int(found.members.sum()),
+        control_rate=found.control_rate,
+        rate=found.rate,
+        effect=Estimate(effect, None, effect - found.reach, effect + found.reach),
+        contacted=float(np.nan_to_num(np.nanmean(given[found.members]))),
     )
 
 

@@ -87,9 +87,10 @@ def _measure(
 
     def groups(harmed: bool) -> tuple[Group, ...]:
         found = executor.run(
-            lambda rows, arm: list(
-                find_groups(subgroups, trial, rows, arm, offers[arm], given[:, arm - 1], harmed)
-            ),
+            lambda rows, arm: [
+                describe.group(each, offers[arm], given[:, arm - 1])
+                for each in find_groups(subgroups, trial, rows, arm, len(offers), harmed)
+            ],
             sample,
             list(offers),
             "Searching for groups",

@@ -55,13 +55,13 @@ def _with_interval(report: UpliftReport, gain: Estimate) -> str:
 def _gain(report: UpliftReport) -> Iterator[str]:
     found = report.uplift
     if found.recommended == "nobody":
-        if all((each.low or 0) <= 0 <= (each.high or 0) for each in found.effects.values()):
+        if not any(each.shown for each in found.arms):
             smallest = min(each.detectable_effect or 0 for each in found.arms)
             yield (
                 "No arm changed the average event rate by more than chance would, and an effect below "
                 f"{phrases.in_points(smallest)} points could have been missed."
             )
-        elif helpful := [name for name, each in found.effects.items() if (each.low or 0) > 0]:
+        elif helpful := [each.name for each in found.arms if each.shown == "helps"]:
             yield f"The event rate fell under {named(helpful)}, but no rule gained more than it cost."
         return
     rule = found.rules[found.recommended]
@@ -100,7 +100,7 @@ def _advantage(report: UpliftReport) -> Iterator[str]:
 def _harm(report: UpliftReport) -> Iterator[str]:
     found = report.uplift
     for arm in found.arms:
-        if (found.effects[arm.name].high or 0) < 0:
+        if arm.shown == "harms":
             yield (
                 f"On average the arm `{arm.name}` does harm: it raises the event rate from "
                 f"{phrases.rate(found.control.rate)} to {phrases.rate(arm.rate)}."

@@ -94,7 +94,7 @@ def about_the_groups(report: UpliftReport) -> list[str]:
     if not found.groups_tried:
         return ["The table has no column by which to form groups."]
     nothing = "No group was shown to be harmed. A small group, or a slight harm, could have been missed."
-    if any((each.high or 0) < 0 for each in found.effects.values()):
+    if any(each.shown == "harms" for each in found.arms):
         nothing = "No group was shown to be harmed more than the arm's customers are on average."
     return said if found.harmed else [nothing, *said]
 
