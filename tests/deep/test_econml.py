@@ -25,6 +25,10 @@ def campaign(chances_of):
     return x, chances, Trial.of(y.astype(np.int8), arm, chances[np.arange(ROWS), arm])
 
 
+def lower_end(gains):
+    return gains.mean() - 1.96 * gains.std() / len(gains) ** 0.5
+
+
 def test_the_scores_and_the_rules_gains_are_those_from_econmls_outcomes():
     x, chances, trial = campaign(lambda x: np.where(x[:, :1] > 0, [0.2, 0.5, 0.3], [0.6, 0.1, 0.3]))
     terms = Terms(100 * np.exp(x[:, 3] / 3), np.tile([2.0, 5.0], (ROWS, 1)), capacity=0.4)
@@ -33,13 +37,19 @@ def test_the_scores_and_the_rules_gains_are_those_from_econmls_outcomes():
     # econml's effect is a rise in the outcome.
     theirs = -calculate_dr_outcomes(trial.arm[rows], trial.y[rows], expected, chances[rows])
     assert np.concatenate([fold.scores for fold in fit.folds]) == pytest.approx(theirs, abs=1e-12)
-    for name, rule in compare(fit, trial, terms, "ab").rules.items():
+    compared, gains = compare(fit, trial, terms, "ab"), {}
+    for name, rule in compared.rules.items():
         given = np.concatenate([fold.contacts[name] for fold in fit.folds])
-        gains = 1000 * (given * (theirs * terms.value[rows, None] - terms.cost[rows])).sum(axis=1)
-        assert rule.gain_per_1000.value == pytest.approx(gains.mean())
-        assert rule.gain_per_1000.low == pytest.approx(
-            gains.mean() - 1.96 * gains.std() / len(rows) ** 0.5, abs=0.5
-        )
+        gains[name] = 1000 * (given * (theirs * terms.value[rows, None] - terms.cost[rows])).sum(axis=1)
+        assert rule.gain_per_1000.value == pytest.approx(gains[name].mean())
+        # The interval is wider than the plain one only for the contacts that the final models change.
+        if any(fold.revision[name].any() for fold in fit.folds):
+            assert rule.gain_per_1000.low < lower_end(gains[name])
+        else:
+            assert rule.gain_per_1000.low == pytest.approx(lower_end(gains[name]), abs=0.5)
+    others = (gains[name] for name, rule in compared.rules.items() if rule.fits and name != "uplift")
+    paired = min(lower_end(gains["uplift"] - each) for each in others)
+    assert compared.advantage.low == pytest.approx(paired, abs=0.5)
 
 
 def test_drtesters_own_predictions_give_its_scores():
