@@ -47,6 +47,22 @@ def test_assignment_that_many_columns_predict_only_together_is_found():
     assert flagged(uplift(table), "not-randomised")[0].evidence["roc_auc"] > 0.55
 
 
+def test_arms_that_were_given_to_whole_stores_are_doubtful():
+    store = (NOISE * 200).astype(int)
+    table = TABLE.with_columns(store_id=store + 1000)
+    assert not uplift(table).doubts
+    report = uplift(table.with_columns(arm=np.where(store % 2, "call", "control")))
+    assert flagged(report, "not-randomised")[0].columns == ("store_id",)
+
+
+@pytest.mark.parametrize(("target", "doubtful"), [("PURCHASE", True), ("order_cancelled", False)])
+def test_an_outcome_that_a_campaign_would_want_is_not_silently_prevented(target, doubtful):
+    table = TABLE[:400].rename({"churn": target})
+    report = trueup.uplift(table, target, arm="arm", control="control", jobs=1)
+    assert (report.conclusion == "doubtful") == doubtful
+    assert f"`{target}` = 1" in (first_sentence(report.verdict) if doubtful else report.verdict)
+
+
 def test_probabilities_that_cannot_give_these_arms_are_doubtful():
     report = uplift(TABLE.with_columns(p=0.8), arm_probability="p")
     assert flagged(report, "arm-sizes")[0].severity == "warning"

@@ -117,6 +117,7 @@ def test_no_effect_gives_nobody_and_says_what_would_settle_it():
     assert "does not show" in report.verdict
     assert f"about {report.uplift.needed.customers:,} customers" in report.verdict
     assert not report.uplift.harmed
+    assert uplift(campaign(400), value=10, offer_cost=11).uplift.needed is None
 
 
 def test_of_many_useless_offers_the_luckiest_is_not_said_to_help_or_to_harm():
@@ -136,7 +137,9 @@ def test_of_many_useless_offers_the_luckiest_is_not_said_to_help_or_to_harm():
 def test_each_plan_gets_its_own_offer_within_the_budget_and_the_capacity():
     offers = {"call": by_plan, "gift": lambda table, risk: 0.7 * risk * (table["plan"] == "plus").to_numpy()}
     table = campaign(12_000, offers)
-    found = uplift(table, value=200, offer_cost=["gift=8", "4"], budget=24_000, capacity=4800).uplift
+    report = uplift(table, value=200, offer_cost=["gift=8", "4"], budget=24_000, capacity=4800)
+    found = report.uplift
+    assert "of them with `call`" in report.verdict
     assert found.recommended == "uplift"
     assert not found.rules["everyone"].fits
     assert min(found.rules["uplift"].offers.values()) > 0.1

@@ -42,6 +42,23 @@ _MEASURE_WORDS = {
     "last",
 }
 _STAYING_WORDS = {"stay", "stayed", "stayer", "retained", "renewed", "active"}
+_WANTED_WORDS = {
+    "purchase", "purchased", "buy", "bought", "order", "ordered", "sale", "sold", "conversion", "convert", "converted",
+    "response", "respond", "responded", "responder", "visit", "visited", "click", "clicked", "opened", "signup",
+    "subscribed", "accepted", "redeemed", "upgraded", "donated", "booked", "renew", "renewal", "retention",
+    "reactivated", "success",
+}  # fmt: skip
+_LOSS_WORDS = {
+    "churn",
+    "churned",
+    "cancel",
+    "cancelled",
+    "canceled",
+    "cancellation",
+    "lost",
+    "missed",
+    "failed",
+}
 _PERSON_WORDS = {
     "customer", "cust", "client", "user", "usr", "member", "subscriber", "account", "acct", "person", "patient",
     "student", "employee", "emp", "applicant", "borrower", "candidate", "participant", "respondent", "subject", "donor",
@@ -172,6 +189,12 @@ def named_as_staying(name: str) -> bool:
     """Whether a name says that yes means the customer stayed, as `is_active` does and `not_active` does not."""
     words = set(name_words(name))
     return bool(words & _STAYING_WORDS) and not words & _NEGATIONS
+
+
+def named_as_wanted(name: str) -> bool:
+    """Whether a name says that yes is what a campaign aims for, as `purchase` does and `order_cancelled` does not."""
+    words = set(name_words(name))
+    return bool(words & (_STAYING_WORDS | _WANTED_WORDS)) and not words & (_NEGATIONS | _LOSS_WORDS)
 
 
 def is_unnamed(name: str) -> bool:

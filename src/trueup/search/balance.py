@@ -13,6 +13,8 @@ from trueup.stats.uplift import CONTROL, Trial
 # A randomised campaign fails each of the two tests with about this probability. A failure puts the whole result in
 # doubt, and an assignment that follows a column usually fails by far.
 LEVEL = 0.002
+# The statistic of `share_an_arm` is skewed. With more than 20 groups, chance passes this less often than `LEVEL`.
+_TOGETHER_Z = 5.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,19 @@ def _variances(trial: Trial, contrast: Floats) -> list[Floats]:
     """Three estimates of the variance of each row's contrast. In a small group, any one can be far too low."""
     least = 1 / (trial.probability * (1 - trial.probability) * len(trial) ** 2)
     return [contrast**2, np.full(len(trial), np.mean(contrast**2)), least * (trial.arms == 2)]
+
+
+def share_an_arm(key: Index, trial: Trial) -> bool:
+    """Whether rows with the same `key` are in the same arm beyond chance, as when whole stores were assigned.
+
+    If each row is drawn by itself, the products of two rows' residuals have mean 0 and are uncorrelated.
+    """
+
+    def over_pairs(amounts: Floats) -> float:
+        return float(np.sum(np.bincount(key, amounts) ** 2) - amounts @ amounts) / 2
+
+    residuals = ((trial.arm == arm) / trial.probability - 1 for arm in range(trial.arms))
+    return any(over_pairs(each) > _TOGETHER_Z * np.sqrt(max(over_pairs(each**2), 1.0)) for each in residuals)
 
 
 def standard_errors_apart(scores: Floats, trial: Trial, arm: int) -> float:

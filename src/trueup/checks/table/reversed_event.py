@@ -53,7 +53,8 @@ CHECK = Check(
     why="A 1 in a column such as `retained` means that the customer stayed. The AUC is the same for either event, so "
     "no score shows the mistake.",
     how="With costs and without `--positive`, it is a warning when the target's name is a word for staying and the "
-    "event a word for yes, or when two thirds of the rows have the event.",
+    "event a word for yes, or when two thirds of the rows have the event. `uplift` needs no costs for this, and also "
+    "warns of a name such as `purchase` or `converted`.",
     fix="Pass `--positive` with the label that means leaving.",
     test=_test,
     doubts=_doubts,

@@ -71,6 +71,7 @@ class UpliftFacts:
         changed: The columns that the contact seems to have changed. No model gets them.
         imbalances: The other columns in which the arms differ.
         prediction: The arm that a model of `columns` predicts best. It is None if there are none.
+        assigned_by: The identifiers, such as a store's, whose customers share an arm beyond chance.
         measured: The effects and the rules, once they are known.
     """
 
@@ -83,6 +84,7 @@ class UpliftFacts:
     changed: tuple[Changed, ...]
     imbalances: tuple[Imbalance, ...]
     prediction: ArmPrediction | None
+    assigned_by: tuple[str, ...]
     measured: Uplift | None = None
 
     @property

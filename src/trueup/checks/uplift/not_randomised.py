@@ -27,6 +27,8 @@ def in_words(found: Imbalance, arms: Sequence[str]) -> str:
 def _test(facts: UpliftFacts) -> Outcome:
     predicted, arms = facts.prediction, facts.inputs.arms
     columns = [each.column for each in facts.imbalances]
+    if facts.assigned_by and not columns:
+        return [_in_groups(facts.assigned_by)]
     if not columns:
         if predicted is None:
             return NotApplicable("There is no column on which to compare the arms.")
@@ -58,6 +60,19 @@ def _test(facts: UpliftFacts) -> Outcome:
     ]
 
 
+def _in_groups(keys: Sequence[str]) -> Finding:
+    return CHECK.finding(
+        "warning",
+        columns=keys,
+        message=f"Customers with the same `{keys[0]}` are in the same arm more often than chance allows. If whole "
+        "groups were assigned together, the intervals here are too narrow, because they count every customer as "
+        "independent.",
+        fix=f"If the column was recorded after the contact, pass {flag('drop', keys[0])}. Otherwise draw each "
+        "customer's arm separately, as `trueup score --control` does.",
+        evidence=Assignment(None, None, {}),
+    )
+
+
 def _doubts(findings: Sequence[Finding]) -> list[Doubt]:
     source = named(findings[0].columns, 3) or "the columns"
     return [
@@ -79,7 +94,8 @@ CHECK: Check[UpliftFacts] = Check(
     "number, and in blanks, with allowance for how many comparisons there are. The columns in the costs are included. "
     "In `uplift`, a model is also fitted to predict the arm on half of the rows, and tested on the other half. Chance "
     f"fails each test in about {percent(LEVEL, 1)} of campaigns. With `--arm-probability`, rows are weighted by its "
-    "inverse. In `readout`, it is only a note if the column comes from the outcomes, which the campaign may change.",
+    "inverse. Customers who share an identifier, such as a store's, must not share an arm more often than by chance. "
+    "In `readout`, it is only a note if the column comes from the outcomes, which the campaign may change.",
     fix="Drop the columns that were recorded after the contact, or give each customer's probability of their arm. "
     "Otherwise the campaign cannot show an effect, and a randomised one is needed.",
     test=_test,

@@ -134,7 +134,8 @@ def _needed(advantage: Estimate, gains: _Gains, other: UpliftRule, terms: Terms)
     or as many as the limits allow.
     """
     assert advantage.value is not None and advantage.low is not None and advantage.high is not None
-    if advantage.high < 0:
+    can_pay = (terms.value[:, None] > terms.cost).any() and terms.reach() * len(terms.value) >= 1
+    if advantage.high < 0 or not can_pay:
         return None
     error, highest = (advantage.value - advantage.low) / Z95, advantage.high
     if np.allclose(gains.rows["uplift"], gains.rows[other]):

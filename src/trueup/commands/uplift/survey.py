@@ -17,7 +17,14 @@ from trueup.decision.effects import margin_of
 from trueup.parallel.executor import Executor
 from trueup.results.policy import Encoding
 from trueup.search.ablation import MOST_ROWS, AblationRunner
-from trueup.search.balance import LEVEL, ArmPrediction, Imbalance, imbalances, standard_errors_apart
+from trueup.search.balance import (
+    LEVEL,
+    ArmPrediction,
+    Imbalance,
+    imbalances,
+    share_an_arm,
+    standard_errors_apart,
+)
 from trueup.search.duplicates import find_duplicates
 from trueup.search.groups import joined
 from trueup.search.leaks import Leaks, find_leaks
@@ -67,6 +74,11 @@ def survey(inputs: UpliftInput, executor: Executor) -> UpliftFacts:
         changed=tuple(changed),
         imbalances=tuple(each for each in uneven if each.column not in later),
         prediction=_predict_arm(used, trial, sample, seed) if used.names else None,
+        assigned_by=tuple(
+            name
+            for name, why in left_out.items()
+            if why.role == "identifier" and _assigned_together(inputs.features.columns[name], trial, sample)
+        ),
     )
 
 
@@ -109,6 +121,11 @@ def _changed(found: Imbalance, features: Features, trial: Trial, leaks: Leaks) -
     if _says_nothing(in_control) and in_arm.distinct()[1] > 1:
         return Changed(found, "is blank, 0 or no throughout the control", certain=False)
     return None
+
+
+def _assigned_together(column: Feature, trial: Trial, sample: Index) -> bool:
+    rows = sample[~column.blank[sample]]
+    return len(rows) > 1 and share_an_arm(column.take(rows).distinct()[0], trial[rows])
 
 
 def _says_nothing(column: Feature) -> bool:

@@ -29,7 +29,7 @@ def verdict(report: UpliftReport) -> str:
             f"The {subject} is doubtful: {'; '.join(reasons[:_MOST_DOUBTS])}.",
             f"If it holds, {advice}.",
         ]
-    return " ".join([*opening, *_gain(report), *_advantage(report), *_harm(report)])
+    return " ".join([*opening, *_gain(report), *_advantage(report), *_harm(report), *_event(report)])
 
 
 def _advice(report: UpliftReport) -> str:
@@ -69,12 +69,30 @@ def _gain(report: UpliftReport) -> Iterator[str]:
     reach = (
         "That"
         if found.recommended == "everyone"
-        else f"That contacts {percent(rule.contacted)} of customers, and"
+        else f"That contacts {percent(rule.contacted)} of customers{_offers(report)}, and"
     )
     size = phrases.amount(report, gain.value)
     brings = f"prevents {size} events" if found.value is None else f"gains {size}"
     doubt = ", which may be zero" * ((gain.low or 0) <= 0)
     yield f"{reach} {brings} per 1,000 customers {_with_interval(report, gain)}{doubt}."
+
+
+def _offers(report: UpliftReport) -> str:
+    """Which of several offers the recommended rule gives."""
+    found = report.uplift
+    shares = {name: own for name, own in found.rules[found.recommended].offers.items() if own}
+    if len(found.arms) == 1 or not shares:
+        return ""
+    first = max(shares, key=shares.__getitem__)
+    if len(shares) == 1:
+        return f", all with `{first}`"
+    return f", {percent(shares[first] / sum(shares.values()), 0)} of them with `{first}`"
+
+
+def _event(report: UpliftReport) -> Iterator[str]:
+    """The wrong event reverses the advice, so one that the user did not choose is stated."""
+    if "positive" not in report.run.options and all(each.check != "reversed-event" for each in report.doubts):
+        yield f"The event to prevent is `{report.data.target}` = {report.data.positive}."
 
 
 def _advantage(report: UpliftReport) -> Iterator[str]:
