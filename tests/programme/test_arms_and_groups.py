@@ -170,6 +170,24 @@ def test_an_offer_that_the_policy_chose_is_compared_with_those_who_would_have_go
     assert (len(table), set(table["arm"])) == (1600, {"contact", "control"})
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda listed: listed.select(reversed(listed.columns)),
+        lambda listed: listed.select("explore", "offer", pl.exclude("explore", "offer")),
+        lambda listed: listed.rename(lambda name: name.replace("_", " ").title()),
+    ],
+)
+def test_a_list_whose_columns_were_moved_or_respelt_gives_the_same_result(change):
+    listed, outcomes, _ = planned(explore=True)
+    expected, report = (trueup.readout(each, outcomes, "left") for each in (listed, change(listed)))
+    assert (report.campaign, report.offers, report.explore) == (
+        expected.campaign,
+        expected.offers,
+        expected.explore,
+    )
+
+
 def test_the_table_for_uplift_has_the_randomised_rows_and_their_chances(run_cli, tmp_path):
     tables = campaign(
         (CONTACT, 300, 60),

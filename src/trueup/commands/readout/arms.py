@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from trueup.data.arms import MOST_ARMS
 from trueup.data.table import Table, fold_name
 from trueup.data.yes_no import yes_rows
 from trueup.errors import InputError
@@ -12,7 +13,6 @@ from trueup.stats.arrays import Index, Mask
 from trueup.text import count
 
 CONTACT, CONTROL = "contact", "control"
-_MOST_OFFERS = 20
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,9 @@ def read_arms(listed: Table) -> Arms:
         raise InputError(f"`offer` is blank for {count(blank, 'customer')} of the contact arm.")
     spellings = sorted(given.filter(contacted).unique(), reverse=True)
     names = dict(sorted({fold_name(name): name for name in spellings}.items()))
-    if len(names) > _MOST_OFFERS:
+    if len(names) > MOST_ARMS:
         raise InputError(
-            f"`{given.name}` names {len(names):,} offers, and at most {_MOST_OFFERS} can be compared."
+            f"`{given.name}` names {len(names):,} offers, and at most {MOST_ARMS} can be compared."
         )
 
     def numbered(cells: pl.Series) -> Index:

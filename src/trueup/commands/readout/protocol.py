@@ -13,6 +13,7 @@ from trueup.checks.verdict import doubts
 from trueup.commands.readout.arms import Arms, assigned_rows, read_arms
 from trueup.commands.readout.groups import groups_of
 from trueup.commands.readout.joining import Joined, find_key, join_customers, join_outcomes, read_list
+from trueup.commands.readout.list_columns import as_written_by_score
 from trueup.commands.readout.search import harmed_groups, usable_columns
 from trueup.commands.readout.uplift_table import uplift_table
 from trueup.commands.readout.verdict import verdict
@@ -74,7 +75,7 @@ class _Trial:
 
 def readout(contacts: object, outcomes: object, customers: object, options: ReadoutOptions) -> ReadoutResult:
     """Read the contact list, the outcomes and any table of the `customers`, and measure the campaign's effect."""
-    whole = read_list(contacts)
+    whole = as_written_by_score(read_list(contacts))
     assigned = assigned_rows(whole)
     listed = whole.keep(assigned, "in no arm")
     arms = read_arms(listed)

@@ -6,13 +6,13 @@ import numpy as np
 
 from trueup.checks.readout.facts import ColumnSearch
 from trueup.commands.readout.joining import Joined
+from trueup.commands.readout.list_columns import AFTER_THE_DRAW, BEFORE_THE_DRAW
 from trueup.data.customers import customer_keys
 from trueup.data.encoding import learn_encoding
 from trueup.data.features import Features
 from trueup.data.privacy import Gate
 from trueup.data.roles import codes_as_categories, left_out_columns
 from trueup.data.table import fold_name
-from trueup.explain.reasons import REASONS
 from trueup.search.balance import Imbalance, imbalances
 from trueup.search.effect_groups import EffectGroup, find_groups, groups_tried
 from trueup.search.sampling import sample_rows
@@ -20,12 +20,6 @@ from trueup.search.subgroups import Subgroups, subgroups_of
 from trueup.stats.arrays import Labels, Mask
 from trueup.stats.uplift import Trial
 
-# The list's columns that `score` wrote before it drew the arms, and those that follow from the draw.
-_BEFORE_THE_DRAW = ("probability", "value")
-_AFTER_THE_DRAW = (
-    *("rank", "expected_gain", "contact", "offer", "arm", "explore", "planned_offer"),
-    *("offer_cost", "incentive", "uptake", *REASONS),
-)
 _LEARNING_ROWS = 200_000
 _CONTACTED, _NOT_COMPARED = 1, 2
 
@@ -38,16 +32,16 @@ def usable_columns(
     The columns of the `customers` were known before the campaign. Without that table, those of the list and of the
     outcomes are used, unless the arms differ in them: the campaign may have changed such a column.
     """
-    left_out = {fold_name(name) for name in (target, *_AFTER_THE_DRAW)}
+    left_out = {fold_name(name) for name in (target, *AFTER_THE_DRAW)}
     columns: list[Subgroups] = []
     for source in (listed, outcomes) if customers is None else (customers, listed):
         names = [name for name in source.table.types if fold_name(name) not in left_out]
         if source is listed and customers is not None:
-            names = [name for name in names if name in _BEFORE_THE_DRAW]
+            names = [name for name in names if name in BEFORE_THE_DRAW]
         columns += _subgroups(source, names, rows)
         left_out |= set(map(fold_name, names))
 
-    own = {name for name in _BEFORE_THE_DRAW if name in listed.table.types}
+    own = {name for name in BEFORE_THE_DRAW if name in listed.table.types}
     unconfirmed = {each.column for each in columns if customers is None} - own
     earlier = [each for each in columns if each.column not in unconfirmed]
     others = [each for each in columns if each.column in unconfirmed]
