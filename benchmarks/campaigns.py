@@ -1,6 +1,6 @@
 """`score`, `readout` and `uplift` against simulated campaigns whose effects are known.
 
-    python benchmarks/campaigns.py [groups] [loop]
+    python benchmarks/campaigns.py [groups] [search] [loop]
 
 It prints the figures of docs/programme.md on groups and on the next month's list.
 """
@@ -51,6 +51,30 @@ def groups() -> None:
         )
 
 
+def search() -> None:
+    """How often `readout` without `--by` names a harmed group, or doubts arms that were drawn at random."""
+    rng = np.random.default_rng(0)
+    customers = synthetic.subscribers(8000, rng)
+    on_plan = customers.select(HARMED).to_series().to_numpy()
+    for runs, on_it, off_it in ((200, 0.09, 0.09), (100, 0.15, 0.06)):
+        harmed = doubted = 0
+        for _ in range(runs):
+            contacted = rng.permutation(len(customers)) % 2 == 0
+            chance = np.where(contacted, np.where(on_plan, on_it, off_it), 0.09)
+            listed = customers.select("customer_id").with_columns(
+                arm=np.where(contacted, "contact", "control")
+            )
+            outcomes = customers.select("customer_id").with_columns(churned=rng.random(len(chance)) < chance)
+            report = trueup.readout(listed, outcomes, "churned", customers=customers)
+            harmed += bool(report.harmed)
+            doubted += any(each.check == "not-randomised" for each in report.findings)
+        print(
+            f"{on_plan.mean():.0%} of the customers go from 9% to {on_it:.0%}, and the rest to {off_it:.0%}. Of {runs} "
+            f"searches in {len(report.searched)} columns, {harmed} name a group and {doubted} doubt the arms",
+            flush=True,
+        )
+
+
 def true_gain(report: trueup.Report, customers: pl.DataFrame) -> tuple[float, float]:
     """What a list truly gains per 1,000 customers, and what the best list of at most 4,000 contacts does."""
     risk = pl.lit(pl.Series(expit(synthetic.risk_log_odds(customers))))
@@ -91,5 +115,5 @@ def loop() -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("groups", "loop"):
-        {"groups": groups, "loop": loop}[name]()
+    for name in sys.argv[1:] or ("groups", "search", "loop"):
+        {"groups": groups, "search": search, "loop": loop}[name]()

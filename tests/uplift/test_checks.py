@@ -10,19 +10,26 @@ from trueup.text import first_sentence
 
 ROWS = 2000
 TABLE = campaign(ROWS)
+# Without features no model is fitted, which saves time where a test needs none.
+BARE = TABLE.select("arm", "churn")
+COSTS = {"value": "10 * fee", "offer_cost": 5}
 CALLED = (TABLE["arm"] == "call").to_numpy()
 NOISE = np.random.default_rng(5).random(ROWS)
+
+
+@pytest.fixture(scope="module")
+def sound():
+    return uplift(TABLE, **COSTS)
 
 
 def by_risk(table):
     return np.where(risk_of(table) > 0.25, 0.8, 0.2)
 
 
-def test_a_randomised_table_raises_no_doubt():
-    report = uplift(TABLE, value="10 * fee", offer_cost=5)
-    assert [each.check for each in report.findings] == ["identifier-column"]
+def test_a_randomised_table_raises_no_doubt(sound):
+    assert [each.check for each in sound.findings] == ["identifier-column"]
     assert {
-        each.status for each in report.checks if each.check not in ("identifier-column", "contacts-harmed")
+        each.status for each in sound.checks if each.check not in ("identifier-column", "contacts-harmed")
     } == {"passed"}
 
 
@@ -33,7 +40,6 @@ def test_assignment_by_risk_is_doubtful_from_the_first_sentence_unless_its_chanc
     assert report.conclusion == "doubtful"
     assert "doubtful" in first_sentence(report.verdict)
     assert report.uplift.effects["call"].high < 0
-    assert "The result is doubtful" in report.to_html()
 
     own = np.where(table["arm"] == "call", by_risk(table), 1 - by_risk(table))
     weighted = uplift(table.with_columns(arm_probability=own))
@@ -49,7 +55,7 @@ def test_assignment_that_many_columns_predict_only_together_is_found():
 
 def test_arms_that_were_given_to_whole_stores_are_doubtful():
     store = (NOISE * 200).astype(int)
-    table = TABLE.with_columns(store_id=store + 1000)
+    table = BARE.with_columns(store_id=store + 1000)
     assert not uplift(table).doubts
     report = uplift(table.with_columns(arm=np.where(store % 2, "call", "control")))
     assert flagged(report, "not-randomised")[0].columns == ("store_id",)
@@ -57,14 +63,14 @@ def test_arms_that_were_given_to_whole_stores_are_doubtful():
 
 @pytest.mark.parametrize(("target", "doubtful"), [("PURCHASE", True), ("order_cancelled", False)])
 def test_an_outcome_that_a_campaign_would_want_is_not_silently_prevented(target, doubtful):
-    table = TABLE[:400].rename({"churn": target})
+    table = BARE.rename({"churn": target})
     report = trueup.uplift(table, target, arm="arm", control="control", jobs=1)
     assert (report.conclusion == "doubtful") == doubtful
     assert f"`{target}` = 1" in (first_sentence(report.verdict) if doubtful else report.verdict)
 
 
 def test_probabilities_that_cannot_give_these_arms_are_doubtful():
-    report = uplift(TABLE.with_columns(p=0.8), arm_probability="p")
+    report = uplift(BARE.with_columns(p=0.8), arm_probability="p")
     assert flagged(report, "arm-sizes")[0].severity == "warning"
     assert report.conclusion == "doubtful"
 
@@ -87,27 +93,26 @@ def test_a_column_that_the_contact_shifted_is_named():
 
 
 def test_a_cost_that_only_the_contacted_have_puts_the_money_in_doubt():
-    report = uplift(TABLE.with_columns(paid=CALLED * NOISE), value=100, offer_cost="paid", drop="paid")
+    report = uplift(BARE.with_columns(paid=CALLED * NOISE), value=100, offer_cost="paid", drop="paid")
     assert "money" in {each.about for each in report.doubts}
 
 
-def test_a_copy_of_the_outcome_is_left_out_and_changes_nothing():
-    report = uplift(TABLE.with_columns(closed=pl.col("churn") * 3))
+def test_a_copy_of_the_outcome_is_left_out_and_changes_nothing(sound):
+    report = uplift(TABLE.with_columns(closed=pl.col("churn") * 3), **COSTS)
     assert flagged(report, "target-leak")[0].columns == ("closed",)
-    assert report.uplift.rules == uplift(TABLE).uplift.rules
+    assert report.uplift.rules == sound.uplift.rules
 
 
 @pytest.mark.parametrize("without", [(), ("customer_id",)])
-def test_copies_count_as_one_customer(without):
-    once = TABLE.drop(without)
-    report = uplift(pl.concat([once] * 3))
+def test_copies_count_as_one_customer(sound, without):
+    report = uplift(pl.concat([TABLE.drop(without)] * 3))
     assert flagged(report, "duplicate-rows")[0].evidence == {"repeats": 2 * ROWS, "customers": ROWS}
-    assert report.uplift.effects["call"].low == pytest.approx(uplift(once).uplift.effects["call"].low)
+    assert report.uplift.effects["call"].low == pytest.approx(sound.uplift.effects["call"].low)
 
 
 @pytest.mark.parametrize(("blank", "severity"), [(CALLED & (NOISE < 0.1), "warning"), (NOISE < 0.03, "note")])
 def test_missing_outcomes_are_a_warning_if_one_arm_has_more(blank, severity):
-    report = uplift(TABLE.with_columns(TABLE["churn"].set(pl.Series(blank), None)))
+    report = uplift(BARE.with_columns(TABLE["churn"].set(pl.Series(blank), None)))
     (found,) = flagged(report, "missing-outcomes")
     assert (found.severity, found.evidence["count"]) == (severity, blank.sum())
 
@@ -115,13 +120,13 @@ def test_missing_outcomes_are_a_warning_if_one_arm_has_more(blank, severity):
 def test_faults_in_the_costs_the_event_and_the_columns_are_reported():
     worth = np.where(NOISE < 0.2, np.nan, 100.0)
     worth[NOISE.argmax()] = 1e9
-    table = TABLE.with_columns(worth=worth, country=pl.lit("NL"), churn=1 - pl.col("churn"))
+    table = BARE.with_columns(worth=worth, country=pl.lit("NL"), churn=1 - pl.col("churn"))
     found = {each.check for each in uplift(table, value="worth", offer_cost=1).findings}
     assert found >= {"blank-costs", "dominant-rows", "reversed-event", "constant-column"}
 
 
 def test_a_table_with_no_feature_gives_the_effect_and_no_pass():
-    report = uplift(TABLE.select("arm", "churn"))
+    report = uplift(BARE)
     rates = dict(TABLE.group_by("arm").agg(pl.col("churn").mean()).rows())
     assert report.uplift.effects["call"].value == pytest.approx(rates["control"] - rates["call"])
     assert report.conclusion == "incomplete"

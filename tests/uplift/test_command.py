@@ -68,7 +68,7 @@ def test_bad_input_gets_one_clear_message(run, table, flags, message):
     ],
 )
 def test_arms_are_read_as_people_write_them(run, labels, control, offers):
-    table = TABLE.with_columns(pl.col("arm").replace_strict(["control", "call", "gift"], labels))
+    table = TABLE.select("churn", pl.col("arm").replace_strict(["control", "call", "gift"], labels))
     costs = [word for arm in offers for word in ("--offer-cost", f"{arm}=1")]
     found = json.loads(run(table, "--control", control, "--value", "9", *costs, "--json")[1])["uplift"]
     assert list(found["effects"]) == offers
@@ -83,7 +83,8 @@ def test_the_summary_the_files_and_the_exit_status(run, tmp_path):
     assert status == 1
     assert out.startswith("The result is doubtful")
     assert "<b>[red]" in out and "(recommended)" in out
-    assert "<b>[red]" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "The result is doubtful" in page and "<b>[red]" not in page
     assert {path.name for path in (tmp_path / "out").iterdir()} == {
         "report.json",
         "report.html",

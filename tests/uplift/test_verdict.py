@@ -107,7 +107,7 @@ def test_one_save_rate_for_all_gives_risk_and_free_contacts_give_everyone():
     found = uplift(table, value=100, offer_cost=10).uplift
     assert found.recommended == "risk"
     assert not found.harmed
-    assert uplift(table).uplift.recommended == "everyone"
+    assert uplift(table[:3000]).uplift.recommended == "everyone"
 
 
 def test_no_effect_gives_nobody_and_says_what_would_settle_it():

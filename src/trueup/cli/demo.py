@@ -17,7 +17,7 @@ _REPAIRED = "repaired_churn.py"
 _SHOWN_CONTACTS = 5
 _PROGRAMME_CUSTOMERS = 24_000
 # The audit takes most of the demo's time, so it gets the history of one customer in so many.
-_AUDITED_ONE_IN = 10
+_AUDITED_ONE_IN = 24
 
 
 def demo(

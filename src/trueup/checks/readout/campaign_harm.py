@@ -20,13 +20,7 @@ class CampaignHarmEvidence(Evidence, frozen=True):
 
 
 def _test(facts: ReadoutFacts) -> Outcome:
-    search, tested = facts.search, []
-    if facts.by is not None:
-        tested.append(f"in {count(len(facts.groups), 'comparison')} by `{facts.by}`")
-    if search.columns:
-        tested.append(f"in a search of {named(search.columns, 4)}")
-    if not tested:
-        return NotApplicable("There is no column that describes the customers, so only the average is known.")
+    search = facts.search
     found = [
         _finding(f"Where {each.condition}", each.group, each, [str(facts.by)], len(facts.groups), "")
         for each in facts.harmed_groups
@@ -44,7 +38,15 @@ def _test(facts: ReadoutFacts) -> Outcome:
                 caveat * bool(unsure),
             )
         )
-    return found or Passed(f"No harm was shown {' or '.join(tested)}. A small group can hide some.")
+    if found:
+        return found
+    if facts.by is None and not (search.of_customers and search.columns):
+        return NotApplicable(
+            "Without `--by`, or the columns of `--customers`, harm to a group can go unseen."
+        )
+    tested = [f"in {count(len(facts.groups), 'comparison')} by `{facts.by}`"] * (facts.by is not None)
+    tested += [f"in a search of {named(search.columns, 4)}"] * bool(search.columns)
+    return Passed(f"No harm was shown {' or '.join(tested)}. A small group can hide some.")
 
 
 def among(group: HarmedGroup) -> str:

@@ -103,7 +103,7 @@ def _without_uplift(
     the rule with the highest gain.
     """
     helps = any(average_effect(trial, arm).shown_above(trial.arms - 1) for arm in range(1, trial.arms))
-    if not helps and all(gains.lead(rule).low <= 0 for rule in others):
+    if not helps and not any(gains.lead(rule).shown_above(len(others) - 1) for rule in others):
         return "nobody"
     best = _highest(others, gains)
     leads = [gains.lead(rule, "risk") for rule in others if rule != "risk"]

@@ -100,7 +100,9 @@ def _advantage(report: UpliftReport) -> Iterator[str]:
     advantage, other = found.advantage, phrases.rule_words(report, found.best_other)
     size, interval = phrases.amount(report, advantage.value), _with_interval(report, advantage)
     difference = f"the difference is {size}{' events' * (found.value is None)} per 1,000 {interval}"
-    if found.recommended == "uplift":
+    if found.recommended == "uplift" and found.best_other == "nobody":
+        yield f"No simpler rule gained anything, not even {phrases.RULE_WORDS['risk']}."
+    elif found.recommended == "uplift":
         yield f"It is {size} more than the best other rule, {other} {interval}."
     elif (advantage.high or 0) < 0:
         yield f"Targeting by uplift did worse than {other}: {difference}."

@@ -16,7 +16,8 @@ TextTable = tuple[tuple[str, ...], list[tuple[str, ...]]]
 
 def arm_table(report: UpliftReport) -> TextTable:
     found, control = report.uplift, report.uplift.control
-    rows = [(f"{control.name} (control)", f"{control.customers:,}", phrases.rate(control.rate), "", "", "")]
+    name = control.name + " (control)" * (control.name.casefold() != "control")
+    rows = [(name, f"{control.customers:,}", phrases.rate(control.rate), "", "", "")]
     rows += [
         (
             arm.name,
@@ -75,9 +76,11 @@ def about_the_rules(report: UpliftReport) -> str:
     found = report.uplift
     text = f"Each rule was measured on {count(found.scored, 'customer')} that it had not learnt from."
     if found.value is not None:
-        costs = [f"{as_code(arm.cost.expression)} for `{arm.name}`" for arm in found.arms if arm.cost]
+        costs = {arm.name: as_code(arm.cost.expression) for arm in found.arms if arm.cost}
+        alike = set(costs.values())
+        each = alike if len(alike) == 1 else [f"{cost} for `{name}`" for name, cost in costs.items()]
         text += f" An event costs {as_code(found.value.expression)}"
-        text += f", and a contact {listed(costs)}." if costs else "."
+        text += f", and a contact costs {listed(each)}." if costs else "."
     limits = [] if found.capacity is None else [f"contact {percent(found.capacity)} of customers"]
     if found.budget_per_1000 is not None:
         limits.append(f"spend {in_currency(found.budget_per_1000, report.business)} per 1,000 customers")
