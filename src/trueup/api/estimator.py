@@ -32,7 +32,7 @@ from trueup.results.common import ColumnType
 from trueup.results.policy import EstimatorModel, Policy, RuleName
 from trueup.stats.arrays import Floats
 from trueup.stats.calibrators import CALIBRATORS, calibrate
-from trueup.text import named
+from trueup.text import count, named, percent
 
 _COSTS = ("value", "offer_cost", "incentive")
 _MONEY = (*_COSTS, "save_rate", "uptake")
@@ -173,7 +173,15 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             with naming_parameters("audit", {}):
                 prices = None if policy.costs is None else prices_of(policy.costs, table)[0]
             customers = Customers(raw, probability, prices, np.ones(len(raw), dtype=bool))
-            queue, contacted = customers.with_capacity(policy.capacity).queue(policy.rule)
+            customers = customers.with_capacity(policy.capacity)
+            if customers.places == 0:
+                warnings.warn(
+                    f"The capacity of {percent(policy.capacity)} applies to each call, and leaves no place among "
+                    f"{count(len(raw), 'row')}, so nobody is contacted. Pass all the customers together, or use "
+                    "`predict_proba`.",
+                    stacklevel=2,
+                )
+            queue, contacted = customers.queue(policy.rule)
             contact = np.isin(np.arange(len(raw)), queue[:contacted])
         return self.classes_[np.where(contact, self._event, 1 - self._event)]
 

@@ -1,6 +1,6 @@
 """Searches for groups of customers in which a model is weak.
 
-Candidates are picked on one half of the customers, and tested on the other half, with a correction for their number.
+Candidates are picked on each half of the customers, and tested on the other half, with a correction for their number.
 Trying thousands of groups therefore does not make a false finding any more likely.
 """
 
@@ -28,7 +28,7 @@ class SearchThresholds:
     # A smaller group is not worth a change of model, and a larger one is the table itself.
     least_share: float = 0.02
     most_share: float = 0.6
-    # A group goes on to the test if it is this many standard errors beyond the tolerance in the first half.
+    # A group goes on to the test if it is this many standard errors beyond the tolerance in its own half.
     promising: float = 1.5
     # For each weakness, so many groups of one column go on, and each of those is also narrowed by a second column.
     kept: int = 2
@@ -74,20 +74,26 @@ def find_weak_groups(
     def rows_of(conditions: Conditions) -> Mask:
         return np.asarray(np.all([each.holds(cells[each.column]) for each in conditions], axis=0))
 
-    screen = _Screen(reference, cuts, cells, first_half)
-    candidates = list(_candidates(screen, rows_of))
+    candidates: list[tuple[WeakGroup, Mask]] = []
+    tried: dict[Conditions, int] = {}
+    for picked_on in (first_half, ~first_half):
+        screen = _Screen(reference, cuts, cells, picked_on)
+        candidates += [(each, ~picked_on) for each in _candidates(screen, rows_of)]
+        tried |= screen.tried
     needed, confirmed = z_for(len(candidates), THRESHOLDS.level), []
-    for each in candidates:
-        half = reference.shortfall(each.weakness, rows_of(each.conditions) & ~first_half)
+    for each, tested_on in candidates:
+        half = reference.shortfall(each.weakness, rows_of(each.conditions) & tested_on)
+        if half is None or half.z <= needed:
+            continue
         whole = reference.shortfall(each.weakness, rows_of(each.conditions))
-        if half is not None and whole is not None and half.z > needed and whole.is_real(0):
+        if whole is not None and whole.is_real(0):
             confirmed.append(WeakGroup(each.conditions, each.weakness, float(half.z)))
     found = _distinct(sorted(confirmed, key=_priority), rows_of, THRESHOLDS.most_reported)
     siblings = sorted(_weak_siblings(reference, found, cuts, rows_of), key=_priority)
     together = sorted(
         [*found, *siblings], key=lambda each: (WEAKNESSES.index(each.weakness), len(each.conditions))
     )
-    return SegmentSearch(_distinct(together, rows_of, 2 * THRESHOLDS.most_reported), screen.tried)
+    return SegmentSearch(_distinct(together, rows_of, 2 * THRESHOLDS.most_reported), sum(tried.values()))
 
 
 def _priority(group: WeakGroup) -> tuple[int, float]:
@@ -155,7 +161,8 @@ class _Screen:
     def __init__(
         self, reference: Reference, cuts: Sequence[Cut], cells: dict[str, Index], rows: Mask
     ) -> None:
-        self.reference, self.rows, self.tried = reference, rows, 0
+        self.reference, self.rows = reference, rows
+        self.tried: dict[Conditions, int] = {}
         starts = np.cumsum([0, *(each.size for each in cuts)])
         own = [(each, int(start)) for each, start in zip(cuts, starts, strict=False)]
         self.conditions = [condition for each in cuts for condition in each.conditions()]
@@ -182,7 +189,7 @@ class _Screen:
         )
         allowed &= (share >= THRESHOLDS.least_share) & (share <= THRESHOLDS.most_share)
         places = np.flatnonzero(allowed)
-        self.tried += len(places)
+        self.tried[within] = len(places)
         return [
             [
                 WeakGroup((*within, self.conditions[places[best]]), weakness, float(z[best]))

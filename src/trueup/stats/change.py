@@ -21,10 +21,11 @@ _BREAK = 3.0
 _LONGER_RUN = 0.25
 # Huge periods leave only the reference's error, which is drawn once for all looks. Chance passes this one time in 100.
 _REFERENCE_Z = 2.33
-# A large change counts as ruled out when it is this many standard errors away: a one-sided test at 10%.
-_RULED_OUT = 1.28
-# A run that is too short to be tested still prevents a pass, if it shows a large change by this many standard errors.
-_SUSPICIOUS = 1.96
+# A large change counts as ruled out when it is this many standard errors away: a one-sided test at 5%.
+RULED_OUT = 1.645
+# A run that is too short to be tested prevents a pass if it is this many standard errors outside the reference, and
+# leaves a large change possible. Otherwise the earlier periods would cover for a change that has just begun.
+_SUSPICIOUS = 1.28
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Band:
 
     def rules_out_large_change(self, run: Run) -> bool:
         outside = max(self.low - run.value, run.value - self.high)
-        return outside + _RULED_OUT * self.noise(run) < self.large
+        return outside + RULED_OUT * self.noise(run) < self.large
 
     def judge(self, runs: list[Run]) -> tuple[Status, Run]:
         """Whether the figure changed, and the run that shows it. There must be at least one run.
@@ -115,6 +116,6 @@ class Band:
         for run in runs:
             if self.limit(run) <= self.large:
                 return "holds" if self.rules_out_large_change(run) else "unknown", run
-            if abs(self.change(run)) > max(self.large, _SUSPICIOUS * self.noise(run)):
+            if abs(self.change(run)) > _SUSPICIOUS * self.noise(run) and not self.rules_out_large_change(run):
                 return "unknown", run
         return "unknown", min(runs, key=self.limit)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from math import hypot, log, sqrt
 
 import numpy as np
@@ -11,7 +12,7 @@ from trueup.results.monitor import Advice, Comparison, Limits
 from trueup.results.policy import Policy, Reference
 from trueup.stats.change import Band, Reading, Run, Status, latest_runs
 from trueup.stats.ranking import auc_error
-from trueup.validation.outcomes import Outcomes, Period
+from trueup.validation.outcomes import Outcomes, Period, implied_auc
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class DecayThresholds:
     # These must not be missed: `keep` needs data that could have shown them, and that rules them out.
     large_fall: float = 0.08
     large_odds_ratio: float = 1.5
+    # An AUC that has risen by more than this is more likely a leak in the later table than a better model.
+    large_rise: float = 0.08
     # If more of a period's labels are blank, the rest may be only those that became known early.
     most_unknown_share: float = 0.1
     # Chance gives no event in a period with so many expected only once in 20,000 times.
@@ -47,14 +50,16 @@ class Decay:
 
     Attributes:
         not_final: The periods that were set aside, because their labels look incomplete.
-        falling: Whether only the fall of their rate says so, which a real change could give too.
+        unexplained: Whether a real change could give the same labels, and no open horizon accounts for them.
+        too_good: Whether the AUC is far above both the audited one and the one that the probabilities imply.
         thin_latest: The latest period with outcomes, if it is too small to count beside the earlier ones.
     """
 
     ranking: Comparison | None = None
     level: Comparison | None = None
     not_final: tuple[str, ...] = ()
-    falling: bool = False
+    unexplained: bool = False
+    too_good: bool = False
     thin_latest: Outcomes | None = None
 
     @property
@@ -62,7 +67,7 @@ class Decay:
         ranking, level = self.ranking, self.level
         if ranking is not None and ranking.status == "changed":
             return "retrain"
-        if ranking is None or level is None or self.falling:
+        if ranking is None or level is None or self.unexplained or self.too_good:
             return "cannot-tell"
         if level.status == "changed":
             return "recalibrate" if ranking.rules_out_large_change else "cannot-tell"
@@ -168,7 +173,18 @@ def assess(audit: Audit, periods: Sequence[Period], horizon_known: bool = False)
             ranking, unsure = _ranking(audit, [each.outcomes for each in labelled]), [*unsure, *incomplete]
     names = {each.name for each in unsure}
     not_final = tuple(each.name for each in periods if each.name in names)
-    return Decay(ranking, level, not_final, falling, _thin_latest(labelled))
+    latest = takewhile(lambda each: each.name in names or not each.outcomes.rows, reversed(periods))
+    overdue = horizon_known and any(each.name in names and not each.may_be_open for each in latest)
+    too_good = ranking is not None and _is_too_good(ranking, labelled)
+    return Decay(ranking, level, not_final, falling or overdue, too_good, _thin_latest(labelled))
+
+
+def _is_too_good(ranking: Comparison, periods: Sequence[Period]) -> bool:
+    """A model looks much better than it is on its training rows, and on columns that saw the outcome."""
+    if ranking.observed - ranking.expected <= max(THRESHOLDS.large_rise, ranking.limit):
+        return False
+    tested = Outcomes.pool([each.outcomes for each in periods if each.name in ranking.periods])
+    return ranking.observed - (implied_auc(tested.scored) or 0.5) > THRESHOLDS.least_fall
 
 
 def _may_be_incomplete(period: Period, too_high: bool) -> bool:

@@ -97,6 +97,7 @@ class Period:
         is_open: Whether the period has labels that were set aside, because they were not final at `--as-of`.
         may_be_open: Whether the outcome window reaches past the table's last date, and no `--as-of` settles it.
         is_recalibrated_away: Whether the period is before the level that the policy was recalibrated to.
+        uncontacted_auc: The audited AUC, if the audit too left its contacted customers out.
     """
 
     name: str
@@ -108,6 +109,7 @@ class Period:
     is_open: bool = False
     may_be_open: bool = False
     is_recalibrated_away: bool = False
+    uncontacted_auc: float | None = None
 
     @property
     def tested(self) -> Mask:
@@ -132,6 +134,9 @@ class Period:
         if not self.contacted.any() or not found.rows:
             return found
         lift, kept = ((auc or 0.5) - 0.5 for auc in (self.implied_auc, implied_auc(found.scored)))
+        if self.uncontacted_auc is not None:
+            # That AUC is already lower than everyone's, and must not be lowered a second time.
+            lift = min(lift, max(self.uncontacted_auc - 0.5, kept))
         risk = self.scored.probability
         return replace(
             found,

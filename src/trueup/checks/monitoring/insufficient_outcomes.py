@@ -14,9 +14,9 @@ from trueup.stats.change import Run
 from trueup.text import count, figure, percent
 from trueup.validation.decay import THRESHOLDS, Audit
 
-Cause = Literal["no-lift", "audited-table", "no-outcomes", "not-final", "few-events", "noise", "implied-fall"]
-
-_MORE_PERIODS = "Pass all the periods since the audit together, or wait for more outcomes."
+Cause = Literal[
+    "no-lift", "audited-table", "no-outcomes", "not-final", "few-events", "noise", "too-good", "implied-fall"
+]
 
 
 class Insufficiency(Evidence, frozen=True):
@@ -53,7 +53,9 @@ def obstacle(facts: MonitorFacts) -> Obstacle | None:
             "This is the table that was audited: its outcomes are the same, row for row.",
             "Pass customers from after the audit.",
         )
-    return _no_outcomes(facts) or _few_events(facts) or _noise(facts) or _implied_fall(facts)
+    return (
+        _no_outcomes(facts) or _too_good(facts) or _few_events(facts) or _noise(facts) or _implied_fall(facts)
+    )
 
 
 def _no_outcomes(facts: MonitorFacts) -> Obstacle | None:
@@ -67,7 +69,7 @@ def _no_outcomes(facts: MonitorFacts) -> Obstacle | None:
             f"{lack}, so there are no outcomes to test the model on. {IMPLIED}",
             f"Add the outcomes as `{target}` when they are final, and run this again.",
         )
-    if facts.decay.falling or statuses <= {"unlabelled", "not-final"}:
+    if facts.decay.unexplained or statuses <= {"unlabelled", "not-final"}:
         if facts.as_of is not None and not facts.decay.not_final:
             return Obstacle(
                 "not-final",
@@ -90,6 +92,25 @@ def _no_outcomes(facts: MonitorFacts) -> Obstacle | None:
     return None
 
 
+def _too_good(facts: MonitorFacts) -> Obstacle | None:
+    if (ranking := facts.decay.ranking) is None or not facts.decay.too_good:
+        return None
+    return Obstacle(
+        "too-good",
+        f"The AUC is {figure(ranking.observed)} {_where(ranking)}, far above the {figure(ranking.expected)} that was "
+        "expected. A model looks this much better on the rows that it was trained on, or if a column was filled in "
+        "after the outcome.",
+        "Pass only rows from after the audit, with each column as it was at the time of the prediction. If the table "
+        "is right, run `trueup audit` on it, which searches for leaks.",
+    )
+
+
+def _more_periods(facts: MonitorFacts) -> str:
+    if len(facts.periods) > 1:
+        return "Run this again when more outcomes are final."
+    return "Pass all the periods since the audit together, or wait for more outcomes."
+
+
 def _few_events(facts: MonitorFacts) -> Obstacle | None:
     decay, needs = facts.decay, f"A test needs at least {THRESHOLDS.fewest_events} rows of each outcome."
     if decay.ranking is None:
@@ -98,7 +119,7 @@ def _few_events(facts: MonitorFacts) -> Obstacle | None:
             f"{count(rows, 'tested row')} with {count(events, 'event')}" if rows else "almost no rows to test"
         )
         return Obstacle(
-            "few-events", f"There are too few events: the table has {has}. {needs}", _MORE_PERIODS
+            "few-events", f"There are too few events: the table has {has}. {needs}", _more_periods(facts)
         )
     if decay.level is None:
         return Obstacle(
@@ -121,7 +142,7 @@ def _noise(facts: MonitorFacts) -> Obstacle | None:
     if ranking.status == "unknown":
         seen = f"The AUC is {figure(ranking.observed)} {_where(ranking)}, against {figure(ranking.expected)}."
         band = audit.ranking_band
-        fix = _MORE_PERIODS
+        fix = _more_periods(facts)
         if band.limit(Run(1, band.low, 0.0)) > band.large:
             fix = "The audit was too small for any number of later rows to settle this. Audit again on more rows."
         missed = _missed(
@@ -134,7 +155,7 @@ def _noise(facts: MonitorFacts) -> Obstacle | None:
             for each in (level.large, level.limit)
         )
         seen = f"{rates(level)} {_where(level)}."
-        return Obstacle("noise", f"{_missed(level, large, limit)} {seen}", _MORE_PERIODS)
+        return Obstacle("noise", f"{_missed(level, large, limit)} {seen}", _more_periods(facts))
     return None
 
 
@@ -184,7 +205,8 @@ CHECK: Check[MonitorFacts] = Check(
     why="Finding no decay means nothing if the data could not have shown one. The advice is then `cannot-tell`.",
     how=f"A pass needs final outcomes from after the audit that could have shown a fall of {THRESHOLDS.large_fall} in "
     f"AUC and a ratio of {THRESHOLDS.large_odds_ratio} in the odds of churn, and that rule both out. The audit's own "
-    f"noise counts too. Periods with fewer than {THRESHOLDS.fewest_events} events are pooled with earlier ones.",
+    f"noise counts too. Periods with fewer than {THRESHOLDS.fewest_events} events are pooled with earlier ones. An AUC "
+    f"that is {THRESHOLDS.large_rise} above the audited one does not pass, unless the probabilities imply it.",
     fix="Pass all the periods since the audit, or wait for more outcomes. If the audit was small, repeat it on more "
     "rows.",
     test=_test,

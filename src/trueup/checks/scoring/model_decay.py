@@ -9,6 +9,7 @@ from trueup.checks.scoring.facts import ScoringFacts
 from trueup.results.common import Doubt, Finding
 from trueup.results.monitor import Comparison
 from trueup.results.monitor_phrases import in_periods
+from trueup.stats.change import RULED_OUT
 from trueup.text import count, figure, percent
 from trueup.validation.decay import THRESHOLDS, Decay
 
@@ -61,15 +62,17 @@ def findings(decay: Decay) -> Iterator[Finding]:
 
 
 def unchanged(decay: Decay) -> str:
-    """What a pass rests on, and the smallest changes that it could have seen."""
+    """What a pass rests on, and the changes that it rules out."""
     ranking, level = decay.ranking, decay.level
     assert ranking is not None and level is not None
     where = "" if level.periods == ranking.periods else f" {in_periods(level.periods)}"
+    fall, shift = (min(abs(each.change) + RULED_OUT * each.error, each.large) for each in (ranking, level))
+    pooled = " The latest period alone has too few events to show a decay, so one that has just begun may not show yet."
     return (
         f"The AUC is {figure(ranking.observed)} {in_periods(ranking.periods)}, where {figure(ranking.expected)} was "
-        f"expected, and {rates(level)}{where}. A measured fall of {figure(ranking.limit)} in AUC, or a change of "
-        f"{percent(exp(level.limit) - 1)} in the odds of churn, would have been reported."
-    )
+        f"expected, and {rates(level)}{where}. At 95% confidence, the AUC has not fallen by more than "
+        f"{figure(fall)}, and the odds of churn have not changed by more than {percent(exp(shift) - 1)}."
+    ) + pooled * (max(len(ranking.periods), len(level.periods)) > 1)
 
 
 def outcome(decay: Decay | None) -> Outcome:

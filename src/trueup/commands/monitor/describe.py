@@ -67,7 +67,7 @@ def describe_period(
         status = "auc-fell"
     elif rate_band is not None and observed is not None and not rate_band.holds(observed):
         status = "level-moved"
-    elif limits is not None:
+    elif auc_band is not None and auc is not None and (auc <= auc_band.high or not decay.too_good):
         status = "in-band"
     moved = (name for name, index in drift.items() if index > DRIFT.least_index)
     return MonitoredPeriod(

@@ -60,6 +60,7 @@ class History:
         keys = find_repeats(table, policy)[1]
         customer = everyone.position if keys is None else keys
         contacted, control = _arms(table, self.treated)
+        audit_had_contacts = (policy.audited.reference or _NO_REFERENCE).treated is not None
         return [
             Period(
                 name,
@@ -71,6 +72,7 @@ class History:
                 is_open=bool(self.labelled[rows].any() and not self.final[rows].any()),
                 may_be_open=bool(self.may_be_open[rows].any()),
                 is_recalibrated_away=bool(self.before_recalibration[rows].all()),
+                uncontacted_auc=policy.audited.roc_auc if audit_had_contacts else None,
             )
             for name, rows in self.rows.items()
         ]
