@@ -15,6 +15,7 @@ import trueup
 
 COSTS = {"value": "12 * fee", "offer_cost": 50, "save_rate": 0.3}
 SLOPES = np.array([0.8, -0.6, 0.4, 0.2])
+NOISES = {"a": 0.7, "b": 0.7, "c": 1.2}
 REGIONS = {"north": 0.25, "south": 0.2, "east": 0.2, "west": 0.2, "islands": 0.15}
 
 
@@ -23,15 +24,16 @@ def customers(
 ) -> pl.DataFrame:
     """Customers with their true `risk`. In the `weak` group, the columns have 30% of their effect.
 
-    `strong` is the effect of `plan` and of `spend`, which lowers the AUC within any slice of those columns.
+    `strong` is the effect of `plan` and of `spend`, which lowers the AUC within any slice of those columns. `sound` is
+    a score that is right everywhere but in the weak group, as that of a logistic model nearly is.
     """
     rng = np.random.default_rng(seed)
     x, spend = rng.normal(size=(rows, 4)), rng.normal(size=rows)
     region = rng.choice(list(REGIONS), rows, p=list(REGIONS.values()))
     plan, years = rng.integers(0, 3, rows), rng.uniform(0, 20, rows)
     groups = {"": False, "level": region == "islands", "range": years > 17, "pair": (plan == 0) & (years < 9)}
-    signal = np.where(groups[weak], 0.3, 1.0) * (x @ SLOPES) * (0.3 if strong else 1.0)
-    risk = expit(level + signal + strong * (plan - 1 + spend))
+    signal = (x @ SLOPES) * (0.3 if strong else 1.0)
+    risk = expit(level + np.where(groups[weak], 0.3, 1.0) * signal + strong * (plan - 1 + spend))
     return pl.DataFrame(
         {
             **{f"x{place}": column for place, column in enumerate(x.T)},
@@ -41,6 +43,7 @@ def customers(
             "region": region,
             "fee": rng.lognormal(4, 0.4, rows).round(2),
             "risk": risk,
+            "sound": expit(level + signal + strong * (plan - 1 + spend)),
             "churn": (rng.random(rows) < risk).astype(int),
         }
     )
@@ -49,16 +52,22 @@ def customers(
 def with_scores(table: pl.DataFrame, seed: int) -> pl.DataFrame:
     """Add three outside scores: the true log-odds with noise. `a` and `b` are equally good, and `c` is worse."""
     rng, z = np.random.default_rng([seed, 1]), logit(table["risk"].to_numpy())
-    noises = {"a": 0.7, "b": 0.7, "c": 1.2}
     return table.with_columns(
-        **{name: expit(z + sd * rng.normal(size=len(z))) for name, sd in noises.items()}
+        **{name: expit(z + sd * rng.normal(size=len(z))) for name, sd in NOISES.items()}
     )
 
 
-def true_gain(table: pl.DataFrame, population: pl.DataFrame, **candidate: str) -> float:
-    """What the policy of one candidate gains per 1,000 customers of a population whose risks are known."""
-    others = {"risk", "a", "b", "c"} - {candidate.get("predictions")}
-    report = trueup.audit(table.drop(others), "churn", **COSTS, **candidate, jobs=1)
+def audit(table: pl.DataFrame, *candidates: str) -> trueup.Report:
+    """An audit of these models and columns of scores. Confirming the features spares the search for weak leaks."""
+    features = [name for name in table.columns if name not in ("risk", "churn", "sound", *NOISES)]
+    scores = [name for name in candidates if name in table.columns]
+    models = [name for name in candidates if name not in scores]
+    options = {"model": models or None, "predictions": scores or None, "keep": features, **COSTS}
+    return trueup.audit(table.select(*features, *scores, "churn"), "churn", jobs=1, **options)
+
+
+def true_gain(report: trueup.Report, population: pl.DataFrame) -> float:
+    """What an audit's policy gains per 1,000 customers of a population whose risks are known."""
     listed = trueup.score(report, population.drop("churn"), reasons="none", jobs=1).tables()["contacts"]
     gain = COSTS["save_rate"] * 12 * population["fee"] * population["risk"] - COSTS["offer_cost"]
     return 1000 * float(gain.to_numpy() @ listed.sort("row")["contact"].to_numpy()) / len(population)
@@ -66,28 +75,19 @@ def true_gain(table: pl.DataFrame, population: pl.DataFrame, **candidate: str) -
 
 def differences(scale: float) -> None:
     """Coverage of the difference between what two candidates' own policies truly gain."""
-    population = with_scores(customers(100_000, 10**6), 10**6)
-    cases = [
-        ({"predictions": "a"}, {"predictions": "c"}, 3_000, 100),
-        ({"predictions": "a"}, {"model": "logistic"}, 3_000, 60),
-        ({"model": "lightgbm"}, {"model": "logistic"}, 3_000, 40),
-    ]
-    for first, second, rows, seeds in cases:
+    population = with_scores(customers(50_000, 10**6), 10**6)
+    for first, second, seeds in (("a", "c", 100), ("a", "logistic", 100), ("lightgbm", "logistic", 60)):
         covered = []
         for seed in range(round(seeds * scale)):
-            table = with_scores(customers(rows, seed), seed)
-            asked = {key: [each[key] for each in (first, second) if key in each] for key in first | second}
-            unused = {"risk", "a", "b", "c"} - set(asked.get("predictions", ()))
-            best, other = trueup.audit(table.drop(unused), "churn", **COSTS, **asked, jobs=1).comparison
-            gains = {
-                name: true_gain(table, population, **each)
-                for each in (first, second)
-                for name in each.values()
-            }
-            covered.append(
-                other.difference.low <= gains[other.name] - gains[best.name] <= other.difference.high
-            )
-        print(f"{first} and {second}, {rows:,} rows: covered {sum(covered)} of {len(covered)}", flush=True)
+            table = with_scores(customers(3_000, seed), seed).drop("spend", "years", "plan", "region")
+            both = audit(table, first, second)
+            best, other = both.comparison
+            gains = [
+                true_gain(both if each.chosen else audit(table, each.name), population)
+                for each in (best, other)
+            ]
+            covered.append(other.difference.low <= gains[1] - gains[0] <= other.difference.high)
+        print(f"{first} and {second}, 3,000 rows: covered {sum(covered)} of {len(covered)}", flush=True)
 
 
 def ties(scale: float) -> None:
@@ -100,43 +100,40 @@ def ties(scale: float) -> None:
         print(f"Equally good scores, {rows:,} rows: a tie in {sum(tied)} of {len(tied)}", flush=True)
 
 
-def weak_columns(table: pl.DataFrame, model: str) -> list[tuple[str, ...]]:
-    report = trueup.audit(table.drop("risk"), "churn", model=model, **COSTS, jobs=1)
-    return [each.columns for each in report.findings if each.check == "weak-segment"]
+def weak_columns(table: pl.DataFrame, candidate: str) -> list[tuple[str, ...]]:
+    return [each.columns for each in audit(table, candidate).findings if each.check == "weak-segment"]
 
 
 def planted(scale: float) -> None:
     columns = {"level": {"region"}, "range": {"years"}, "pair": {"plan", "years"}}
-    for weak, model, level in (
-        ("level", "logistic", -1.5),
-        ("level", "lightgbm", -1.5),
-        ("level", "logistic", -2.6),
-        ("range", "logistic", -1.5),
-        ("pair", "logistic", -1.5),
+    for weak, candidate, level, seeds in (
+        ("level", "logistic", -1.5, 20),
+        ("level", "lightgbm", -1.5, 20),
+        ("level", "sound", -2.6, 40),
+        ("range", "sound", -1.5, 40),
+        ("pair", "sound", -1.5, 60),
     ):
+        tables = (customers(15_000, seed, weak=weak, level=level) for seed in range(round(seeds * scale)))
         found = [
-            any(
-                columns[weak] <= set(each)
-                for each in weak_columns(customers(15_000, seed, weak=weak, level=level), model)
-            )
-            for seed in range(round(20 * scale))
+            any(columns[weak] <= set(each) for each in weak_columns(table, candidate)) for table in tables
         ]
-        print(f"A weak {weak}, {model}, intercept {level}: found in {sum(found)} of {len(found)}", flush=True)
+        print(
+            f"A weak {weak}, {candidate}, intercept {level}: found in {sum(found)} of {len(found)}",
+            flush=True,
+        )
 
 
 def clean(scale: float) -> None:
-    for rows, strong, model in (
-        (15_000, 0.0, "logistic"),
-        (15_000, 1.2, "logistic"),
-        (15_000, 1.2, "lightgbm"),
-        (3_000, 1.2, "lightgbm"),
+    for rows, strong, candidate, seeds in (
+        (15_000, 0.0, "sound", 50),
+        (15_000, 1.2, "logistic", 20),
+        (15_000, 1.2, "lightgbm", 20),
+        (3_000, 1.2, "lightgbm", 30),
     ):
-        found = [
-            bool(weak_columns(customers(rows, seed, strong=strong), model))
-            for seed in range(round(20 * scale))
-        ]
+        tables = (customers(rows, seed, strong=strong) for seed in range(round(seeds * scale)))
+        found = [bool(weak_columns(table, candidate)) for table in tables]
         print(
-            f"No weak group, {rows:,} rows, strong {strong}, {model}: {sum(found)} of {len(found)} flagged",
+            f"No weak group, {rows:,} rows, strong {strong}, {candidate}: {sum(found)} of {len(found)} flagged",
             flush=True,
         )
 

@@ -104,6 +104,42 @@ def test_small_periods_are_pooled_but_a_tiny_latest_one_is_not_passed(audited):
     assert monitor(audited, month(4, decayed=True), month(5, 30)).monitor.advice == "retrain"
 
 
+def test_earlier_periods_do_not_pass_a_latest_one_that_is_small_and_looks_decayed(audited):
+    assert "alone has too few events" in monitor(audited, month(4), month(5, 250)).monitor.reason
+    report = monitor(audited, month(4), month(5, 250, decayed=True))
+    assert report.monitor.advice != "keep"
+
+
+def test_a_column_that_saw_the_outcome_does_not_pass_but_more_varied_customers_do(audited):
+    leaked = month(4).with_columns(pl.col("usage") - 1.5 * pl.col("churn") + 0.45)
+    report = monitor(audited, leaked)
+    assert (report.monitor.advice, statuses(report)) == ("cannot-tell", ["cannot-tell"])
+    assert found(report, "insufficient-outcomes")[0].evidence["cause"] == "too-good"
+    frame = month(4, 8000)
+    risk = true_risk(frame)
+    varied = monitor(audited, frame.filter((risk < 0.1) | (risk > 0.5))).monitor
+    assert (varied.advice, varied.ranking.observed > varied.ranking.expected + 0.08) == ("keep", True)
+
+
+def test_reversed_outcomes_are_named_as_the_likely_cause(audited):
+    report = monitor(audited, month(4, 500).with_columns(churn=1 - pl.col("churn")))
+    assert "coded the other way round" in report.monitor.reason
+
+
+def test_a_period_that_lost_its_dates_is_not_passed_over(audited):
+    undated = month(5, decayed=True).with_columns(month=pl.lit(None, pl.Date))
+    assert (
+        "`month` is blank or unreadable in 4,000 rows" in monitor(audited, month(4), undated).monitor.reason
+    )
+    assert monitor(audited, month(4), undated.head(100)).monitor.advice == "keep"
+
+
+def test_a_period_that_should_be_final_and_has_no_events_does_not_pass(audited):
+    months = month(4), keeping_churners(month(5), 0)
+    assert monitor(audited, *months, horizon="1m").monitor.advice == "keep"
+    assert monitor(audited, *months, horizon="1m", as_of="2026-01-01").monitor.advice == "cannot-tell"
+
+
 def test_without_labels_the_implied_figures_are_true_but_blind_to_new_causes(audited):
     frame = month(4, 10_000, usage=1.0)
     report = monitor(audited, frame.drop("churn"))
@@ -141,6 +177,16 @@ def test_a_campaign_that_works_looks_like_decay_until_the_contacted_are_named(au
     assert found(report, "contacted-outcomes")[0].severity == "warning"
     decayed = with_campaign(month(4, 6000, decayed=True), audited, 0)
     assert monitor(audited, decayed, treated="arm").monitor.advice == "retrain"
+
+
+def test_an_audit_of_the_uncontacted_is_not_lowered_a_second_time():
+    def scored(number):
+        frame = month(number, 6000).drop("month")
+        return frame.with_columns(vendor=true_risk(frame), called=true_risk(frame) > 0.4)
+
+    report = audit(scored(0).select("vendor", "called", "churn"), predictions="vendor", treated="called")
+    ranking = monitor(report, scored(4)).monitor.ranking
+    assert ranking.expected == pytest.approx(report.metrics.roc_auc.value, abs=0.02)
 
 
 def test_a_control_group_gives_the_saving_of_the_untouched_month(audited):
@@ -221,9 +267,10 @@ def test_an_outside_score_is_monitored_without_its_columns(vendor):
     assert rescaled.slope == pytest.approx(0.5, abs=0.05)
 
 
-def test_the_audited_table_is_recognised_without_dates(vendor):
+@pytest.mark.parametrize("changed", [lambda own: own.drop("customer_id"), lambda own: own.sort("fee")])
+def test_the_audited_table_is_recognised_without_dates_by_its_order_or_its_customers(vendor, changed):
     frame, report = vendor
-    again = monitor(report, frame.with_columns(vendor=true_risk(frame)))
+    again = monitor(report, changed(frame.with_columns(vendor=true_risk(frame))))
     assert again.monitor.advice == "cannot-tell"
     assert "the table that was audited" in again.verdict
 

@@ -54,6 +54,7 @@ def test_periods_from_before_a_change_are_not_averaged_in():
         (0.04, 0.75, 0.001, "unknown"),
         # The fall is within chance, and so is a large one.
         (0.02, 0.69, 0.015, "unknown"),
+        (0.02, 0.707, 0.015, "unknown"),
     ],
 )
 def test_a_pass_needs_the_power_to_fail(audit_error, value, error, expected):
@@ -64,6 +65,17 @@ def test_earlier_periods_cannot_cover_for_a_small_latest_one_that_looks_bad():
     earlier = Run(2, 0.745, 0.01)
     assert band().judge([Run(1, 0.65, 0.04), earlier])[0] == "unknown"
     assert band().judge([Run(1, 0.73, 0.04), earlier])[0] == "holds"
+
+
+@pytest.mark.parametrize(("error", "most"), [(0.015, 0.06), (0.025, 0.06), (0.03, 0.12)])
+def test_a_large_fall_in_the_latest_period_seldom_passes(error, most):
+    """The last error is that of 80 events, which is too large for a period to be judged alone."""
+    rng, passes = np.random.default_rng(0), []
+    for _ in range(2000):
+        values = rng.normal([0.67, 0.75, 0.75], error) + rng.normal(0, 0.01)
+        runs = [Run(length, values[:length].mean(), error / np.sqrt(length)) for length in (1, 2, 3)]
+        passes.append(band().judge(runs)[0] == "holds")
+    assert np.mean(passes) < most
 
 
 def test_the_implied_auc_is_that_of_each_row_counted_as_both_classes():

@@ -216,8 +216,8 @@ class Reference(Record, frozen=True, kw_only=True):
     """What `monitor` needs in order to compare later periods with the audit.
 
     `level` is the log-odds of the observed rate less those of the predicted one. The errors are standard errors.
-    `until` is the last time in the audited table, and `labels_checksum` recognises that table. `horizon` and `treated`
-    are the audit's options. If `monitor` recalibrated the policy, the new level holds from `recalibrated_from`.
+    `until` is the last time in the audited table, and the checksums recognise that table. `horizon` and `treated` are
+    the audit's options. If `monitor` recalibrated the policy, the new level holds from `recalibrated_from`.
     """
 
     roc_auc_error: float
@@ -227,6 +227,7 @@ class Reference(Record, frozen=True, kw_only=True):
     horizon: str | None = None
     treated: str | None = None
     labels_checksum: int | None = None
+    events_checksum: int | None = None
     recalibrated_from: str | None = None
 
 

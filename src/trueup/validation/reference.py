@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 from scipy.special import logit
 
 from trueup.stats.arrays import Labels
@@ -12,6 +13,7 @@ from trueup.validation import metrics
 from trueup.validation.folds import OutOfFold, Scored
 
 _LEAST_RATE = 1e-9
+_CHECKED_CUSTOMERS = 1_000
 
 
 def level(scored: Scored) -> Influence | None:
@@ -39,6 +41,12 @@ def level_and_error(folds: OutOfFold) -> tuple[float, float]:
 def labels_checksum(y: Labels) -> int:
     """A number by which the audited table is recognised in any file format. It is too short to reveal a label."""
     return zlib.crc32(y.astype(np.int8).tobytes())
+
+
+def events_checksum(customers: pl.Series, y: Labels) -> int:
+    """A number by which the audited table is recognised in any order of its rows, from the customers with an event."""
+    names = customers.filter(y == 1).cast(pl.String)
+    return zlib.crc32(repr((len(names), sorted(names.drop_nulls().bottom_k(_CHECKED_CUSTOMERS)))).encode())
 
 
 def _mean_and_error(

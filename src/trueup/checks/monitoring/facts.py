@@ -15,7 +15,8 @@ class MonitorFacts:
     Attributes:
         has_target: Whether the table has the policy's target column.
         time, treated, horizon, as_of: What was used, from the options or from the policy.
-        is_audited_table: Whether the labels are, row for row, those of the audited table.
+        is_audited_table: Whether the labels are those of the audited table.
+        undated: The number of rows that were left out because they have no time.
         upper_bound: Whether money is stated as if every contacted churner stays.
     """
 
@@ -28,6 +29,7 @@ class MonitorFacts:
     horizon: str | None
     as_of: str | None
     is_audited_table: bool
+    undated: int
     upper_bound: bool
 
     @property

@@ -15,7 +15,15 @@ from trueup.text import count, figure, percent
 from trueup.validation.decay import THRESHOLDS, Audit
 
 Cause = Literal[
-    "no-lift", "audited-table", "no-outcomes", "not-final", "few-events", "noise", "too-good", "implied-fall"
+    "no-lift",
+    "audited-table",
+    "no-outcomes",
+    "not-final",
+    "few-events",
+    "noise",
+    "too-good",
+    "undated",
+    "implied-fall",
 ]
 
 
@@ -50,11 +58,16 @@ def obstacle(facts: MonitorFacts) -> Obstacle | None:
     if facts.is_audited_table:
         return Obstacle(
             "audited-table",
-            "This is the table that was audited: its outcomes are the same, row for row.",
+            "This is the table that was audited: its outcomes are the same.",
             "Pass customers from after the audit.",
         )
     return (
-        _no_outcomes(facts) or _too_good(facts) or _few_events(facts) or _noise(facts) or _implied_fall(facts)
+        _no_outcomes(facts)
+        or _too_good(facts)
+        or _few_events(facts)
+        or _noise(facts)
+        or _undated(facts)
+        or _implied_fall(facts)
     )
 
 
@@ -167,6 +180,18 @@ def _missed(found: Comparison, large: str, limit: str) -> str:
     if found.limit > found.large:
         return f"There are too few events, here or in the audit, to show {large}: only {limit} would be beyond chance."
     return f"The outcomes neither show a change beyond chance nor rule out {large}."
+
+
+def _undated(facts: MonitorFacts) -> Obstacle | None:
+    """So many rows may be a whole period, whose dates were lost or could not be read."""
+    if 2 * facts.undated * len(facts.periods) < sum(each.rows for each in facts.periods):
+        return None
+    return Obstacle(
+        "undated",
+        f"The dated rows are as audited, but `{facts.time}` is blank or unreadable in {count(facts.undated, 'row')}. "
+        "They were not tested, and may be the latest.",
+        "Give those rows their time, or remove them.",
+    )
 
 
 def _implied_fall(facts: MonitorFacts) -> Obstacle | None:

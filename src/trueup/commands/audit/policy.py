@@ -50,7 +50,7 @@ from trueup.search.sampling import sample_rows
 from trueup.stats.arrays import Index
 from trueup.stats.extremes import blurred, rounded_range
 from trueup.validation.loop import Fit
-from trueup.validation.reference import auc_error, labels_checksum, level_and_error
+from trueup.validation.reference import auc_error, events_checksum, labels_checksum, level_and_error
 from trueup.version import __version__
 
 # Finding a reason costs a few predictions for each column, if the model has no SHAP values of its own.
@@ -75,13 +75,14 @@ def build_policy(
         )
     identifiers, training = identifier_columns(inputs, facts), facts.training
     weight = None if inputs.weight is None else inputs.weight[training]
+    customer = customer_column(inputs, facts, identifiers)
     policy = Policy(
         format=FORMAT,
         version=__version__,
         target=inputs.target,
         positive=inputs.label.positive,
         identifiers=identifiers,
-        customer=customer_column(inputs, facts, identifiers),
+        customer=customer,
         time=inputs.column("time"),
         costs=None if costs is None else _blurred_costs(costs),
         capacity=inputs.options.capacity,
@@ -104,7 +105,7 @@ def build_policy(
             business=report.business,
             text_labels=inputs.table.origin.name == "DataFrame"
             and inputs.table.original[inputs.target].dtype == pl.String,
-            reference=_reference(inputs, judged),
+            reference=_reference(inputs, judged, customer),
         ),
         model_name="external" if scoring.models is None else scoring.models.chosen,
         columns=() if encoding is None else audited_columns(inputs, facts, encoding),
@@ -158,7 +159,7 @@ def _rare_texts(facts: TableFacts, handover: Handover | None) -> dict[str, set[s
     return rare
 
 
-def _reference(inputs: AuditInput, judged: ModelFacts) -> Reference:
+def _reference(inputs: AuditInput, judged: ModelFacts, customer: str | None) -> Reference:
     level, level_error = level_and_error(judged.folds)
     clock = None if inputs.time is None else inputs.clock
     return Reference(
@@ -169,6 +170,9 @@ def _reference(inputs: AuditInput, judged: ModelFacts) -> Reference:
         horizon=inputs.options.horizon,
         treated=inputs.column("treated"),
         labels_checksum=labels_checksum(inputs.y),
+        events_checksum=None
+        if customer is None
+        else events_checksum(inputs.table.original[customer], inputs.y),
     )
 
 

@@ -19,10 +19,11 @@ from trueup.stats.arrays import Floats, Index, Labels, Mask
 from trueup.text import count
 from trueup.validation.folds import Scored
 from trueup.validation.outcomes import Period
-from trueup.validation.reference import labels_checksum
+from trueup.validation.reference import events_checksum, labels_checksum
 
 # The date or the rate of fewer rows would single out a customer.
 FEWEST_ROWS = 5
+_UNDATED = "no `{}`"
 _CONTROL = ("control", "holdout")
 _NO_REFERENCE = Reference(roc_auc_error=0.0, level=0.0, level_error=0.0)
 
@@ -37,7 +38,8 @@ class History:
         labelled: The rows with a label, of which `final` are taken as final.
         may_be_open: The rows whose outcome window reaches past the table's last date, if there is no `--as-of`.
         before_recalibration: The rows before the level that the policy was recalibrated to.
-        is_audited_table: Whether the labels are, row for row, those of the audited table.
+        is_audited_table: Whether the labels are those of the audited table.
+        undated: The number of rows that were left out because they have no time.
     """
 
     table: Table
@@ -52,6 +54,7 @@ class History:
     before_recalibration: Mask
     is_audited_table: bool
     notes: tuple[str, ...]
+    undated: int
 
     def periods(self, policy: Policy, raw: Floats, probability: Floats) -> list[Period]:
         """The periods, given the scores of the rows of `table`."""
@@ -102,8 +105,9 @@ def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History
         final=labelled,
         may_be_open=nothing,
         before_recalibration=nothing,
-        is_audited_table=audited_time is None and labels_checksum(y[labelled]) == reference.labels_checksum,
+        is_audited_table=audited_time is None and _is_audited_table(table, policy, y, labelled),
         notes=_notes(policy, time, audited_time),
+        undated=table.origin.left_out.get(_UNDATED.format(time), 0),
     )
     if time is None:
         return history
@@ -150,7 +154,7 @@ def _after_audit(table: Table, time: str, until: float | None) -> Table:
     timed = ~np.isnan(Clock.of(table, time).times)
     if not timed.any():
         raise InputError(f"--time: `{time}` is blank in every row.")
-    table = table.keep(timed, f"no `{time}`")
+    table = table.keep(timed, _UNDATED.format(time))
     if until is None:
         return table
     clock = Clock.of(table, time)
@@ -177,6 +181,15 @@ def _labels(table: Table, policy: Policy) -> tuple[Labels, Mask]:
             "in the audited table, and leave a cell blank where the outcome is not known yet."
         ) from None
     return label.y, label.known
+
+
+def _is_audited_table(table: Table, policy: Policy, y: Labels, labelled: Mask) -> bool:
+    reference, customer = policy.audited.reference or _NO_REFERENCE, table.find_optional(policy.customer)
+    if labels_checksum(y[labelled]) == reference.labels_checksum:
+        return True
+    return customer is not None and reference.events_checksum == events_checksum(
+        table.original[customer], y * labelled
+    )
 
 
 def _notes(policy: Policy, time: str | None, audited_time: float | None) -> tuple[str, ...]:

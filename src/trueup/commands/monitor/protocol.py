@@ -73,6 +73,7 @@ def monitor(policy: Policy, source: object, options: MonitorOptions, executor: E
         horizon=history.horizon,
         as_of=options.as_of,
         is_audited_table=history.is_audited_table,
+        undated=history.undated,
         upper_bound=upper_bound,
     )
     checks, findings = run_checks(checks_of("monitoring"), facts)

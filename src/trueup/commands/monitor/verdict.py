@@ -27,7 +27,12 @@ def _context(facts: MonitorFacts) -> Iterator[str]:
     ranking, level, audited = facts.decay.ranking, facts.decay.level, facts.policy.audited
     if ranking is None:
         return
-    if ranking.status == "changed":
+    if ranking.status == "changed" and ranking.observed < 0.5 - ranking.limit:
+        yield (
+            f"An AUC this far below 0.5 usually means that `{facts.policy.target}`, or the score, is coded the other "
+            "way round than in the audit. Check that first."
+        )
+    elif ranking.status == "changed":
         implied = [each.implied.roc_auc or 0.5 for each in facts.periods if each.period in ranking.periods]
         mean = sum(implied) / len(implied)
         if mean - (audited.roc_auc or 0) < ranking.change / 2:
