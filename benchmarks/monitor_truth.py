@@ -45,7 +45,7 @@ class Business:
     rate: float = 0.2
     horizon: int = 0
     contacted: float = 0.0
-    seeds: int = 300
+    seeds: int = 200
 
 
 @dataclass(frozen=True)
@@ -169,11 +169,18 @@ def periods_of(
     return periods
 
 
+@cache
+def audit_for(business: Business, seed: int) -> tuple[np.ndarray, Audit]:
+    """A seed's audit, which is the same whatever changes later."""
+    rng = np.random.default_rng([seed, business.audited, business.monthly])
+    return audit_of(months(business, Change(), rng)[0], rng)
+
+
 def looks(business: Business, change: Change, seed: int, at: range) -> dict[str, list[str]]:
     """The advice after each of the months `at`, from all months so far and from the latest alone."""
     rng = np.random.default_rng([seed, business.audited, business.monthly])
-    past, later = months(business, change, rng)
-    weights, audit = audit_of(past, rng)
+    later = months(business, change, rng)[1]
+    weights, audit = audit_for(business, seed)
     periods = periods_of(business, later[: at.stop], weights, rng)
     return {
         "all": [assess(audit, periods[: month + 1]).advice for month in at],
@@ -188,32 +195,35 @@ def shares(runs: list[dict[str, list[str]]], happened) -> str:
 BUSINESSES = (
     Business("Audit of 2,000", 2_000),
     Business("Audit of 4,000", 4_000),
-    Business("Audit of 50,000", 50_000, seeds=200),
+    Business("Audit of 50,000", 50_000),
     Business("Recurring, audit of 5,000", 5_000, horizon=1),
-    Business("Recurring, labels of 3 months, audit of 30,000", 30_000, horizon=3, seeds=200),
-    Business("The riskiest 15% contacted, audit of 10,000", 10_000, contacted=0.15, seeds=200),
-    Business("Churn of 5%, audit of 20,000", 20_000, rate=0.05, seeds=200),
-    Business("Churn of 5%, audit of 4,000", 4_000, rate=0.05, seeds=200),
-    Business("Churn of 2%, audit of 50,000", 50_000, rate=0.02, seeds=200),
+    Business("Recurring, labels of 3 months, audit of 30,000", 30_000, horizon=3),
+    Business("The riskiest 15% contacted, audit of 10,000", 10_000, contacted=0.15),
+    Business("Churn of 5%, audit of 20,000", 20_000, rate=0.05),
+    Business("Churn of 5%, audit of 4,000", 4_000, rate=0.05),
+    Business("Churn of 2%, audit of 50,000", 50_000, rate=0.02),
+    Business("Churn of 1.5%, audit of 50,000", 50_000, rate=0.015),
 )
 
 
 def arrays(scale: float) -> Iterator[str]:
     yield "Each cell: all months so far / only the latest month."
     yield (
-        "| Business | Seeds | Unchanged: ever not `keep` | of which an alarm | Odds x 1.5: `recalibrate` | Odds / 1.5 "
+        "| Business | Seeds | Unchanged: ever not `keep` | at the last look | ever an alarm | Odds x 1.5: `recalibrate` | Odds / 1.5 "
         "| AUC -0.08: `retrain` | `keep` in its first month | in its second |"
     )
     after = range(CHANGE_AT, CHANGE_AT + 2)
     for business in BUSINESSES:
         seeds = range(max(int(business.seeds * scale), 1))
         same = [looks(business, Change(), seed, range(MONTHS)) for seed in seeds]
-        up, down, worse = (
-            [looks(business, change, seed, after) for seed in seeds[: len(seeds) // 2 + 1]]
-            for change in (Change(shift=SHIFT), Change(shift=-SHIFT), Change(fall=0.08))
+        worse = [looks(business, Change(fall=0.08), seed, after) for seed in seeds]
+        up, down = (
+            [looks(business, Change(shift=shift), seed, after) for seed in seeds[::4]]
+            for shift in (SHIFT, -SHIFT)
         )
         cells = (
             shares(same, lambda advice: set(advice) != {"keep"}),
+            shares(same, lambda advice: advice[-1] != "keep"),
             shares(same, lambda advice: bool({"recalibrate", "retrain"} & set(advice))),
             *(
                 shares(runs, lambda advice: "recalibrate" in advice and "retrain" not in advice)
