@@ -209,8 +209,8 @@ BUSINESSES = (
 def arrays(scale: float) -> Iterator[str]:
     yield "Each cell: all months so far / only the latest month."
     yield (
-        "| Business | Seeds | Unchanged: ever not `keep` | at the last look | ever an alarm | Odds x 1.5: `recalibrate` | Odds / 1.5 "
-        "| AUC -0.08: `retrain` | `keep` in its first month | in its second |"
+        "| Business | Seeds | Unchanged: ever not `keep` | at the last look | ever an alarm "
+        "| Odds x 1.5: `recalibrate` | Odds / 1.5 | AUC -0.08: `retrain` | `keep` in its first month | in its second |"
     )
     after = range(CHANGE_AT, CHANGE_AT + 2)
     for business in BUSINESSES:

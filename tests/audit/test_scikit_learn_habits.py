@@ -203,6 +203,13 @@ def test_the_estimator_warns_of_cells_that_it_cannot_read(report):
         report.estimator().predict_proba(X.head(3).assign(tenure="long"))
 
 
+def test_the_estimator_warns_where_a_call_is_too_small_for_the_capacity(report):
+    with pytest.warns(
+        UserWarning, match="capacity of 20% applies to each call, and leaves no place among 4 rows"
+    ):
+        report.estimator().predict(X.head(4))
+
+
 def test_a_refit_does_not_guess_the_event_silently(report):
     unfitted, left = clone(report.estimator()), TABLE["churn"] == 1
     with pytest.warns(UserWarning, match="'retained' is taken for the event"):
