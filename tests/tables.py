@@ -50,6 +50,14 @@ def audit(frame, **options):
     return trueup.audit(frame, options.pop("target", "churn"), **{"jobs": 1, **options})
 
 
+def confirmed_audit(frame, **options):
+    """With every feature confirmed, which spares the search for the columns that the score relies on."""
+    roles = (options.get(role, []) for role in ("predictions", "protected", "drop", "group", "time"))
+    others = {name for names in roles for name in ([names] if isinstance(names, str) else names)}
+    features = [name for name in frame.columns if name not in {"churn", "customer_id", *others}]
+    return audit(frame, **{"keep": features, **options})
+
+
 def found(report, check):
     return [finding for finding in report.findings if finding.check == check]
 

@@ -40,6 +40,11 @@ def test_only_keep_passes_a_gate_on_warnings(policy, run_cli, tmp_path, frame):
     ("frame", "flags", "message"),
     [
         (month(3, 200), [], "from before the audit ended: its `month` runs to 2025-04-01"),
+        (
+            month(3, 200).with_columns(month=45748),
+            [],
+            "holds numbers, which cannot be compared with the audit's",
+        ),
         (month(4, 200), ["--time", "mont"], "--time: there is no column `mont`. Did you mean `month`?"),
         (month(4, 200), ["--time", "plan"], "is not a date"),
         (month(4, 200), ["--treated", "called"], "--treated: there is no column `called`"),

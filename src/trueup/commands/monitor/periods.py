@@ -88,6 +88,8 @@ def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History
     horizon = options.horizon or reference.horizon
     _require_dates(options, time, horizon)
     audited_time = None if time is None else _comparable(Clock.of(table, time), reference.until)
+    if audited_time is None and reference.until is not None and time == table.find_optional(policy.time):
+        _refuse_other_kind_of_time(table, time, reference.until)
     if time is not None:
         table = _after_audit(table, time, audited_time)
     y, labelled = _labels(table, policy)
@@ -148,6 +150,16 @@ def _comparable(clock: Clock, stored: str | None) -> float | None:
         return clock.moment(stored, "--time")
     except InputError:
         return None
+
+
+def _refuse_other_kind_of_time(table: Table, time: str | None, until: str) -> None:
+    """A spreadsheet may write dates as serial numbers, which would let rows from before the audit pass as later."""
+    if time is not None and table.frame[time].count():
+        kind = "dates" if Clock.of(table, time).dated else "numbers"
+        raise InputError(
+            f"`{time}` holds {kind}, which cannot be compared with the audit's last time, {until}. Write it as in the "
+            "audited table."
+        )
 
 
 def _after_audit(table: Table, time: str, until: float | None) -> Table:
