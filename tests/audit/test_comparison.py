@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
 import trueup
-from tests.tables import audit, customers, found, marked, true_risk
+from tests.tables import audit, confirmed_audit, customers, found, marked, true_risk
 
 COSTS = {"value": "12 * fee", "offer_cost": 50, "save_rate": 0.2}
 
@@ -52,14 +52,14 @@ def test_an_outside_winner_is_not_vouched_for(vendor_wins, tmp_path):
 
 def test_a_model_has_the_same_figures_as_when_it_is_audited_alone(table, vendor_wins):
     """It would score higher if it had been given the columns of scores."""
-    alone, compared = audit(only(table), **COSTS), vendor_wins.comparison[1]
+    alone, compared = confirmed_audit(only(table), **COSTS), vendor_wins.comparison[1]
     assert compared.roc_auc.value == pytest.approx(alone.metrics.roc_auc.value)
     assert compared.saving_per_1000.value == pytest.approx(alone.decision.saving_per_1000.value)
     assert alone.comparison == ()
 
 
 def test_a_trained_winner_is_deployed(table):
-    report = audit(only(table, "rough"), predictions="rough", model="logistic", **COSTS)
+    report = confirmed_audit(only(table, "rough"), predictions="rough", model="logistic", **COSTS)
     assert (report.models.chosen, report.comparison[0].chosen) == ("logistic", True)
     assert report.run.options["predictions"] == "rough"
     assert trueup.score(report, only(table), jobs=1).contacted > 0
@@ -87,7 +87,7 @@ def test_trained_until_settles_whether_the_rows_were_seen(table):
 
 def test_a_dict_names_the_estimators(table):
     models = {"ours": LogisticRegression(), "nothing": DummyClassifier(), "built in": "logistic"}
-    report = audit(only(table).head(1000), model=models, **COSTS)
+    report = confirmed_audit(only(table).head(1000), model=models, **COSTS)
     assert {each.name for each in report.comparison} == set(models)
     assert (report.comparison[-1].name, report.comparison[-1].standing) == ("nothing", "behind")
 

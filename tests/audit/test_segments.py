@@ -8,7 +8,8 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import trueup
-from tests.tables import audit, found, status
+from tests.tables import confirmed_audit as audit
+from tests.tables import found, status
 from trueup.data.names import named_as_personal_trait
 
 COSTS = {"value": "12 * fee", "offer_cost": 50, "save_rate": 0.3}
@@ -55,7 +56,7 @@ def test_a_weak_region_is_found_unasked(islands, model):
     (finding,) = found(report, "weak-segment")
     assert (finding.columns, finding.evidence["values"]) == (("region",), ["islands"])
     assert "ranking" in finding.evidence["weaknesses"]
-    assert report.conclusion == "unconfirmed"
+    assert report.conclusion == "passed"
 
 
 def test_a_group_of_two_columns_is_found():

@@ -24,7 +24,8 @@ from sklearn.svm import SVC
 
 import trueup
 from tests.score.own_steps import Tidy
-from tests.tables import audit, customers
+from tests.tables import confirmed_audit as audit
+from tests.tables import customers
 from trueup import InputError
 from trueup.decision.policy import checksum, parse_policy
 from trueup.models.contents import customer_data_in, without_fitted_samplers
