@@ -38,6 +38,7 @@ def choices(report, folder):
     del policy["audited"]["conclusion"], policy["audited"]["doubts"]
     # Nor does the checksum by which `monitor` recognises the audited table.
     del policy["audited"]["reference"]["labels_checksum"]
+    del policy["audited"]["reference"]["events_checksum"]
     return (
         without_holdout({part: report.to_dict()[part] for part in parts}),
         [(each.severity, each.columns, each.evidence) for each in found(report, "target-leak")],
