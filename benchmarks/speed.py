@@ -159,7 +159,7 @@ def checks(folder: Path, asked: argparse.Namespace) -> None:
 
 
 def curve(folder: Path, asked: argparse.Namespace) -> None:
-    """What fitting on a sample saves in time and costs in AUC, with a plain signal and with one that needs more rows."""
+    """What fitting on a sample saves in time and costs in AUC, with a plain signal and a harder one."""
     for name, stores in (("the same table", 0), ("with 200 stores that each differ", 200)):
         table = generate(folder / "table.csv", 1_000_000, stores=stores)
         command = [*TRUEUP, "audit", table, "--target", "churned", *COSTS, "--out", folder / "out"]
