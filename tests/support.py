@@ -5,11 +5,12 @@ import os
 import pytest
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals, pipes or permissions")
+FULL_RUN = os.environ.get("TRUEUP_FULL_TESTS") == "1"
 
 
 def unavailable(reason):
     """Skip a test whose browser or server is absent, except in the full run, where that is a failure."""
-    if os.environ.get("TRUEUP_FULL_TESTS") == "1":
+    if FULL_RUN:
         pytest.fail(reason)
     pytest.skip(reason)
 

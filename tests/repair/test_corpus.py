@@ -1,4 +1,7 @@
-"""Each leaky program of the tracer's corpus is repaired, and its corrected twin gives the expected score."""
+"""Each leaky program of the tracer's corpus is repaired, and its corrected twin gives the expected score.
+
+The whole corpus runs with TRUEUP_FULL_TESTS=1, as in CI. Otherwise one program stands for each kind of leak.
+"""
 
 import re
 from statistics import fmean, stdev
@@ -6,6 +9,7 @@ from statistics import fmean, stdev
 import pytest
 
 from tests.repair.repairing import Repairs, repair_here
+from tests.support import FULL_RUN
 from tests.trace.programs import corpus
 from tests.trace.test_corpus import printed_score, reseeded
 
@@ -18,6 +22,12 @@ DECLINED = {
 # The holdout's score is repaired. That of the search, from two folds of other rows, is 0.07 below the honest one.
 PARTIAL = {"best-estimator-of-a-search": "its honest score is"}
 LEAKING_COLUMNS = ("refund", "segment")
+
+
+def one_of_each_kind(programs):
+    """The first program with each set of checks, and those that are not repaired in full."""
+    kinds = {frozenset(leak[0] for leak in each.leaks): each for each in programs[::-1]}
+    return [each for each in programs if each in kinds.values() or each.name in {*DECLINED, *PARTIAL}]
 
 
 def last_score(run, text):
@@ -36,7 +46,9 @@ def test_nine_in_ten_are_expected_to_be_repaired():
     assert len(DECLINED) + len(PARTIAL) <= len(LEAKY) / 10
 
 
-@pytest.mark.parametrize("program", LEAKY, ids=lambda program: program.name)
+@pytest.mark.parametrize(
+    "program", LEAKY if FULL_RUN else one_of_each_kind(LEAKY), ids=lambda program: program.name
+)
 def test_the_repaired_program_gives_its_twins_score_and_needs_no_further_repair(run, program):
     drop = [name for name in LEAKING_COLUMNS if f"{name}=" in program.leaky]
     repairs = Repairs(drop)
@@ -61,7 +73,7 @@ def test_the_repaired_program_gives_its_twins_score_and_needs_no_further_repair(
         assert score == pytest.approx(fmean(draws), abs=3 * stdev(draws))
 
 
-@pytest.mark.parametrize("program", corpus()[::5], ids=lambda program: program.name)
+@pytest.mark.parametrize("program", corpus()[:: 1 if FULL_RUN else 10], ids=lambda program: program.name)
 def test_a_sound_program_is_left_as_it_is(run, program):
     repair, text = repair_here(program.sound)
     assert (text, repair.edits, repair.runs) == (None, (), 0)

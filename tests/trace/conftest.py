@@ -9,6 +9,7 @@ import pytest
 
 import trueup
 from tests.trace.programs import PRELUDE, write_customers
+from trueup.commands.leak_probe import probe_table
 
 
 @pytest.fixture(scope="session")
@@ -51,8 +52,20 @@ class Runner:
         return self.traced(PRELUDE + text, **options)
 
 
+_probed = {}
+
+
+def _probe_once(frame, y, seed):
+    """The search for leaking columns depends on its arguments alone, and most programs feed it the same table."""
+    key = tuple(frame.schema.items()), frame.hash_rows().to_numpy().tobytes(), y.tobytes(), seed
+    if key not in _probed:
+        _probed[key] = probe_table(frame, y, seed)
+    return _probed[key]
+
+
 @pytest.fixture
 def run(customers, tmp_path, monkeypatch):
+    monkeypatch.setattr("trueup.commands.trace.leaks.probe_table", _probe_once)
     for table in customers.iterdir():
         (tmp_path / table.name).write_bytes(table.read_bytes())
     monkeypatch.chdir(tmp_path)

@@ -8,6 +8,8 @@ import pytest
 from tests.support import unavailable
 from tests.trace.programs import PRELUDE
 
+pytestmark = pytest.mark.usefixtures("no_corrected_code")
+
 SPLIT = "X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.3, random_state=1)\n"
 RESAMPLE_ALL = "X, y = SMOTE(random_state=0).fit_resample(X, y)\n"
 RESAMPLE_TRAINING = "X_train, y_train = SMOTE(random_state=0).fit_resample(X_train, y_train)\n"

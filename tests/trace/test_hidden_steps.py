@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("no_corrected_code")
+
 SPLIT = "X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)\n"
 SCORE = "print(LogisticRegression().fit(X_train, y_train).score(X_test, y_test))\n"
 

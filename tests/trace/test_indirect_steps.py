@@ -4,6 +4,8 @@ import pytest
 
 from tests.trace.programs import PRELUDE
 
+pytestmark = pytest.mark.usefixtures("no_corrected_code")
+
 SPLIT = "X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)\n"
 
 

@@ -8,6 +8,8 @@ from tests.trace.programs import PRELUDE
 from trueup.stats.bias_correction import METRICS, BiasCorrection, weighted_score
 from trueup.tracing.replay.schedule import out_of_time
 
+pytestmark = pytest.mark.usefixtures("no_corrected_code")
+
 SPLIT = "X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)\n"
 LINEAR = "LogisticRegression(max_iter=500)"
 

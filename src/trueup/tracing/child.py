@@ -4,6 +4,7 @@ The program's environment need not have trueup, and must not see the packages th
 script makes trueup alone importable, by its path.
 """
 
+import gc
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,6 +37,8 @@ def main() -> int:
     # The program's own classes and modules may use removed names in replay too.
     Restorer(Patches(), Places(lambda source: None), lambda event: None).install()
     serve(next(log.records(Path(job))), Path(result))
+    # The answers are written. Searching the libraries for garbage at the exit would take half a second.
+    gc.freeze()
     return 0
 
 

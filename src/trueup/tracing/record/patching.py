@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
+import gc
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
@@ -126,13 +127,26 @@ class _Finder:
 
         def exec_module(module: ModuleType) -> None:
             vars(loader).pop("exec_module", None)
-            run(module)
+            with _collector_paused():
+                run(module)
             if self in sys.meta_path:
                 # A module that cannot be hooked is still imported. The recorder reports its own such faults.
                 with suppress(Exception):
                     self.loaded(module)
 
         loader.exec_module = exec_module
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Pause the garbage collector. A library's import makes little garbage, and looking for it takes a sixth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _hooked(original: Callable[..., Any], hook: Hook) -> Callable[..., Any]:
