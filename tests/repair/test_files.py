@@ -95,13 +95,16 @@ def test_a_leak_in_another_file_gives_a_patch_that_git_applies(run):
     parts = f"def parts(load):\n    X, y = load()\n    {SPLIT}\n    return X_train, X_test, y_train, y_test\n"
     write("lib/split.py", "from sklearn.model_selection import train_test_split\n" + parts)
     imports = "from lib.prepare import *\nfrom lib.split import parts\n"
-    write("main.py", f"{imports}X_train, X_test, y_train, y_test = parts(load)\n{SCORE}\n")
+    draws = "import random, numpy\nprint(random.random(), numpy.random.rand(), file=open('draws', 'a'))\n"
+    write("main.py", f"{draws}{imports}X_train, X_test, y_train, y_test = parts(load)\n{SCORE}\n")
     repair = trueup.trace("main.py", fix="fixed.py").repair
     assert (repair.status, repair.files) == ("verified", ("fixed.py", "fixed.py.patch"))
     assert (Path("lib/prepare.py").read_text(), Path("fixed.py").read_text()) == (
         helper,
         Path("main.py").read_text(),
     )
+    original, repaired = Path("draws").read_text().splitlines()
+    assert original == repaired, "The runs of one repair share their unseeded draws."
     subprocess.run(["git", "apply", "fixed.py.patch"], check=True)
     assert f"\n    {MOVED}\n" in Path("lib/split.py").read_text()
     assert "fit_resample" not in Path("lib/prepare.py").read_text()

@@ -13,10 +13,12 @@ from trueup.repair.resampling import (
     SamplerCall,
     keep_for_other_models,
     random_sampler,
+    resample_after_the_split,
+    sampler_or_none,
     undo_by_hand,
 )
 from trueup.repair.source import Source, Statement, parameters
-from trueup.repair.syntax import CannotRepair, literal
+from trueup.repair.syntax import CannotRepair, DoesNotApply, literal
 from trueup.repair.values import given_to, require_unconditional, usable_at
 from trueup.tracing.by_hand import ColumnRule, Fill, GroupCounts, GroupMean, ManualScaling
 from trueup.tracing.events import Validated
@@ -170,6 +172,22 @@ def join_the_model(source: Source, fault: Fault) -> Source:
         draft.replace(value, rows)
         draft.explain(statement, why)
     return draft.apply()
+
+
+def resample_after_the_split_and_in_folds(source: Source, fault: Fault) -> Source:
+    """For a program that cross-validates its test part too, which gets no resampled rows once the sampler has moved."""
+    draft = Draft(source)
+    on_test = [
+        site_of(source, each.validation, each.searched)
+        for each in (case.evaluation for case in fault.cases)
+        if each.validation and each.side and each.side.test
+    ]
+    if not on_test:
+        raise DoesNotApply
+    for site in {each.statement: each for each in on_test}.values():
+        site.steps.append(Step(sampler_or_none(draft, fault, site.user), samples=True))
+        wrap(draft, site, done_outside=False)
+    return resample_after_the_split(draft.apply(), fault)
 
 
 def only(fault: Fault, subject: FittedStep | Resampling) -> Fault:

@@ -43,6 +43,7 @@ _REPAIRS: dict[str, Sequence[Repair]] = {
         resampling.resample_the_training_part,
         loops.sample_after_each_tables_split,
         resampling.pass_the_sampler_in,
+        pipelines.resample_after_the_split_and_in_folds,
         resampling.draw_after_the_split,
         resampling.resample_after_the_split,
         resampling.resample_at_the_fit,

@@ -53,7 +53,7 @@ class ProgramFiles:
         return "".join(
             line
             for file, cell in self.changed(edited)
-            for line in self._unified((file, cell), edited, f"{file}, cell {cell}" if cell else file, "", "")
+            for line in self._unified((file, cell), edited, self._title(file, cell), "", "")
         )
 
     def patch(self, edited: Source) -> bytes:
@@ -66,9 +66,7 @@ class ProgramFiles:
         return b"".join(
             line.encode(self._encodings[file].removesuffix("-sig"))
             for file in others
-            for line in self._unified(
-                (file, None), edited, self.paths[file].relative_to(self._program.root).as_posix(), "a/", "b/"
-            )
+            for line in self._unified((file, None), edited, self._from_the_root(file), "a/", "b/")
         )
 
     def repaired_copy(self, edited: Source) -> bytes:
@@ -79,6 +77,14 @@ class ProgramFiles:
             return self._notebook(path, edited)
         name = next((name for name, each in self.paths.items() if each == path), None)
         return path.read_bytes() if name is None else edited.texts[name, None].encode(self._encodings[name])
+
+    def _title(self, file: str, cell: int | None) -> str:
+        if cell:
+            return f"{file}, cell {cell}"
+        return file if file == self._program.name else self._from_the_root(file)
+
+    def _from_the_root(self, file: str) -> str:
+        return self.paths[file].relative_to(self._program.root).as_posix()
 
     def _unified(self, unit: Unit, edited: Source, name: str, old: str, new: str) -> Iterator[str]:
         before, after = (split_lines(each.texts[unit]) for each in (self.source, edited))

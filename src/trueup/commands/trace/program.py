@@ -5,6 +5,7 @@ Nothing here loads a numeric library, so the program starts at once and they loa
 
 import hashlib
 import os
+import secrets
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
@@ -77,7 +78,9 @@ def trace_program(
         program = project.load_module(options.module or "", options.args, data)
     else:
         program = project.load_program(path, options.args, data)
-    program = replace(program, quick=options.quick)
+    # A repair compares runs. With one seed for all of them, an unseeded split above the edits gives the same rows.
+    stream_seed = secrets.randbits(32) if options.repairs else None
+    program = replace(program, quick=options.quick, stream_seed=stream_seed)
     python = runner.find_python(options.python)
     digest = program.path and hashlib.sha256(Path(program.path).read_bytes()).hexdigest()
     _check_destination(program, options)

@@ -139,7 +139,7 @@ class _Finder:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Pause the garbage collector. A library's import makes little garbage, and looking for it takes a sixth of its time."""
+    """Pause the garbage collector. An import makes little garbage, and looking for it takes a sixth of the time."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -37,7 +37,7 @@ class Program:
 
     `name` is its path as the user gave it, and `path` its absolute path, which is None for an installed module. `cells`
     are a notebook's code cells, and otherwise None. `root` is the top folder of its project. `edited` holds text to
-    run in place of some of its files, by their absolute paths.
+    run in place of some of its files, by their absolute paths. `stream_seed` starts the global random streams.
     """
 
     name: str
@@ -49,6 +49,7 @@ class Program:
     module: str | None = None
     quick: bool = False
     edited: dict[str, str] = field(default_factory=dict)
+    stream_seed: int | None = None
 
     @property
     def folder(self) -> str:
@@ -69,6 +70,8 @@ def record(program: Program, events: Path) -> int:
         patches = Patches()
         stack.callback(patches.undo)
         surroundings.keep_plots_off_screen(patches)
+        if program.stream_seed is not None:
+            surroundings.start_random_streams(patches, program.stream_seed)
         # A later hook runs before an earlier one. So the recorder sees each call as the library gets it.
         MissingPaths(program, events.parent, recorder).install(patches)
         if program.quick:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 import sys
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,17 @@ def keep_plots_off_screen(patches: Patches) -> None:
             patches.function(module, _SHOWING[module.__name__], nothing)
 
     patches.on_import(("plotly", "matplotlib"), loaded)
+
+
+def start_random_streams(patches: Patches, seed: int) -> None:
+    """Seed the global streams of Python and NumPy before the program can draw from them, or seed them itself."""
+
+    def loaded(module: ModuleType) -> None:
+        if module.__name__ == "numpy.random":
+            module.seed(seed)
+
+    random.seed(seed)
+    patches.on_import(("numpy",), loaded)
 
 
 def stand_in_for_colab() -> None:
