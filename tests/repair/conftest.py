@@ -1,1 +1,1 @@
-from tests.trace.conftest import customers, run  # noqa: F401
+from tests.trace.conftest import customers, run, thread_pools  # noqa: F401

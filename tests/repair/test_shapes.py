@@ -89,8 +89,8 @@ SHAPES = {
         "{'model__max_depth': [9]}",
     ),
     "a sampler, a split and folds of the test part": (
-        SMOTED + SPLIT + SCORE + FOLDS.replace("X, y", "X_test, y_test"),
-        "make_pipeline(SMOTE(random_state=0), forest), X_test, y_test",
+        SMOTED + SPLIT + SCORE + FOLDS.replace("forest, X, y", "LogisticRegression(), X_test, y_test"),
+        "make_pipeline(SMOTE(random_state=0), LogisticRegression()), X_test, y_test",
     ),
     "a split into attributes": (
         "class Parts:\n    def __init__(self, X, y):\n        "

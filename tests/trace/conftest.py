@@ -2,10 +2,12 @@ import contextlib
 import io
 import runpy
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import ClassVar
 
 import pytest
+from threadpoolctl import ThreadpoolController
 
 import trueup
 from tests.trace.programs import PRELUDE, write_customers
@@ -63,13 +65,23 @@ def _probe_once(frame, y, seed):
     return _probed[key]
 
 
+@pytest.fixture(scope="session")
+def thread_pools():
+    """The thread pools of the numeric libraries. Only those that are loaded by now can be found."""
+    import_module("sklearn.linear_model")
+    return ThreadpoolController()
+
+
 @pytest.fixture
-def run(customers, tmp_path, monkeypatch):
+def run(customers, thread_pools, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr("trueup.commands.trace.leaks.probe_table", _probe_once)
     for table in customers.iterdir():
         (tmp_path / table.name).write_bytes(table.read_bytes())
     monkeypatch.chdir(tmp_path)
-    return Runner()
+    # On tables this small, threads only wait for each other, and for long if other tests have the cores.
+    with thread_pools.limit(limits=1):
+        yield Runner()
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from statistics import fmean, stdev
 import pytest
 
 import trueup
+from tests.support import FULL_RUN
 from tests.trace.programs import corpus
 from trueup.checks.catalogue import checks_of
 
@@ -60,14 +61,15 @@ VERDICTS = {
 }
 BLIND_LINES = {"twins-by-chance": ["print(forest.fit(X[rows], y[rows]).score(X[~rows], y[~rows]))"]}
 
-IN_A_CHILD = [
-    "smote-then-split",
-    "selector-on-noise",
-    "group-means-mapped-back",
-    "copies-in-the-file",
-    "thresholds-swept-on-the-test-rows",
-    "pipeline-in-a-search-on-the-training-part",
-]
+# Each of these takes seconds to import its libraries, so most are left to the full run.
+IN_A_CHILD = ["group-means-mapped-back", "pipeline-in-a-search-on-the-training-part"]
+if FULL_RUN:
+    IN_A_CHILD += [
+        "smote-then-split",
+        "selector-on-noise",
+        "copies-in-the-file",
+        "thresholds-swept-on-the-test-rows",
+    ]
 
 
 def reseeded(text, seed):
