@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -14,10 +15,13 @@ from trueup.data.rows import Rows
 from trueup.errors import InputError, missing_extra
 from trueup.files import private_folder
 from trueup.models.scorers import fit_estimator, unit_mean
+from trueup.models.tree_shap import Tree, shap_values, trees_of
 from trueup.results.policy import CatBoostModel, LightGBMModel, XGBoostModel
 from trueup.stats.arrays import Floats
 
 _MOST_QUOTED = 300
+# For fewer rows, LightGBM's own SHAP values are as fast.
+_ROWS_FOR_PATTERNS = 200
 
 
 def import_library(name: str) -> ModuleType:
@@ -62,7 +66,13 @@ class LightGBM:
         return np.asarray(self.booster.predict(x.values, num_threads=1))
 
     def contributions(self, x: Matrix) -> Floats:
+        if len(x) >= _ROWS_FOR_PATTERNS and self._trees is not None and not np.isnan(x.values).any():
+            return shap_values(self._trees, x.values)
         return np.asarray(self.booster.predict(x.values, pred_contrib=True, num_threads=1))[:, :-1]
+
+    @cached_property
+    def _trees(self) -> list[Tree] | None:
+        return trees_of(self.booster.dump_model())
 
 
 def fit_lightgbm(rows: Rows, seed: int, *, quick: bool = False) -> LightGBM:
