@@ -17,9 +17,10 @@ from trueup.data.arrays import ArrayTable, as_frame, refuse_reordered_index
 from trueup.data.reading.columns import unreadable_notes
 from trueup.data.table import Table, match_names
 from trueup.data.yes_no import truth_of
-from trueup.decision.contact_list import Customers
+from trueup.decision.contact_list import Queue
 from trueup.decision.policy import SavedModel, check_probes, policy_json
 from trueup.decision.policy_rows import policy_features, policy_table
+from trueup.decision.population import Customers, Population
 from trueup.decision.prices import prices_of
 from trueup.decision.rules import ALL_RULES
 from trueup.errors import InputError
@@ -172,7 +173,9 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if policy.rule is not None or policy.capacity is not None:
             with naming_parameters("audit", {}):
                 prices = None if policy.costs is None else prices_of(policy.costs, table)[0]
-            customers = Customers(raw, probability, prices, np.ones(len(raw), dtype=bool))
+            customers = Population(
+                lambda: [Customers(raw, probability, prices)], np.ones(len(raw), dtype=bool)
+            )
             customers = customers.with_capacity(policy.capacity)
             if customers.places == 0:
                 warnings.warn(
@@ -181,8 +184,7 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     "`predict_proba`.",
                     stacklevel=2,
                 )
-            queue, contacted = customers.queue(policy.rule)
-            contact = np.isin(np.arange(len(raw)), queue[:contacted])
+            contact = Queue.of(customers, policy.rule).pool()
         return self.classes_[np.where(contact, self._event, 1 - self._event)]
 
     def _table(self, x: Any) -> Table:

@@ -42,6 +42,8 @@ def monitor(
     out: str | PathLike[str] | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    memory: str | None = None,
+    scheduler: str | None = None,
     config: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Report:
@@ -76,6 +78,9 @@ def monitor(
         out: A folder for the report's files, and for the recalibrated policy if that is the advice.
         seed: The random seed for the refit, from 0 to 2**31 - 1.
         jobs: The number of cores to use. None or -1 means all.
+        memory: The memory to use, such as `"4GB"`. A larger table is counted on disk, and its outcomes may be sampled.
+            The default is half of the machine's.
+        scheduler: The address of a Dask scheduler, whose workers then read and score the table's files.
         config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its
             total.
@@ -102,7 +107,8 @@ def monitor(
     if options.out is not None:
         require_other_folder(options.out, None if isinstance(policy, Report) else Path(policy))
         prepare_folder(options.out)
-    done = run_monitor(saved, table, options, Executor(options.workers, progress))
+    with Executor(options.workers, progress, options.scheduler) as executor:
+        done = run_monitor(saved, table, options, executor)
     report = Report(done.report, policy=done.policy)
     if options.out is not None:
         report.save(options.out)

@@ -8,7 +8,7 @@ from trueup.api.policies import open_policy, policy_text
 from trueup.api.report import Report
 from trueup.arguments import Names, as_options, command_function
 from trueup.commands.score.protocol import score as run_score
-from trueup.data.writing import check_destination, write_list
+from trueup.data.writing import check_destination
 from trueup.decision.uplift_policy import is_uplift_policy, parse_uplift_policy
 from trueup.options.score import ScoreOptions
 from trueup.parallel.executor import Executor
@@ -45,6 +45,8 @@ def score(
     query: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    memory: str | None = None,
+    scheduler: str | None = None,
     config: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Report:
@@ -83,12 +85,16 @@ def score(
         query: The SQL query, if the table is a database URL.
         seed: The random seed for drawing the arms, from 0 to 2**31 - 1.
         jobs: The number of cores to use. None or -1 means all.
+        memory: The memory to use, such as `"4GB"`. A larger table is ranked on disk, and needs `out`. The default is
+            half of the machine's if `out` is given, and otherwise no limit.
+        scheduler: The address of a Dask scheduler, whose workers then read and score the table's files.
         config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its
             total.
 
     Returns:
-        The Report. The contact list is `report.tables()["contacts"]`, with one row for each customer.
+        The Report. The contact list is `report.tables()["contacts"]`, with one row for each customer. If the
+        table did not fit in `memory`, the list is only in `out`.
 
     Raises:
         InputError: An option is invalid, the policy is missing or damaged, the table lacks a column that the policy
@@ -113,8 +119,6 @@ def score(
     )
     if options.out is not None:
         check_destination(options.out, table)
-    done = run_score(saved, table, options, Executor(options.workers, progress))
-    if options.out is not None:
-        progress("Writing the list")
-        write_list(done.contacts, options.out)
-    return Report(done.report, frames={"contacts": done.contacts})
+    with Executor(options.workers, progress, options.scheduler) as executor:
+        done = run_score(saved, table, options, executor)
+    return Report(done.report, frames={} if done.contacts is None else {"contacts": done.contacts})

@@ -39,23 +39,30 @@ def ranges_of(policy: Policy) -> dict[str, Range]:
 
 @dataclass(frozen=True)
 class Strays:
-    """The `rows` of a column that lie well outside its audited range. If `far`, no long tail would reach them."""
+    """How many `rows` of a column lie well outside its audited range, and the position of the `first`.
+
+    If they are `far`, no long tail would reach them. Those of several batches can be added.
+    """
 
     audited: Range
     is_date: bool
-    rows: Index
+    rows: int
+    first: int
     far: bool
 
     @classmethod
-    def of(cls, audited: Range, column: Number, first_row: int = 0) -> "Strays":
-        """Find them in a batch of rows that starts at `first_row`."""
-        rows = np.flatnonzero(_outside(audited, column.values))
+    def of(cls, audited: Range, column: Number, position: Index) -> "tuple[Strays, Mask]":
+        """Count them among rows with these positions, and mark them."""
+        outside = _outside(audited, column.values)
         middle, half = audited.low / 2 + audited.high / 2, audited.high / 2 - audited.low / 2
-        far = np.abs(column.values[rows] - middle) >= THRESHOLDS.distance_ratio * half
-        return cls(audited, column.is_date, rows + first_row, bool(far.any()))
+        far = np.abs(column.values[outside] - middle) >= THRESHOLDS.distance_ratio * half
+        return cls(
+            audited, column.is_date, len(far), int(position[outside.argmax()]), bool(far.any())
+        ), outside
 
     def __add__(self, other: "Strays") -> "Strays":
-        return Strays(self.audited, self.is_date, np.append(self.rows, other.rows), self.far or other.far)
+        first = self.first if self.rows else other.first
+        return Strays(self.audited, self.is_date, self.rows + other.rows, first, self.far or other.far)
 
 
 def _outside(audited: Range, values: Floats) -> Mask:

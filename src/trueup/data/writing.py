@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import math
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from os import PathLike, fsdecode
@@ -47,17 +46,25 @@ def check_destination(
     prepare_folder(path.parent)
 
 
-def write_list(contacts: pl.DataFrame, path: Path) -> None:
-    """Write a contact list in the format that the path's extension names."""
+def require_room_in_file(path: Path, rows: int) -> None:
+    """Raise InputError if the path's format cannot hold a list of so many rows."""
+    if path.suffix.lower() == ".xlsx" and rows > _SHEET_ROWS:
+        raise InputError(
+            f"A sheet holds {_SHEET_ROWS:,} rows, and this list has {rows:,}. Write .csv or .parquet."
+        )
+
+
+def write_list(contacts: pl.LazyFrame, path: Path) -> None:
+    """Write a contact list in the format that the path's extension names. Only a workbook must fit in memory."""
     _write(_with_rounded_money(contacts) if path.suffix.lower() in (".csv", ".tsv") else contacts, path)
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
     """Write any other table, with its numbers as they are, in one of the formats of TABLE_SUFFIXES."""
-    _write(table, path)
+    _write(table.lazy(), path)
 
 
-def _write(table: pl.DataFrame, path: Path) -> None:
+def _write(table: pl.LazyFrame, path: Path) -> None:
     check_destination(path)
     with replacing(path) as scratch:
         try:
@@ -86,17 +93,22 @@ def unguarded(text: pl.Expr) -> pl.Expr:
     return pl.when(text.str.contains(_FORMULA)).then(text.str.strip_prefix("'")).otherwise(text)
 
 
-def _money_decimals(contacts: pl.DataFrame) -> dict[str, int]:
-    """The decimals of each money column: two, or as many as give its usual amount three significant digits."""
-    decimals = {}
+def _money_decimals(contacts: pl.LazyFrame) -> dict[str, int]:
+    """The decimals of each money column: two, or as many as give its median amount three significant digits."""
+    decimals, names = {}, contacts.collect_schema().names()
     for name in _MONEY_COLUMNS:
-        if name in contacts.columns[contacts.columns.index("rank") :]:
-            usual = contacts[name].filter(contacts[name] != 0).abs().median()
-            decimals[name] = max(2, 2 - math.floor(math.log10(usual))) if isinstance(usual, float) else 2
+        if name in names[names.index("rank") :]:
+            # Counting the amounts of each power of ten needs no copy of the column.
+            powers = (
+                contacts.filter(pl.col(name) != 0).group_by(power=pl.col(name).abs().log10().floor()).len()
+            )
+            upper = powers.sort("power").filter(pl.col("len").cum_sum() > pl.col("len").sum() / 2)
+            usual = upper.collect(engine="streaming")["power"]
+            decimals[name] = max(2, 2 - int(usual[0])) if len(usual) else 2
     return decimals
 
 
-def _with_rounded_money(contacts: pl.DataFrame) -> pl.DataFrame:
+def _with_rounded_money(contacts: pl.LazyFrame) -> pl.LazyFrame:
     rounded = {name: pl.col(name).round(digits) for name, digits in _money_decimals(contacts).items()}
     # A loss that rounds to nothing would be written as -0.0.
     return contacts.with_columns(
@@ -104,34 +116,34 @@ def _with_rounded_money(contacts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _write_delimited(table: pl.DataFrame, path: Path) -> None:
-    texts = (pl.Series(table.columns), *(column for column in table if column.dtype == pl.String))
+def _write_delimited(table: pl.LazyFrame, path: Path) -> None:
+    schema, text = table.collect_schema(), pl.col(pl.String)
+    accents = table.select((text.str.len_bytes() != text.str.len_chars()).any()).collect(engine="streaming")
     with path.open("wb") as file:
         # Excel reads UTF-8 only after this mark. A list that is all ASCII needs none, and some scripts fail on it.
-        if any((text.str.len_bytes() != text.str.len_chars()).any() for text in texts):
+        if any(each.item() for each in accents) or not "".join(schema.names()).isascii():
             file.write(codecs.BOM_UTF8)
             file.flush()
-        table.select(guarded_columns(table.schema)).write_csv(
+        table.select(guarded_columns(schema)).sink_csv(
             file, separator="\t" if path.suffix.lower() == ".tsv" else ","
         )
 
 
-def _write_parquet(table: pl.DataFrame, path: Path) -> None:
+def _write_parquet(table: pl.LazyFrame, path: Path) -> None:
     with path.open("wb") as file:
-        table.write_parquet(file)
+        table.sink_parquet(file)
 
 
-def _write_workbook(contacts: pl.DataFrame, path: Path) -> None:
+def _write_workbook(table: pl.LazyFrame, path: Path) -> None:
     """Write the contacts and then the other customers on one sheet, and the control group on a second."""
     import xlsxwriter
 
-    if len(contacts) > _SHEET_ROWS:
-        raise InputError(
-            f"A sheet holds {_SHEET_ROWS:,} rows, and this list has {len(contacts):,}. Write .csv or .parquet."
-        )
+    require_room_in_file(path, table.select(pl.len()).collect().item())
+    contacts = table.collect()
     identifiers = contacts.columns[: contacts.columns.index("rank")]
     ordered = (
-        _with_rounded_money(contacts)
+        _with_rounded_money(table)
+        .collect()
         .with_columns(contacts[name].cast(pl.String) for name in identifiers if _loses_digits(contacts[name]))
         .sort("contact", descending=True, maintain_order=True)
     )
@@ -151,7 +163,7 @@ def _write_workbook(contacts: pl.DataFrame, path: Path) -> None:
     # A zip file that meets a full disk cannot close cleanly, so it is packed in memory.
     packed = io.BytesIO()
     book = xlsxwriter.Workbook(packed, settings)
-    shown = {name: "#,##0." + "0" * digits for name, digits in _money_decimals(contacts).items()}
+    shown = {name: "#,##0." + "0" * digits for name, digits in _money_decimals(table).items()}
     shown |= {name: "0" for name in identifiers if ordered[name].dtype.is_integer()} | {"probability": "0.0%"}
     for name, rows in sheets.items():
         _write_sheet(book, name, rows, shown)
@@ -187,7 +199,7 @@ def _write_sheet(book: Any, name: str, rows: pl.DataFrame, number_formats: dict[
         sheet.write_row(row, 0, cells)
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
+_WRITERS: dict[str, Callable[[pl.LazyFrame, Path], None]] = {
     ".csv": _write_delimited,
     ".tsv": _write_delimited,
     ".parquet": _write_parquet,

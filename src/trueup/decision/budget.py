@@ -36,6 +36,23 @@ def allocate(gain: Floats, cost: Floats, budget: float | None = None, places: in
     return _solve(problem, _BRANCHES)
 
 
+def shadow_prices(gain: Floats, cost: Floats, budget: float, places: int | None) -> tuple[float, float]:
+    """What one more unit of the budget, and one more place, would add to the gain of `allocate`.
+
+    All but one or two customers get the arm whose gain is highest after paying these prices.
+    """
+    gain, cost = (np.column_stack([each, np.zeros(len(each))]) for each in (gain, cost))
+    problem = _Problem(gain, cost, budget * (1 + _ROUNDING), len(gain) if places is None else places)
+    problem = replace(problem.usable(), places=problem.places)
+    price = _bracket(problem)[2]
+    return price, problem.at_price(price)[1]
+
+
+def affordable(budget: float, cost: float) -> int:
+    """How many contacts of this `cost`, which is above 0, the budget pays for."""
+    return int(min(budget * (1 + _ROUNDING) / cost, 1e18))
+
+
 def within(spent: Floats | float, budget: float) -> Mask:
     """Whether the budget pays for each amount, allowing for the rounding errors of a sum."""
     return np.asarray(spent <= budget * (1 + 2 * _ROUNDING))

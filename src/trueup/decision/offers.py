@@ -1,14 +1,10 @@
 """The offers of a campaign: what each costs for each customer and, with a policy of `uplift`, what it achieves."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from trueup.data.table import Table
-from trueup.decision.prices import Prices, amounts_of
-from trueup.results.decision import AmountSummary
-from trueup.results.uplift_policy import Offer
+from trueup.decision.prices import Prices
 from trueup.stats.arrays import Floats, Index
 
 
@@ -39,23 +35,6 @@ class Offers:
     def gain(self) -> Floats | None:
         """The expected gain from each offer to each customer, if their effects are known."""
         return None if self.uplift is None else self.uplift.effect * self.uplift.value[:, None] - self.cost
-
-
-def offer_costs(offers: Sequence[Offer], table: Table) -> tuple[Floats, AmountSummary | None]:
-    """Each row's cost of each offer, and one summary of them all. Without costs they are 0, and it is None."""
-    priced = {each.arm: amounts_of(each.cost, table, "--offer") for each in offers if each.cost is not None}
-    if not priced:
-        return np.zeros((len(table), len(offers))), None
-    cost = np.column_stack(
-        [priced[each.arm][0] if each.arm in priced else np.zeros(len(table)) for each in offers]
-    )
-    summaries = [summary for _, summary in priced.values()]
-    return cost, AmountSummary(
-        ", ".join(f"{name}={summary.expression}" for name, (_, summary) in priced.items()),
-        float(cost.mean()),
-        max(each.blank for each in summaries),
-        max(each.negative for each in summaries),
-    )
 
 
 def expected_spend(prices: Prices, probability: Floats | float) -> Floats:

@@ -1,5 +1,6 @@
 """What each customer is worth, and what contacting them costs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,18 +57,24 @@ class Prices:
 
 def learn_amount(text: str, table: Table, rows: Index, flag: str) -> Amount:
     """Parse the cost `text`, and take its median over `rows` as the value for blanks. `flag` is for error messages."""
-    amounts = parse_expression(text, table, flag).evaluate(table)[rows]
-    known = amounts[~np.isnan(amounts)]
-    if not len(known):
+    return amount_from(text, parse_expression(text, table, flag).evaluate(table)[rows], flag)
+
+
+def amount_from(text: str, amounts: Floats, flag: str) -> Amount:
+    """As `learn_amount`, from the `amounts` of the rows. It overwrites them, because a copy may not fit in memory."""
+    known = len(amounts) - int(np.isnan(amounts).sum())
+    if not known:
         raise InputError(f"{flag}: `{text}` is blank or undefined in every row.")
-    if 2 * len(known) < len(amounts):
+    if 2 * known < len(amounts):
         raise InputError(
-            f"{flag}: `{text}` is blank or undefined in {percent(1 - len(known) / len(amounts))} of the rows, and "
+            f"{flag}: `{text}` is blank or undefined in {percent(1 - known / len(amounts))} of the rows, and "
             "money cannot be estimated from the rest. Fill the blanks in the table, or give one number for everyone."
         )
-    if (known < 0).any() and not (known > 0).any():
+    if (amounts < 0).any() and not (amounts > 0).any():
         raise InputError(f"{flag}: `{text}` is negative, and never above 0. A cost cannot be negative.")
-    return Amount(text, float(np.median(np.maximum(known, 0))))
+    middle = [(known - 1) // 2, known // 2]
+    amounts.partition(middle)
+    return Amount(text, float(np.maximum(amounts[middle], 0).mean()))
 
 
 def amounts_of(
@@ -136,9 +143,14 @@ def learn_costs(asked: CostOptions, table: Table, rows: Index, saved: Costs | No
 
     The values for blanks are learnt from `rows`. The options must have passed `require_complete_costs`.
     """
+    return costs_from(asked, lambda text, flag: learn_amount(text, table, rows, flag), saved)
+
+
+def costs_from(asked: CostOptions, learn: Callable[[str, str], Amount], saved: Costs | None) -> Costs | None:
+    """As `learn_costs`, where `learn` gives the Amount for the text of a flag."""
 
     def amount(text: str | None, flag: str, otherwise: Amount | None) -> Amount | None:
-        return otherwise if text is None else learn_amount(text, table, rows, flag)
+        return otherwise if text is None else learn(text, flag)
 
     value = amount(asked.value, "--value", None if saved is None else saved.value)
     if value is None:

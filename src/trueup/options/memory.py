@@ -27,7 +27,7 @@ class MemoryOptions(OptionGroup):
         Flag(
             Panel.RUNNING,
             "SIZE",
-            "Memory to use. A larger table is counted on disk, and sampled. Default: half of the machine's.",
+            "Memory to use. A larger table is kept on disk. Default: half of the machine's.",
             must_be=("a size such as 4GB or 800MB", lambda size: as_bytes(size) is not None),
         ),
     ] = None

@@ -6,12 +6,15 @@ from typing import Annotated
 
 from trueup.errors import InputError
 from trueup.options.declaration import Flag, Panel
-from trueup.options.shared import CostOptions, CurrencyOptions, FolderOptions, ReadOptions, RunOptions
+from trueup.options.memory import MemoryOptions
+from trueup.options.shared import ClusterOptions, CostOptions, CurrencyOptions, FolderOptions, ReadOptions
 from trueup.options.trust import TrustOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class MonitorOptions(ReadOptions, CostOptions, CurrencyOptions, FolderOptions, TrustOptions, RunOptions):
+class MonitorOptions(
+    ReadOptions, CostOptions, CurrencyOptions, FolderOptions, TrustOptions, MemoryOptions, ClusterOptions
+):
     """The options of `monitor`. A column, a horizon or a cost that is not given is taken from the policy."""
 
     time: Annotated[

@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 
 from trueup.errors import InputError
 from trueup.options.declaration import Flag, OptionGroup, Panel
+from trueup.options.memory import MemoryOptions
 from trueup.options.shared import (
+    ClusterOptions,
     CostOptions,
     CurrencyOptions,
     IncentiveOptions,
     PrintOptions,
     ReadOptions,
-    RunOptions,
     TargetOptions,
     ValueOptions,
 )
@@ -59,7 +60,9 @@ class OfferOptions(OptionGroup):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoreOptions(ReadOptions, CostOptions, OfferOptions, CurrencyOptions, TrustOptions, RunOptions):
+class ScoreOptions(
+    ReadOptions, CostOptions, OfferOptions, CurrencyOptions, TrustOptions, MemoryOptions, ClusterOptions
+):
     """The options of `score`. A cost that is not given is taken from the policy."""
 
     out: Annotated[

@@ -300,8 +300,8 @@ class RunOptions(OptionGroup):
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterOptions(RunOptions):
-    """The same for a command that can fit its models on a cluster."""
+    """The same for a command that can work on a cluster."""
 
     scheduler: Annotated[
-        str | None, Flag(Panel.RUNNING, "ADDRESS", "Fit on this Dask cluster.", recorded=False)
+        str | None, Flag(Panel.RUNNING, "ADDRESS", "Work on this Dask cluster.", recorded=False)
     ] = None

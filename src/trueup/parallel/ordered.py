@@ -1,7 +1,7 @@
 """Running tasks a few ahead of the one whose result is wanted, so that results come in order and never pile up."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ def in_order(
     start: Callable[[Any], Started],
     finish: Callable[[Started], Any],
     abandon: Callable[[Started], object],
-    tasks: Sequence[Any],
+    tasks: Iterable[Any],
     ahead: int,
 ) -> Iterator[Any]:
     """Yield the result of each task, with at most `ahead` more started. The earliest task's error is raised."""
@@ -35,7 +35,7 @@ def in_order(
 
 
 def in_threads_in_order(
-    work: Callable[[Any, Any], Any], shared: object, tasks: Sequence[Any], workers: int
+    work: Callable[[Any, Any], Any], shared: object, tasks: Iterable[Any], workers: int
 ) -> Iterator[Any]:
     """`in_order` on daemon threads, for which an interrupt need not wait."""
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
 from trueup.checks.scoring.facts import ScoringFacts
 from trueup.data.names import bare_name
@@ -49,14 +47,13 @@ def _missing_columns(facts: ScoringFacts) -> Iterator[Finding]:
 
 
 def _blank_cells(facts: ScoringFacts) -> Iterator[Finding]:
-    rows = facts.unnamed
-    if not len(rows):
+    rows, contacted = facts.unnamed.rows, facts.unnamed.contacted
+    if not rows:
         return
     message = (
-        f"{count(len(rows), 'row is', 'rows are')} blank in {named(facts.identifiers)} (from data row "
-        f"{facts.position[rows[0]] + 1:,}), so the list cannot say whose they are."
+        f"{count(rows, 'row is', 'rows are')} blank in {named(facts.identifiers)} (from data row "
+        f"{facts.unnamed.first + 1:,}), so the list cannot say whose they are."
     )
-    contacted = None if facts.contact is None else len(np.intersect1d(rows, facts.contact))
     if contacted:
         message += f" The budget and the saving count {count(contacted, 'contact')} among them."
     yield CHECK.finding(
@@ -64,7 +61,7 @@ def _blank_cells(facts: ScoringFacts) -> Iterator[Finding]:
         columns=facts.identifiers,
         message=message,
         fix="Fill in the identifiers or remove those rows, and score again.",
-        evidence=BlankIdentifiers(len(rows), contacted),
+        evidence=BlankIdentifiers(rows, contacted),
     )
 
 

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from scipy.special import pdtrc
 
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
 from trueup.checks.scoring.facts import ScoringFacts
 from trueup.data.ranges import Strays, range_in_words
 from trueup.results.common import Doubt, Finding
-from trueup.stats.arrays import Index
 from trueup.text import count, listed, named, percent
 
 
@@ -42,24 +40,20 @@ class RangeEvidence(Evidence, frozen=True):
 def _test(facts: ScoringFacts) -> Outcome:
     if not facts.strays:
         return NotApplicable("The policy has no range for any number column.")
-    found = {name: each for name, each in facts.strays.items() if len(each.rows)}
+    found = {name: each for name, each in facts.strays.items() if each.rows}
     if not found:
         return Passed(
             f"No value in {count(len(facts.strays), 'number column')} is well outside its audited range."
         )
-    rows = np.unique(np.concatenate([each.rows for each in found.values()]))
-    where = listed((_describe(name, each, facts.position) for name, each in found.items()), 4)
-    message = (
-        f"{count(len(rows), 'row has a value', 'rows have values')} well outside the audited range: {where}."
-    )
-    contacted = gain_share = None
-    if facts.contact is not None:
-        chosen = np.intersect1d(rows, facts.contact)
-        contacted = len(chosen)
-        message += f" Of the {count(len(facts.contact), 'contact')}, {contacted:,} {'is' if contacted == 1 else 'are'}"
+    rows, contacted, gain_share = facts.outside.rows, facts.outside.contacted, facts.outside.gain_share
+    where = listed((_describe(name, each) for name, each in found.items()), 4)
+    message = f"{count(rows, 'row has a value', 'rows have values')} well outside the audited range: {where}."
+    if facts.contacted is not None:
+        message += (
+            f" Of the {count(facts.contacted, 'contact')}, {contacted:,} {'is' if contacted == 1 else 'are'}"
+        )
         message += " among those rows"
-        if facts.gain is not None and contacted and (gains := np.maximum(facts.gain, 0))[facts.contact].any():
-            gain_share = float(gains[chosen].sum() / gains[facts.contact].sum())
+        if gain_share is not None:
             message += f", with {percent(gain_share)} of the expected gain"
         message += "."
     suspect = any(_suspect(each, facts) for each in found.values())
@@ -70,22 +64,22 @@ def _test(facts: ScoringFacts) -> Outcome:
             message=message,
             fix="Look for a placeholder or another unit. Correct those cells or make them blank, and score again.",
             evidence=RangeEvidence(
-                len(rows), {name: len(each.rows) for name, each in found.items()}, contacted, gain_share
+                rows, {name: each.rows for name, each in found.items()}, contacted, gain_share
             ),
         )
     ]
 
 
-def _describe(name: str, strays: Strays, position: Index) -> str:
+def _describe(name: str, strays: Strays) -> str:
     usual = range_in_words(strays.audited.low, strays.audited.high, strays.is_date)
-    first = f"{'' if len(strays.rows) == 1 else 'the first '}in data row {position[strays.rows[0]] + 1:,}"
-    return f"{len(strays.rows):,} in `{name}` ({first}; the audited values lie {usual})"
+    first = f"{'' if strays.rows == 1 else 'the first '}in data row {strays.first + 1:,}"
+    return f"{strays.rows:,} in `{name}` ({first}; the audited values lie {usual})"
 
 
 def _suspect(strays: Strays, facts: ScoringFacts) -> bool:
     """Whether the values are too far out, or too many, to come from the audited population."""
-    expected = len(facts.probability) * (strays.audited.outside + 1 / (facts.policy.audited.rows + 1))
-    return strays.far or bool(pdtrc(len(strays.rows) - 1, expected) < THRESHOLDS.max_chance)
+    expected = facts.rows * (strays.audited.outside + 1 / (facts.policy.audited.rows + 1))
+    return strays.far or bool(pdtrc(strays.rows - 1, expected) < THRESHOLDS.max_chance)
 
 
 def _doubts(findings: Sequence[Finding]) -> list[Doubt]:

@@ -34,7 +34,7 @@ class DriftEvidence(Evidence, frozen=True):
 
 
 def _test(facts: ScoringFacts) -> Outcome:
-    policy, rows = facts.policy, len(facts.probability)
+    policy, rows = facts.policy, facts.rows
     if rows < THRESHOLDS.min_rows:
         return NotApplicable(f"Comparing populations needs {THRESHOLDS.min_rows} rows.")
     shifts = {
@@ -45,9 +45,9 @@ def _test(facts: ScoringFacts) -> Outcome:
         (name for name in shifts if shifts[name] > THRESHOLDS.max_stability_index),
         key=lambda name: -shifts[name],
     )
-    mean, before = float(facts.probability.mean()), policy.audited.base_rate
+    mean, before = facts.mean_probability, policy.audited.base_rate
     odds_ratio = mean * (1 - before) / max((1 - mean) * before, 1e-12)
-    standard_error = float(facts.probability.std()) / rows**0.5
+    standard_error = facts.probability_spread / rows**0.5
     beyond_chance = abs(mean - before) > THRESHOLDS.min_standard_errors * standard_error
     similar_odds = 1 / THRESHOLDS.max_odds_ratio < odds_ratio < THRESHOLDS.max_odds_ratio
     risk = f"Their mean probability is {percent(mean)}, where the audited base rate was {percent(before)}."

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
 from trueup.checks.scoring.facts import ScoringFacts
 from trueup.text import count
@@ -28,16 +26,13 @@ class StaleRowEvidence(Evidence, frozen=True):
 
 
 def _test(facts: ScoringFacts) -> Outcome:
-    times, name = facts.times, str(facts.policy.time)
-    if times is None:
+    if facts.stale is None:
         return NotApplicable("It needs the policy's time column in the table.")
-    current = times == np.nan_to_num(times, nan=-np.inf).max()
-    if current.all():
+    stale, contacted, name = facts.stale.rows, facts.stale.contacted, str(facts.policy.time)
+    if not stale:
         return Passed(f"Every customer has a row at the latest `{name}`.")
-    if current.mean() < THRESHOLDS.min_current_share:
+    if (facts.rows - stale) / facts.rows < THRESHOLDS.min_current_share:
         return NotApplicable(f"Few rows share the latest `{name}`, so the table is not a snapshot.")
-    stale = int((~current).sum())
-    contacted = None if facts.contact is None else int((~current[facts.contact]).sum())
     listed = "" if contacted is None else f" {contacted:,} of them are marked for contact."
     return [
         CHECK.finding(

@@ -43,7 +43,7 @@ def _unseen_categories(facts: ScoringFacts) -> list[Finding]:
     if not counts:
         return []
     much_more = any(
-        counts.get(each.name, 0) / len(facts.probability) > each.shares[-1] + THRESHOLDS.max_share_increase
+        counts.get(each.name, 0) / facts.rows > each.shares[-1] + THRESHOLDS.max_share_increase
         for each in facts.policy.columns
     )
     where = listed(
@@ -70,7 +70,7 @@ def _blanks(facts: ScoringFacts) -> list[Finding]:
     if not counts:
         return []
     much_more = any(
-        blanks[each.name] / len(facts.probability) > each.blank + THRESHOLDS.max_share_increase
+        blanks[each.name] / facts.rows > each.blank + THRESHOLDS.max_share_increase
         for each in facts.policy.columns
     )
     where = listed((f"{rows:,} in `{name}`" for name, rows in counts.items()), 4)

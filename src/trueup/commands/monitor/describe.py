@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from trueup.checks.monitoring.population_drift import THRESHOLDS as DRIFT
+from trueup.commands.monitor.inputs import MonitorInput
 from trueup.commands.monitor.money import Campaign
 from trueup.commands.monitor.periods import FEWEST_ROWS
-from trueup.commands.score.inputs import ScoreInput
 from trueup.data.distribution import counts_by_period, stability_index
 from trueup.results.monitor import Implied, MonitoredPeriod, PeriodStatus
 from trueup.stats.arrays import Floats
@@ -15,7 +15,7 @@ from trueup.validation.decay import Audit, Decay
 from trueup.validation.outcomes import Period
 
 
-def drift_by_period(inputs: ScoreInput, periods: Sequence[Period]) -> list[dict[str, float]]:
+def drift_by_period(inputs: MonitorInput, periods: Sequence[Period]) -> list[dict[str, float]]:
     """The stability index of each of the model's columns in each period that has enough rows for one."""
     policy = inputs.policy
     if policy.encoding is None or not policy.columns:
@@ -29,7 +29,7 @@ def drift_by_period(inputs: ScoreInput, periods: Sequence[Period]) -> list[dict[
         weight[each.scored.position] = own / own.mean()
     counts: dict[str, Floats] = {}
     start = 0
-    for features, _ in inputs.features():
+    for features in inputs.features():
         rows = slice(start, start := start + len(features))
         for audited, coding in zip(policy.columns, policy.encoding.columns, strict=True):
             column = features.columns[audited.name]

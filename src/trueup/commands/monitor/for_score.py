@@ -2,25 +2,37 @@
 
 import numpy as np
 
-from trueup.commands.monitor.periods import history_of
-from trueup.data.table import Table
+from trueup.commands.monitor.inputs import Compared, customers_to_draw
+from trueup.data.split_table import SplitTable
+from trueup.decision.population import Customers, Population
 from trueup.errors import InputError
 from trueup.options.monitor import MonitorOptions
 from trueup.results.policy import Policy
-from trueup.stats.arrays import Floats
 from trueup.validation.decay import Audit, Decay, assess
 
 
-def decay_in(table: Table, policy: Policy, raw: Floats, probability: Floats) -> Decay | None:
-    """What `monitor` would find in these scored rows, or None if they cannot be compared with the audit."""
+def decay_in(
+    table: SplitTable, policy: Policy, customers: Population, seed: int
+) -> tuple[Decay | None, str | None]:
+    """What `monitor` would find in these scored rows, or None if they cannot be compared with the audit.
+
+    It comes with a note if it rests on a sample.
+    """
     audit = Audit.of(policy)
     if audit is None:
-        return None
+        return None, None
+    customer = customers_to_draw(table, policy)
     try:
-        history = history_of(table, policy, MonitorOptions())
-        rows = np.searchsorted(table.position, history.table.position)
-        periods = history.periods(policy, raw[rows], probability[rows])
+        compared = Compared.of(table, policy, MonitorOptions(seed=seed), customer)
+        history, is_compared = compared.history, np.zeros(table.origin.rows_read, dtype=bool)
+        is_compared[history.table.position] = True
+        rows = table.column(lambda part: is_compared[part.position])
+        periods = history.periods(
+            policy, *(customers.column(each, rows) for each in (Customers.score, Customers.risk))
+        )
     except InputError:  # A list can still be made, as it can from a table without outcomes.
-        return None
+        return None, None
     decay = assess(audit, periods, history.horizon is not None)
-    return None if history.is_audited_table and decay.advice == "keep" else decay
+    if history.is_audited_table and decay.advice == "keep":
+        return None, None
+    return decay, compared.note("The check `model-decay` uses")

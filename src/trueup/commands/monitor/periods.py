@@ -8,6 +8,7 @@ import polars as pl
 from trueup.commands.score.identity import find_repeats
 from trueup.data.label import apply_label
 from trueup.data.periods import Clock
+from trueup.data.split_table import SplitTable
 from trueup.data.table import Table
 from trueup.data.yes_no import yes_rows
 from trueup.errors import InputError
@@ -39,6 +40,7 @@ class History:
         may_be_open: The rows whose outcome window reaches past the table's last date, if there is no `--as-of`.
         before_recalibration: The rows before the level that the policy was recalibrated to.
         is_audited_table: Whether the labels are those of the audited table.
+        follows_audit: Whether the rows' times show that they are later than the audit.
         undated: The number of rows that were left out because they have no time.
     """
 
@@ -54,15 +56,16 @@ class History:
     before_recalibration: Mask
     is_audited_table: bool
     notes: tuple[str, ...]
+    follows_audit: bool
     undated: int
 
     def periods(self, policy: Policy, raw: Floats, probability: Floats) -> list[Period]:
         """The periods, given the scores of the rows of `table`."""
         table = self.table
         everyone = Scored(np.arange(len(table)), self.y, raw, probability, _weights(table, policy))
-        keys = find_repeats(table, policy)[1]
+        keys = find_repeats(SplitTable.of(table), policy)[1]
         customer = everyone.position if keys is None else keys
-        contacted, control = _arms(table, self.treated)
+        contacted, control = arms_of(table, self.treated)
         audit_had_contacts = (policy.audited.reference or _NO_REFERENCE).treated is not None
         return [
             Period(
@@ -84,16 +87,19 @@ class History:
 def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History:
     """Raises InputError if a named column is missing, or if no row is later than the audit."""
     reference = policy.audited.reference or _NO_REFERENCE
-    time = _time_column(table, policy, options.time)
+    time = time_column(table, policy, options.time)
     horizon = options.horizon or reference.horizon
     _require_dates(options, time, horizon)
     audited_time = None if time is None else _comparable(Clock.of(table, time), reference.until)
     if audited_time is None and reference.until is not None and time == table.find_optional(policy.time):
         _refuse_other_kind_of_time(table, time, reference.until)
     if time is not None:
-        table = _after_audit(table, time, audited_time)
+        later, left_out = after_audit(Clock.of(table, time), policy)
+        origin = replace(table.origin, left_out={**table.origin.left_out, **left_out})
+        table = replace(table.keep(later, "not later"), origin=origin)
     y, labelled = _labels(table, policy)
-    nothing = np.zeros(len(table), dtype=bool)
+    nothing, customer = np.zeros(len(table), dtype=bool), table.find_optional(policy.customer)
+    events = None if customer is None else table.original[customer].filter(labelled & (y == 1))
     history = History(
         table=table,
         time=time,
@@ -107,8 +113,9 @@ def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History
         final=labelled,
         may_be_open=nothing,
         before_recalibration=nothing,
-        is_audited_table=audited_time is None and _is_audited_table(table, policy, y, labelled),
+        is_audited_table=audited_time is None and is_audited_table(policy, y[labelled], events),
         notes=_notes(policy, time, audited_time),
+        follows_audit=audited_time is not None,
         undated=table.origin.left_out.get(_UNDATED.format(time), 0),
     )
     if time is None:
@@ -128,7 +135,7 @@ def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History
     )
 
 
-def _time_column(table: Table, policy: Policy, asked: str | None) -> str | None:
+def time_column(table: Table, policy: Policy, asked: str | None) -> str | None:
     if asked is None:
         return None if policy.time == ROW_ORDER else table.find_optional(policy.time)
     return asked if asked == ROW_ORDER else table.find(asked, "--time")
@@ -162,23 +169,25 @@ def _refuse_other_kind_of_time(table: Table, time: str | None, until: str) -> No
         )
 
 
-def _after_audit(table: Table, time: str, until: float | None) -> Table:
-    timed = ~np.isnan(Clock.of(table, time).times)
+def after_audit(clock: Clock, policy: Policy) -> tuple[Mask, dict[str, int]]:
+    """The rows that are later than the audit, and the number of the others by reason. Raises InputError if none is."""
+    time, timed = clock.name, ~np.isnan(clock.times)
     if not timed.any():
         raise InputError(f"--time: `{time}` is blank in every row.")
-    table = table.keep(timed, _UNDATED.format(time))
-    if until is None:
-        return table
-    clock = Clock.of(table, time)
-    # The policy's date takes in the whole of its day, and its number has ten digits.
-    later = np.floor(clock.times) > until if clock.dated else clock.times > until + 1e-9 * abs(until)
-    if not later.any():
-        raise InputError(
-            f"This table is from before the audit ended: its `{time}` runs to {clock.spell(clock.times.max())}, and "
-            f"the audit covered the rows up to {clock.spell(until)}. Rows that the audit may have seen cannot show "
-            "whether the model still works. Pass later periods."
+    later, left_out = timed, {_UNDATED.format(time): int((~timed).sum())}
+    if (until := _comparable(clock, (policy.audited.reference or _NO_REFERENCE).until)) is not None:
+        # The policy's date takes in the whole of its day, and its number has ten digits.
+        later = clock.times >= np.floor(until) + 1 if clock.dated else clock.times > until + 1e-9 * abs(until)
+        if not later.any():
+            raise InputError(
+                f"This table is from before the audit ended: its `{time}` runs to "
+                f"{clock.spell(np.nanmax(clock.times))}, and the audit covered the rows up to {clock.spell(until)}. "
+                "Rows that the audit may have seen cannot show whether the model still works. Pass later periods."
+            )
+        left_out[f"not later than the audit, which ended on {clock.spell(until)}"] = int(
+            (timed & ~later).sum()
         )
-    return table.keep(later, f"not later than the audit, which ended on {clock.spell(until)}")
+    return later, {reason: rows for reason, rows in left_out.items() if rows}
 
 
 def _labels(table: Table, policy: Policy) -> tuple[Labels, Mask]:
@@ -195,12 +204,13 @@ def _labels(table: Table, policy: Policy) -> tuple[Labels, Mask]:
     return label.y, label.known
 
 
-def _is_audited_table(table: Table, policy: Policy, y: Labels, labelled: Mask) -> bool:
-    reference, customer = policy.audited.reference or _NO_REFERENCE, table.find_optional(policy.customer)
-    if labels_checksum(y[labelled]) == reference.labels_checksum:
+def is_audited_table(policy: Policy, labels: Labels, events: pl.Series | None) -> bool:
+    """Whether the known `labels`, or else the keys of the customers with `events`, are those of the audited table."""
+    reference = policy.audited.reference or _NO_REFERENCE
+    if labels_checksum(labels) == reference.labels_checksum:
         return True
-    return customer is not None and reference.events_checksum == events_checksum(
-        table.original[customer], y * labelled
+    return events is not None and reference.events_checksum == events_checksum(
+        events, np.ones(len(events), np.int8)
     )
 
 
@@ -225,7 +235,7 @@ def _notes(policy: Policy, time: str | None, audited_time: float | None) -> tupl
     return tuple(notes)
 
 
-def _arms(table: Table, treated: str | None) -> tuple[Mask, Mask]:
+def arms_of(table: Table, treated: str | None) -> tuple[Mask, Mask]:
     """The rows that were contacted, and those of the control group."""
     if treated is None:
         return np.zeros(len(table), dtype=bool), np.zeros(len(table), dtype=bool)

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from trueup.checks.base import run_checks
@@ -12,14 +13,18 @@ from trueup.checks.monitoring.facts import MonitorFacts
 from trueup.checks.monitoring.population_drift import THRESHOLDS as DRIFT
 from trueup.checks.verdict import doubts
 from trueup.commands.monitor.describe import describe_period, drift_by_period
+from trueup.commands.monitor.inputs import Compared, MonitorInput, customers_to_draw
 from trueup.commands.monitor.money import Campaign
-from trueup.commands.monitor.periods import history_of
 from trueup.commands.monitor.recalibration import recalibrate
 from trueup.commands.monitor.refit import refit
 from trueup.commands.monitor.verdict import advice_and_reason, next_step, verdict
-from trueup.commands.score.inputs import ScoreInput, read_rows, score_column
+from trueup.commands.score.batches import CustomerBatches
+from trueup.commands.score.inputs import HeldColumns, open_customers, score_column
 from trueup.commands.score.plan import Plan, make_plan
-from trueup.commands.score.predicting import RawScores, given_scores, model_scores
+from trueup.commands.score.predicting import RawScores
+from trueup.data.split_table import SplitTable
+from trueup.data.table import Table
+from trueup.decision.policy import SavedModel
 from trueup.decision.prices import prices_of
 from trueup.options.monitor import MonitorOptions
 from trueup.options.score import ScoreOptions
@@ -45,23 +50,39 @@ class Monitored:
 def monitor(policy: Policy, source: object, options: MonitorOptions, executor: Executor) -> Monitored:
     """Score every row of `source`, compare each period with the audit, and advise."""
     options.require_complete_costs(policy.costs)
-    executor.progress("Reading the table")
+    with open_customers(source, policy, _as_score_options(options), executor) as batches:
+        return _monitor(policy, batches, options, executor)
+
+
+def _monitor(
+    policy: Policy, batches: CustomerBatches, options: MonitorOptions, executor: Executor
+) -> Monitored:
     scoring = _as_score_options(options)
-    inputs = read_rows(source, policy, scoring, [name for name in (options.time, options.treated) if name])
-    _require_named_columns(inputs, options)
-    history = history_of(inputs.table, policy, options)
-    table, inputs = history.table, replace(inputs, table=history.table)
-    plan = make_plan(policy, scoring, table)
-    campaign, upper_bound = _campaign(plan, inputs), plan.costs is not None and plan.costs.save_rate is None
-    scores = _scores(inputs, plan, executor)
-    periods = history.periods(policy, scores.raw, calibrate(policy.calibrator, scores.raw))
+    _require_named_columns(batches.head, options)
+    held = HeldColumns.of(
+        batches.head, policy, scoring, [name for name in (options.time, options.treated) if name]
+    )
+    every_row = batches.hold(held.names, held.untyped)
+    compared = Compared.of(every_row, policy, options, customers_to_draw(every_row, policy))
+    history, table = compared.history, compared.history.table
+    inputs, parts = MonitorInput(policy, table, batches), SplitTable.of(table)
+    plan = make_plan(policy, scoring, parts)
+    campaign, upper_bound = (
+        _campaign(plan, compared, policy),
+        plan.costs is not None and plan.costs.save_rate is None,
+    )
+    scores = RawScores(policy, SavedModel.of(policy), batches).of(parts, score_column(policy, scoring))
+    raw = np.concatenate([each for each, _ in scores])
+    periods = history.periods(policy, raw, calibrate(policy.calibrator, raw))
 
     executor.progress("Comparing with the audit")
     audit = Audit.of(policy)
     decay = Decay() if audit is None else assess(audit, periods, history.horizon is not None)
-    described = tuple(
-        describe_period(each, audit, decay, drift, campaign)
-        for each, drift in zip(periods, drift_by_period(inputs, periods), strict=True)
+    described = compared.counted(
+        [
+            describe_period(each, audit, decay, drift, campaign)
+            for each, drift in zip(periods, drift_by_period(inputs, periods), strict=True)
+        ]
     )
     facts = MonitorFacts(
         policy=policy,
@@ -104,6 +125,7 @@ def monitor(policy: Policy, source: object, options: MonitorOptions, executor: E
         recalibration=recalibration,
         refit=refitted,
     )
+    sampled = compared.note("The rows, contacts and controls are counted exactly. All other figures are from")
     reasons = doubts(findings, checks_of("monitoring"))
     report = MonitorReport(
         run=run_record(table.origin.name, table.origin.sha256, options.seed, options.given()),
@@ -111,10 +133,14 @@ def monitor(policy: Policy, source: object, options: MonitorOptions, executor: E
         checks=checks,
         findings=findings,
         monitor=monitoring,
-        rows=len(table),
+        rows=compared.rows,
         rows_read=table.origin.rows_read,
         left_out=dict(table.origin.left_out),
-        notes=tuple(dict.fromkeys([*history.notes, *table.origin.notes, *scores.notes])),
+        notes=tuple(
+            dict.fromkeys(
+                [*history.notes, *table.origin.notes, *batches.notes, *([sampled] if sampled else [])]
+            )
+        ),
         audit_conclusion=policy.audited.conclusion,
         doubts=reasons,
         currency=currency,
@@ -129,28 +155,27 @@ def _as_score_options(options: MonitorOptions) -> ScoreOptions:
         for group in (ReadOptions, CostOptions)
         for each in fields(group)
     }
-    return ScoreOptions(predictions=options.predictions, **shared)
+    return ScoreOptions(
+        predictions=options.predictions, memory=options.memory, scheduler=options.scheduler, **shared
+    )
 
 
-def _require_named_columns(inputs: ScoreInput, options: MonitorOptions) -> None:
-    """Look among all the table's columns, of which only some are held in memory, so that a hint can name any."""
+def _require_named_columns(head: Table, options: MonitorOptions) -> None:
+    """Look among all the table's columns, of which only some are held, so that a hint can name any."""
     for name, flag in ((options.time, "--time"), (options.treated, "--treated")):
         if name not in (None, ROW_ORDER):
-            inputs.batches.head.find(str(name), flag)
+            head.find(str(name), flag)
 
 
-def _scores(inputs: ScoreInput, plan: Plan, executor: Executor) -> RawScores:
-    if plan.model is None:
-        return given_scores(inputs, str(score_column(inputs.policy, plan.options)))
-    return model_scores(plan.model, inputs, executor)
-
-
-def _campaign(plan: Plan, inputs: ScoreInput) -> Campaign | None:
+def _campaign(plan: Plan, compared: Compared, policy: Policy) -> Campaign | None:
     """How `score` would make and price each period's list, or None without costs."""
     if plan.costs is None or plan.rule is None:
         return None
-    prices, _ = prices_of(plan.costs, inputs.table)
-    return Campaign(plan.rule, prices, plan.capacity, inputs.policy.audited.base_rate)
+    table, capacity = compared.history.table, plan.capacity
+    if capacity is not None and capacity >= 1:
+        # A sample has its share of the places.
+        capacity = max(capacity * (len(table) / compared.rows), 1)
+    return Campaign(plan.rule, prices_of(plan.costs, table)[0], capacity, policy.audited.base_rate)
 
 
 def _of(comparison: Comparison | None, periods: Sequence[Period]) -> list[Period]:

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from trueup.commands.monitor.inputs import MonitorInput
 from trueup.commands.monitor.money import Campaign
-from trueup.commands.score.inputs import ScoreInput
 from trueup.data.features import Category, Feature, Features, Number, feature_of
 from trueup.data.rows import Rows
 from trueup.errors import InputError
@@ -34,7 +34,7 @@ _OTHERWISE = "lightgbm"
 
 
 def refit(
-    inputs: ScoreInput, periods: Sequence[Period], campaign: Campaign | None, seed: int, executor: Executor
+    inputs: MonitorInput, periods: Sequence[Period], campaign: Campaign | None, seed: int, executor: Executor
 ) -> Refit | None:
     """Cross-validate a new model on the tested rows of `periods`, against the policy on the same rows.
 
@@ -94,9 +94,9 @@ def _tested_rows(periods: Sequence[Period], seed: int) -> tuple[Scored, Index]:
     return sample, np.unique(customer[rows], return_inverse=True)[1]
 
 
-def _features(inputs: ScoreInput, rows: Index) -> Features:
+def _features(inputs: MonitorInput, rows: Index) -> Features:
     names = [each.name for each in inputs.policy.columns]
-    batches = [features.only(names) for features, _ in inputs.features(rows)]
+    batches = [features.only(names) for features in inputs.features(rows)]
     return Features(
         {name: _joined([each.columns[name] for each in batches]) for name in batches[0].names}, len(rows)
     )

@@ -1,110 +1,142 @@
 """Compares the new scores with the outcomes, if the scored table has them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
+from msgspec.structs import replace
 
-from trueup.data.label import Label, apply_label
+from trueup.commands.score.plan import Plan
+from trueup.data.label import apply_label
 from trueup.data.periods import Clock
+from trueup.data.split_table import SplitTable
 from trueup.data.table import Table
-from trueup.decision.contact_list import Customers
+from trueup.decision.assignment import assign
 from trueup.decision.list_money import best_without_model
+from trueup.decision.population import Customers, Population, size
 from trueup.errors import InputError
 from trueup.results.policy import Policy
 from trueup.results.score import Backtest, BacktestPeriod
-from trueup.stats.arrays import Floats, Index, Labels
-from trueup.stats.ranking import Ranking
-from trueup.stats.scores import Confusion, brier
+from trueup.stats.arrays import Floats, Labels, Mask, ratio
+
+UNKNOWN = -1
+_ROWS_AT_A_TIME = 2**18
 
 
-@dataclass(frozen=True)
-class Replayed:
-    """A list's rows that have an outcome. `called` is 1 for a contact, and None if no list was chosen."""
-
-    y: Labels
-    raw: Floats
-    probability: Floats
-    called: Floats | None
-    saving: float | None
-
-
-def outcomes_of(policy: Policy, table: Table) -> tuple[Label | None, str | None]:
-    """The table's outcomes, if it has any, or else a note if they are coded differently from the audited ones."""
-    target = table.find_optional(policy.target)
-    if target is None or table.frame[target].null_count() == len(table):
+def outcomes_of(policy: Policy, table: SplitTable) -> tuple[Labels | None, str | None]:
+    """Each row's outcome as 1, 0 or -1, if any is known, or else a note if they are not coded as in the audit."""
+    target = table.head.find_optional(policy.target)
+    if target is None:
         return None, None
+    # The labels are told apart among all the values, because one part may lack the event.
+    values = table.head.frame[target].clear()
+    for part in table.parts:
+        values = pl.concat([values, part.frame[target].drop_nulls()]).unique(maintain_order=True)
+    if not len(values):
+        return None, None
+    distinct = Table(
+        values.to_frame(),
+        values.to_frame(),
+        {target: table.head.types[target]},
+        np.arange(len(values)),
+        table.origin,
+    )
     try:
-        label = apply_label(table, target, policy.positive)
+        label = apply_label(distinct, target, policy.positive)
     except InputError:
         return (
             None,
             f"There is no backtest: `{target}` is not coded as in the audit, where the event was `{policy.positive}`.",
         )
-    return label if label.known.any() else None, None
+
+    def outcomes(part: Table) -> Labels:
+        event, known = (
+            part.frame[target].is_in(values.filter(each).implode()).fill_null(False).to_numpy()
+            for each in (label.y == 1, label.known)
+        )
+        return np.where(known, event, UNKNOWN).astype(np.int8)
+
+    return table.column(outcomes) if label.known.any() else None, None
 
 
-def periods_of(table: Table, time: str) -> dict[str | None, Index]:
-    """The rows of each period, by its start. Rows without a time are under None."""
-    clock = Clock.of(table, time)
-    timed = np.flatnonzero(~np.isnan(clock.times))
-    known = Clock(time, clock.times[timed], clock.dated)
-    which, starts = known.periods() or np.unique(known.times, return_inverse=True)[::-1]
-    parts = np.split(timed[np.argsort(which, kind="stable")], np.cumsum(np.bincount(which))[:-1])
-    periods: dict[str | None, Index] = dict(zip(map(clock.spell, starts), parts, strict=True))
-    return periods if len(timed) == len(table) else periods | {None: np.flatnonzero(np.isnan(clock.times))}
+def backtest(customers: Population, contact: Mask | None, outcome: Labels, base_rate: float) -> Backtest:
+    """Compare one list with its outcomes."""
 
-
-def replay(customers: Customers, contact: Index | None, outcome: Floats, base_rate: float) -> Replayed:
-    """Compare one list with its `outcome`, which is 1, 0, or NaN where it is unknown."""
-    known = ~np.isnan(outcome)
-    called = np.zeros(len(outcome))
-    called[[] if contact is None else contact] = 1
-    saving = None
-    if customers.prices is not None:
+    def real_gain(part: Customers) -> Floats:
         # A customer whose outcome is unknown is left out of the gains both with and without the model.
-        saving = float(np.nansum(called * customers.prices.gain(outcome)))
-        saving -= best_without_model(customers, base_rate, outcome)[1]
-    return Replayed(
-        outcome[known].astype(np.int8),
-        customers.raw[known],
-        customers.probability[known],
-        None if contact is None else called[known],
-        saving,
+        return np.where(outcome[part.rows] == UNKNOWN, 0.0, part.priced.gain(outcome[part.rows]))
+
+    saving = None
+    if customers.head.prices is not None:
+        saving = 0.0 if contact is None else customers.total(real_gain, contact)
+        saving -= best_without_model(customers, base_rate, real_gain)[1]
+    return _figures(customers, contact, outcome, saving)
+
+
+def backtest_by_period(
+    history: SplitTable, customers: Population, outcome: Labels, policy: Policy, plan: Plan
+) -> Backtest:
+    """Make and compare a list for each period of a history, whose rows are the `customers`.
+
+    The latest rows alone would overstate churn, because they hold the last row of everyone who ever left.
+    """
+    periods, contact, has_list = [], np.zeros(len(customers), dtype=bool), False
+    for start, rows in _periods(history, str(history.head.find_optional(policy.time))):
+        if (outcome[rows] != UNKNOWN).any():
+            own = customers.only(rows).with_capacity(plan.capacity)
+            if (chosen := assign(own, plan.rule)) is not None:
+                contact[rows], has_list = chosen.contact, True
+            alone = backtest(
+                own, None if chosen is None else chosen.contact, outcome[rows], policy.audited.base_rate
+            )
+            fields = (name for name in BacktestPeriod.__struct_fields__ if name != "start")
+            periods.append(BacktestPeriod(start=start, **{name: getattr(alone, name) for name in fields}))
+    savings = [each.saving for each in periods if each.saving is not None]
+    together = _figures(customers, contact if has_list else None, outcome, sum(savings) if savings else None)
+    return replace(together, periods=tuple(periods))
+
+
+def _periods(table: SplitTable, time: str) -> Iterator[tuple[str | None, Mask]]:
+    """The start and the rows of each period. Rows without a time come last, under None."""
+    distinct = np.unique(np.concatenate([np.unique(Clock.of(part, time).times) for part in table.parts]))
+    known = Clock(time, distinct[~np.isnan(distinct)], Clock.of(table.head, time).dated)
+    which, starts = known.periods() or (np.arange(len(known.times)), known.times)
+    which = np.append(which, len(starts)).astype(np.min_scalar_type(len(starts)))
+    period = table.column(lambda part: which[np.searchsorted(known.times, Clock.of(part, time).times)])
+    for number, start in enumerate([*map(known.spell, starts), None]):
+        yield start, period == number
+
+
+def _figures(customers: Population, contact: Mask | None, outcome: Labels, saving: float | None) -> Backtest:
+    known, events = outcome != UNKNOWN, outcome == 1
+    rows, positives = size(known), size(events)
+    predicted, squared_error = customers.totals(
+        [Customers.risk, lambda part: (part.probability - outcome[part.rows]) ** 2], known
     )
-
-
-def backtest(lists: Sequence[Replayed], starts: Sequence[str | None] = ()) -> Backtest:
-    """The backtest of all these lists together. With their periods' `starts`, it also gives each of them alone."""
-    y = np.concatenate([each.y for each in lists])
-    probability = np.concatenate([each.probability for each in lists])
-    ranking = Ranking.of(y, np.concatenate([each.raw for each in lists]))
-    called = [each.called for each in lists if each.called is not None]
-    calls = Confusion.of(y, np.concatenate(called)) if called else None
-    savings = [each.saving for each in lists if each.saving is not None]
+    roc_auc, average_precision = _ranking(*(customers.column(Customers.score, outcome == y) for y in (1, 0)))
     return Backtest(
-        rows=len(y),
-        positives=int(y.sum()),
-        churn_rate=float(y.mean()),
-        mean_probability=float(probability.mean()),
-        roc_auc=ranking.roc_auc(),
-        average_precision=ranking.average_precision(),
-        brier=brier(y, probability),
-        precision=None if calls is None else calls.precision,
-        caught=None if calls is None else calls.recall,
-        saving=sum(savings) if savings else None,
-        periods=tuple(_period(start, backtest([each])) for start, each in zip(starts, lists, strict=False)),
+        rows=rows,
+        positives=positives,
+        churn_rate=positives / rows,
+        mean_probability=predicted / rows,
+        roc_auc=roc_auc,
+        average_precision=average_precision,
+        brier=squared_error / rows,
+        precision=None if contact is None else ratio(size(contact & events), size(contact & known)),
+        caught=None if contact is None else ratio(size(contact & events), positives),
+        saving=saving,
     )
 
 
-def _period(start: str | None, alone: Backtest) -> BacktestPeriod:
-    return BacktestPeriod(
-        start=start,
-        rows=alone.rows,
-        positives=alone.positives,
-        churn_rate=alone.churn_rate,
-        mean_probability=alone.mean_probability,
-        roc_auc=alone.roc_auc,
-        precision=alone.precision,
-        saving=alone.saving,
-    )
+def _ranking(events: Floats, others: Floats) -> tuple[float | None, float | None]:
+    """The AUC and the average precision of `Ranking`, with no more memory than the scores, which it sorts in place."""
+    if not len(events) or not len(others):
+        return None, None
+    events.sort()
+    others.sort()
+    twice_outscored, precisions = 0, 0.0
+    for some in np.array_split(events, 1 + len(events) // _ROWS_AT_A_TIME):
+        below, found = np.searchsorted(others, some), len(events) - np.searchsorted(events, some)
+        twice_outscored += int(below.sum()) + int(np.searchsorted(others, some, side="right").sum())
+        precisions += float((found / (found + len(others) - below)).sum())
+    return twice_outscored / (2 * len(events) * len(others)), precisions / len(events)

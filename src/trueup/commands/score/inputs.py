@@ -1,108 +1,80 @@
-"""Reads the customers to score, one row each. Columns are matched by name and typed as in the audit."""
+"""Opens the customers to score. Columns are matched by name and typed as in the audit."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass
 
-import numpy as np
-
-from trueup.commands.score.identity import customer_keys_in, latest_rows
+from trueup.commands.score.batches import CustomerBatches
+from trueup.commands.score.identity import customer_keys_in
+from trueup.commands.score.memory import room_for
 from trueup.data.arrays import as_frame
 from trueup.data.expression import parse_expression
-from trueup.data.features import Features
-from trueup.data.periods import times_of
-from trueup.data.reading import Batches
-from trueup.data.reading.columns import Conventions
-from trueup.data.table import Origin, Table
-from trueup.decision.policy_rows import policy_features, require_columns
+from trueup.data.reading.source import open_source
+from trueup.data.table import Table
+from trueup.decision.policy_rows import require_columns
 from trueup.decision.prices import cost_columns
 from trueup.errors import InputError
 from trueup.options.score import ScoreOptions
+from trueup.parallel.executor import Executor
 from trueup.results.common import ColumnType
 from trueup.results.policy import Policy, ScoreColumn
-from trueup.stats.arrays import Floats, Index
 
 
-@dataclass(frozen=True)
-class ScoreInput:
-    """The customers to score.
-
-    `table` holds every customer, but only the columns that identify, price or exclude them. The model's columns are
-    read from `batches`, so that a large table need not fit in memory. `history` has every row that was read, and
-    `table` only the latest of each customer.
-    """
-
-    policy: Policy
-    table: Table
-    history: Table
-    batches: Batches
-
-    @property
-    def times(self) -> Floats | None:
-        """Each customer's time, or None if the policy's time column is absent or cannot be read."""
-        time = self.table.find_optional(self.policy.time)
-        try:
-            return None if time is None else times_of(self.table, time)
-        except InputError:  # Only the `stale-rows` check needs the times, so scoring goes on without them.
-            return None
-
-    def features(self, rows: Index | None = None) -> Iterator[tuple[Features, Origin]]:
-        """Yield the model's columns in batches, for all rows of `table` or for the sorted `rows`."""
-        wanted = self.table.position if rows is None else self.table.position[rows]
-        for batch in self.batches:
-            first, last = np.searchsorted(wanted, [batch.position[0], batch.position[-1] + 1])
-            if first < last:
-                own = batch.keep(np.isin(batch.position, wanted[first:last]), "not wanted")
-                yield policy_features(self.policy, own), batch.origin
-
-
-def read_customers(
-    source: object, policy: Policy, options: ScoreOptions, amounts: Collection[tuple[str, str]] = ()
-) -> ScoreInput:
+@contextmanager
+def open_customers(
+    source: object, policy: Policy, options: ScoreOptions, executor: Executor, *, holds_list: bool = False
+) -> Iterator[CustomerBatches]:
     """Open `source` for scoring. Raises InputError if it lacks a column that the policy needs.
 
-    `amounts` are further expressions, each with its flag, whose columns `table` must hold.
+    A table that does not fit in memory is kept on disk until the block ends, unless the caller `holds_list`.
     """
-    inputs = read_rows(source, policy, options, amounts=amounts)
-    return replace(inputs, table=latest_rows(inputs.history, policy))
-
-
-def read_rows(
-    source: object,
-    policy: Policy,
-    options: ScoreOptions,
-    also: Collection[str] = (),
-    amounts: Collection[tuple[str, str]] = (),
-) -> ScoreInput:
-    """As `read_customers`, but `table` keeps every row, and `also` those of these columns that exist."""
+    executor.progress("Reading the table")
     types: dict[str, ColumnType] = {column.name: column.type for column in policy.columns}
     if (scores := score_column(policy, options)) is not None:
         types[scores] = "number"
-    # If a small file leaves its date order or decimal mark ambiguous, those of the audited table are used.
-    usual = Conventions(policy.audited.decimal, policy.audited.date_order)
-    batches = Batches(as_frame(source), options, types, usual=usual)
-    head = batches.head
-    require_columns(types, head.types)
-    further = {own for name in also if (own := head.find_optional(name))}
-    further |= {name for text, flag in amounts for name in parse_expression(text, head, flag).columns}
-    table = batches.columns(_columns_held_in_memory(head, policy, options) | further)
-    return ScoreInput(policy, table, table, batches)
+    opened = open_source(as_frame(source), options, list(types), executor.reading_anywhere)
+    on_cluster = options.scheduler is not None
+    with room_for(
+        opened.size(), options.memory, executor, on_cluster=on_cluster, holds_list=holds_list
+    ) as room:
+        batches = CustomerBatches(opened, policy, options, types, room, executor, on_cluster)
+        require_columns(types, batches.head.types)
+        yield batches
 
 
-def _columns_held_in_memory(head: Table, policy: Policy, options: ScoreOptions) -> set[str]:
-    """The names of the columns that identify, price or exclude a customer, and of any outcome or score column."""
-    optional = (
-        *customer_keys_in(head, policy),
-        policy.customer,
-        policy.time,
-        policy.target,
-        policy.audited.weight,
-        None if policy.audited.reference is None else policy.audited.reference.treated,
-        score_column(policy, options),
-    )
-    names = {own for name in optional if (own := head.find_optional(name))}
-    if options.eligible is not None:
-        names.add(head.find(options.eligible, "--eligible"))
-    return names | cost_columns(options, head, policy.costs).keys()
+@dataclass(frozen=True)
+class HeldColumns:
+    """The columns that are kept for every row. The `untyped` among them only name a customer."""
+
+    names: set[str]
+    untyped: set[str]
+
+    @classmethod
+    def of(
+        cls,
+        head: Table,
+        policy: Policy,
+        options: ScoreOptions,
+        also: Collection[str] = (),
+        amounts: Collection[tuple[str, str]] = (),
+    ) -> "HeldColumns":
+        """Those that identify, price or exclude a customer, any outcome or score, and `also` these where they exist.
+
+        `amounts` are further expressions, each with its flag, whose columns are needed.
+        """
+        treated = None if policy.audited.reference is None else policy.audited.reference.treated
+        optional = (policy.time, policy.target, policy.audited.weight, treated, score_column(policy, options))
+        typed = {own for name in (*optional, *also) if (own := head.find_optional(name))}
+        if options.eligible is not None:
+            typed.add(head.find(options.eligible, "--eligible"))
+        typed |= {name for text, flag in amounts for name in parse_expression(text, head, flag).columns}
+        typed |= cost_columns(options, head, policy.costs).keys()
+        keys = {
+            own
+            for name in (*customer_keys_in(head, policy), policy.customer)
+            if (own := head.find_optional(name))
+        }
+        return cls(typed | keys, keys - typed)
 
 
 def score_column(policy: Policy, options: ScoreOptions) -> str | None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
+from trueup.data.expression import parse_expression
 from trueup.data.features import Features
-from trueup.data.table import Table, fold_name
-from trueup.decision.policy import SavedModel
-from trueup.decision.prices import learn_amount, learn_costs
+from trueup.data.split_table import SplitTable
+from trueup.data.table import fold_name
+from trueup.decision.prices import amount_from, costs_from
 from trueup.decision.uplift_policy import predict_effects
 from trueup.errors import InputError
 from trueup.options.score import ScoreOptions, parse_offers
@@ -40,9 +41,9 @@ class UpliftModel:
 
 @dataclass(frozen=True)
 class Plan:
-    """The model, costs and limits after the flags.
+    """The costs and limits after the flags.
 
-    An audit's policy gives `model`, `costs` and `rule`. A policy of `uplift` gives `uplift`, whose value and offers
+    An audit's policy gives `costs` and `rule`. A policy of `uplift` gives `uplift`, whose value and offers
     are in `value` and `offers`.
     """
 
@@ -51,7 +52,6 @@ class Plan:
     budget: float | None
     offers: tuple[Offer, ...]
     value: Amount | None
-    model: SavedModel | None = None
     costs: Costs | None = None
     rule: Rule | None = None
     uplift: UpliftPolicy | None = None
@@ -150,12 +150,16 @@ def _chosen_offers(policy: UpliftPolicy, options: ScoreOptions) -> list[tuple[Of
     ]
 
 
-def make_plan(policy: Policy | UpliftPolicy, options: ScoreOptions, table: Table) -> Plan:
+def make_plan(policy: Policy | UpliftPolicy, options: ScoreOptions, table: SplitTable) -> Plan:
     """Apply the flags to the policy. The values for blanks in a new cost are learnt from `table`."""
-    rows = np.arange(len(table))
+
+    def learn(text: str, flag: str) -> Amount:
+        expression = parse_expression(text, table.head, flag)
+        amounts = table.column(expression.evaluate) if expression.columns else expression.evaluate(table.head)
+        return amount_from(text, amounts, flag)
 
     def amount(text: str | None, flag: str, otherwise: Amount | None) -> Amount | None:
-        return otherwise if text is None else learn_amount(text, table, rows, flag)
+        return otherwise if text is None else learn(text, flag)
 
     capacity = policy.capacity if options.capacity is None else options.capacity
     if isinstance(policy, UpliftPolicy):
@@ -165,7 +169,7 @@ def make_plan(policy: Policy | UpliftPolicy, options: ScoreOptions, table: Table
         )
         value = amount(options.value, "--value", policy.value)
         return Plan(options, capacity, options.budget or policy.budget, offers, value, uplift=policy)
-    costs = learn_costs(options, table, rows, policy.costs)
+    costs = costs_from(options, learn, policy.costs)
     offers = tuple(
         Offer(name, amount(cost, "--offer", None if costs is None else costs.offer))
         for name, cost in parse_offers(options.offer).items()
@@ -179,4 +183,4 @@ def make_plan(policy: Policy | UpliftPolicy, options: ScoreOptions, table: Table
         if policy.rule is not None and same_costs and capacity == policy.capacity and options.budget is None:
             rule = policy.rule
     value = None if costs is None else costs.value
-    return Plan(options, capacity, options.budget, offers, value, SavedModel.of(policy), costs, rule)
+    return Plan(options, capacity, options.budget, offers, value, costs, rule)

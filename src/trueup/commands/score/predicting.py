@@ -1,29 +1,34 @@
 """Computes each customer's uncalibrated score and reasons, one batch at a time."""
 
 import warnings
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, TypeVar
 
 import numpy as np
 import polars as pl
 
-from trueup.commands.score.inputs import ScoreInput
+from trueup.commands.score.batches import CustomerBatches, Work
 from trueup.data.distribution import Tally
-from trueup.data.features import Features, Number
+from trueup.data.features import Features
 from trueup.data.ranges import Strays, ranges_of
 from trueup.data.score_column import raw_probability
+from trueup.data.split_table import SplitTable
 from trueup.data.table import fold_name
+from trueup.data.workspace import in_sizes
 from trueup.decision.policy import SavedModel
 from trueup.errors import InputError
 from trueup.explain.reasons import REASONS, reasons
 from trueup.explain.replacement import by_replacement
 from trueup.explain.shap_values import by_source_column
 from trueup.models.scorers import Additive
-from trueup.parallel.executor import Executor
 from trueup.results.policy import Encoding, EstimatorModel, Policy, ScoreColumn
-from trueup.stats.arrays import Floats, Index
+from trueup.stats.arrays import Floats, Index, Mask
 from trueup.text import count, named
+
+Counts = TypeVar("Counts", Tally, Strays)
 
 _CELLS_PER_TASK = 1_000_000
 _ROWS_FOR_REASONS_HINT = 100_000
@@ -39,52 +44,92 @@ class Scorer(Protocol):
 
 
 @dataclass(frozen=True)
-class RawScores:
-    """The uncalibrated scores, what the checks need to know of each model column, and the reader's notes."""
+class _Piece:
+    """The scores of consecutive rows, which of them are `outside` an audited range, and the counts of each column."""
 
     raw: Floats
-    tallies: dict[str, Tally] = field(default_factory=dict)
-    strays: dict[str, Strays] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    outside: Mask
+    tallies: dict[str, Tally]
+    strays: dict[str, Strays]
 
 
-def model_scores(model: Scorer, inputs: ScoreInput, executor: Executor) -> RawScores:
-    """Score every customer with the policy's own model."""
-    rows = len(inputs.table)
-    if not inputs.policy.columns:
-        return RawScores(model.raw(Features({}, rows)))
-    ranges, start = ranges_of(inputs.policy), 0
-    raw: list[Floats] = []
-    tallies: dict[str, Tally] = {}
-    strays: dict[str, Strays] = {}
-    notes: list[str] = []
-    for features, origin in inputs.features():
-        executor.progress("Scoring", start, rows)
-        try:
-            with warnings.catch_warnings():
-                # As in the audit. A pipeline would repeat its warnings for each batch.
-                warnings.simplefilter("ignore")
-                raw += executor.run(
-                    lambda own, task: model.raw(own[task]), features, _tasks(features, _CELLS_PER_TASK)
-                )
-        except InputError as error:
-            raise InputError(
-                f"{str(error).rstrip('.')}.{_new_values(inputs.policy, model.encoding, features)}"
-            ) from error
-        notes += origin.notes
-        unreadable = {fold_name(name): cells for name, cells in origin.unreadable.items()}
-        position = inputs.table.position[start : start + len(features)]
-        for audited, coding in zip(inputs.policy.columns, model.encoding.columns, strict=True):
-            name = audited.name
-            tally = Tally.of(
-                audited, coding, features.columns[name], unreadable.get(fold_name(name), 0), position
+class RawScores:
+    """The uncalibrated scores of a table's rows, and what the checks need to know of each column of the model."""
+
+    def __init__(self, policy: Policy, model: Scorer | None, batches: CustomerBatches) -> None:
+        self._policy, self._model, self._batches = policy, model, batches
+        self._pieces = batches.workspace.shelf(list[pl.DataFrame]())
+        self._tallies: dict[str, Tally] = {}
+        self.strays: dict[str, Strays] = {}
+
+    @property
+    def work(self) -> Work[_Piece] | None:
+        """What scores a batch, or None if the model reads no column."""
+        if self._model is None or not self._policy.columns:
+            return None
+        return Work(partial(_scored, self._model, self._policy), _CELLS_PER_TASK, "Scoring")
+
+    @property
+    def tallies(self) -> dict[str, Tally]:
+        unreadable = {fold_name(name): cells for name, cells in self._batches.unreadable.items()}
+        return {
+            name: replace(each, unreadable=unreadable.get(fold_name(name), 0))
+            for name, each in self._tallies.items()
+        }
+
+    def add(self, piece: _Piece, position: Index) -> None:
+        """Add the result of `work` for the next rows, which have these positions."""
+        self._pieces.append(pl.DataFrame({"raw": piece.raw, "outside": piece.outside}))
+        for name, tally in piece.tallies.items():
+            add_to(self._tallies, name, replace(tally, first_unseen=int(position[tally.first_unseen])))
+        for name, strays in piece.strays.items():
+            add_to(self.strays, name, replace(strays, first=int(position[strays.first])))
+
+    def of(self, table: SplitTable, score_column: str | None) -> Iterator[tuple[Floats, Mask]]:
+        """Each part's scores, and its rows outside an audited range. Rows that were not added yet are scored now."""
+        if self._model is None:
+            raws = _given_scores(self._policy, table, str(score_column))
+        elif (work := self.work) is None:
+            raws = (self._model.raw(Features({}, rows)) for rows in table.sizes)
+        else:
+            with quietly():
+                for each in () if self._tallies else self._batches.apply(work, table.among_rows_read()):
+                    self.add(*each)
+            return (
+                (each["raw"].to_numpy(), each["outside"].to_numpy())
+                for each in in_sizes(self._pieces, table.sizes)
             )
-            tallies[name] = tallies[name] + tally if name in tallies else tally
-            if name in ranges:
-                found = Strays.of(ranges[name], features.number(name), start)
-                strays[name] = strays[name] + found if name in strays else found
-        start += len(features)
-    return RawScores(np.concatenate(raw), tallies, strays, tuple(notes))
+        return ((raw, np.zeros(len(raw), dtype=bool)) for raw in raws)
+
+
+def add_to(counts: dict[str, Counts], name: str, more: Counts) -> None:
+    counts[name] = counts[name] + more if name in counts else more
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Ignore warnings, as in the audit. A pipeline would repeat its own for each batch."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def _scored(model: Scorer, policy: Policy, features: Features) -> _Piece:
+    try:
+        raw = model.raw(features)
+    except InputError as error:
+        raise InputError(
+            f"{str(error).rstrip('.')}.{_new_values(policy, model.encoding, features)}"
+        ) from error
+    rows, ranges = np.arange(len(features)), ranges_of(policy)
+    outside, tallies, strays = np.zeros(len(features), dtype=bool), {}, {}
+    for audited, coding in zip(policy.columns, model.encoding.columns, strict=True):
+        name = audited.name
+        tallies[name] = Tally.of(audited, coding, features.columns[name], 0, rows)
+        if name in ranges:
+            strays[name], own = Strays.of(ranges[name], features.number(name), rows)
+            outside |= own
+    return _Piece(raw, outside, tallies, strays)
 
 
 def _new_values(policy: Policy, encoding: Encoding, features: Features) -> str:
@@ -101,22 +146,11 @@ def _new_values(policy: Policy, encoding: Encoding, features: Features) -> str:
     return blanks * bool(blank) + levels * bool(unseen)
 
 
-def strays_in_costs(inputs: ScoreInput, columns: Collection[str]) -> dict[str, Strays]:
-    """The rows outside the audited range, for each of these cost `columns` that the policy has a range for."""
-    table = inputs.table
-    return {
-        each.column: Strays.of(each, Number(own, table.frame[own].to_numpy()))
-        for each in inputs.policy.ranges
-        if (own := table.find_optional(each.column)) in columns and own and table.types[own] == "number"
-    }
-
-
-def given_scores(inputs: ScoreInput, column: str) -> RawScores:
+def _given_scores(policy: Policy, table: SplitTable, column: str) -> Iterator[Floats]:
     """Take the scores from a column, for a policy that holds no model. Raises InputError if they do not suit it."""
-    saved = inputs.policy.model
+    saved, name = policy.model, table.head.find(column, "--predictions")
     assert isinstance(saved, ScoreColumn)
-    name = inputs.table.find(column, "--predictions")
-    scores = inputs.table.frame[name].to_numpy()
+    scores = table.column(lambda part: part.frame[name].to_numpy())
     if blanks := int(np.isnan(scores).sum()):
         raise InputError(
             f"`{name}` has no score in {count(blanks, 'row')}. Score those customers, or remove them."
@@ -126,34 +160,30 @@ def given_scores(inputs: ScoreInput, column: str) -> RawScores:
             f"`{name}` runs from {scores.min():g} to {scores.max():g}, but the policy was made for "
             "probabilities from 0 to 1."
         )
-    return RawScores(raw_probability(saved, scores))
+    return (raw_probability(saved, part.frame[name].to_numpy()) for part in table.parts)
 
 
 def explain_rows(
-    model: SavedModel | None, inputs: ScoreInput, rows: Index | None, order: Index, executor: Executor
-) -> pl.DataFrame:
-    """Every customer's reasons, in the given `order`. They are blank outside `rows`, and when there is no model."""
-    found = [pl.DataFrame({name: [None] for name in REASONS}, schema=dict.fromkeys(REASONS, pl.String))]
-    places = np.zeros(len(order), dtype=np.intp)
-    if model is not None and rows is not None and inputs.policy.columns:
-        rows, explained = np.sort(rows), 0
-        stage = "Finding reasons" + " (--reasons can limit them)" * (len(rows) > _ROWS_FOR_REASONS_HINT)
+    model: Scorer | None, policy: Policy, batches: CustomerBatches, table: SplitTable, rows: Mask
+) -> Iterator[pl.DataFrame]:
+    """The reasons of each part's customers. They are blank outside `rows`, and unless the model is an audit's."""
+    blank = pl.DataFrame({name: [None] for name in REASONS}, schema=dict.fromkeys(REASONS, pl.String))
+    found = table.workspace.shelf(list[pl.DataFrame]())
+    if not isinstance(model, SavedModel) or not policy.columns:
+        rows = np.zeros_like(rows)
+    elif rows.any():
+        stage = "Finding reasons" + " (--reasons can limit them)" * int(rows.sum() > _ROWS_FOR_REASONS_HINT)
+        work = Work(partial(_reasons, model, policy), _CELLS_PER_TASK // 5, stage)
+        with quietly():
+            for each, _ in batches.apply(work, table.among_rows_read(rows)):
+                found.append(each)
+    parts = np.split(rows, np.cumsum(table.sizes)[:-1])
+    explained = in_sizes(found, (int(own.sum()) for own in parts if own.any()))
+    return (pl.concat([blank, next(explained) if own.any() else blank])[own.cumsum() * own] for own in parts)
 
-        def explain(features: Features, task: Index) -> pl.DataFrame:
-            own = features[task]
-            return reasons(_contributions(model, inputs.policy, own), model.encoding, own)
 
-        # An estimator is called many times for each task, and each call has a fixed cost.
-        cells = _CELLS_PER_TASK // (20 if isinstance(model.model, Additive) else 5)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            for features, _ in inputs.features(rows):
-                for _, done in executor.stream(explain, features, _tasks(features, cells)):
-                    found.append(done)
-                    explained += len(done)
-                    executor.progress(stage, explained, len(rows))
-        places[rows] = np.arange(1, len(rows) + 1)
-    return pl.concat(found, rechunk=True)[places[order]]
+def _reasons(model: SavedModel, policy: Policy, features: Features) -> pl.DataFrame:
+    return reasons(_contributions(model, policy, features), model.encoding, features)
 
 
 def _contributions(model: SavedModel, policy: Policy, features: Features) -> Floats:
@@ -161,9 +191,3 @@ def _contributions(model: SavedModel, policy: Policy, features: Features) -> Flo
         return by_source_column(model.model, model.matrix(features))[0]
     assert isinstance(policy.model, EstimatorModel)
     return by_replacement(model.raw, features, policy.columns, model.encoding, policy.model.explained)
-
-
-def _tasks(features: Features, cells: int) -> list[Index]:
-    """Split the row positions into consecutive parts of about `cells` cells each."""
-    rows = len(features)
-    return np.array_split(np.arange(rows), min(1 + rows * len(features.names) // cells, rows))

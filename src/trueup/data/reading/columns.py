@@ -168,7 +168,8 @@ def _column(kind: ColumnType, parsed: Parsed, failed: pl.Series) -> TypedColumn:
 class TypedColumns:
     """A table's typed columns, the notes on how they were read, and the conventions that were used.
 
-    `unreadable` counts by column the cells that failed to parse.
+    `unreadable` counts by column the cells that failed to parse. It `assumes_point` if a number was ambiguous, and
+    nothing gave the decimal mark.
     """
 
     frame: pl.DataFrame
@@ -176,6 +177,7 @@ class TypedColumns:
     unreadable: dict[str, int]
     notes: list[str]
     conventions: Conventions
+    assumes_point: bool
 
 
 def type_table(
@@ -212,6 +214,7 @@ def type_table(
         {name: column.unreadable for name, column in columns.items() if column.unreadable},
         notes,
         settled,
+        settled.decimal is None and any(columns[name].type == "number" for name in ambiguous),
     )
 
 

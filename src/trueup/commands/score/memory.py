@@ -1,0 +1,104 @@
+"""Decides whether a table is scored in memory or on disk, within the budget of `--memory`."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from trueup.data.budget import Budget
+from trueup.data.reading.reader import Size
+from trueup.data.spilling import spilling
+from trueup.data.workspace import Workspace
+from trueup.errors import InputError
+from trueup.files import private_folder
+from trueup.parallel.executor import Executor
+
+_MEGABYTE = 10**6
+
+
+@dataclass(frozen=True)
+class ScoringMemory:
+    """The peak memory of `score` and `monitor` in bytes, as measured with two threads. See docs/large-tables.md."""
+
+    program: int = 330 * _MEGABYTE
+    # The batches that are being read and scored, at the usual size.
+    batches: int = 900 * _MEGABYTE
+    # In memory: each row's identifiers, scores, prices, outcome and place in the list,
+    row: int = 380
+    # each cell of the model's columns, and each byte of text.
+    cell: int = 8
+    text: int = 1
+    # On disk: the masks of a list, and the one number at a time by which the rows are ranked.
+    row_on_disk: int = 22
+    # Each row whose outcome is compared with the audit.
+    compared_row: int = 330
+    # A smaller sample could miss a decay that the whole table shows.
+    fewest_compared: int = 400_000
+    # With `--scheduler` and no `--memory`, a table that needs more is kept on disk.
+    client: int = 1_200 * _MEGABYTE
+    threads: int = 2
+
+
+USE = ScoringMemory()
+
+
+@dataclass(frozen=True)
+class Room:
+    """Where the table is kept, about how many `rows` it has, and the size of a batch as a share of the usual one."""
+
+    workspace: Workspace
+    rows: int
+    scale: float
+    on_disk: bool = False
+
+
+@contextmanager
+def room_for(
+    size: Size, asked: str | None, executor: Executor, *, on_cluster: bool, holds_list: bool
+) -> Iterator[Room]:
+    """Yield the room for a table of this size. Any files are removed when the block ends.
+
+    If the caller `holds_list` in memory, the table must fit there.
+    """
+    budget = Budget.of(asked, size, scores=True)
+    if asked is None and on_cluster:
+        budget = Budget(min(budget.bytes, USE.client), size, scores=True)
+    whole = _in_use(budget) + size.rows * (USE.row + USE.cell * size.columns + USE.text * size.text_bytes)
+    if whole <= budget.bytes or (asked is None and holds_list):
+        yield Room(Workspace(), size.rows, budget.batch_scale)
+        return
+    from trueup.commands.score.on_disk import DiskWorkspace, too_small
+
+    least = _least(size)
+    if budget.bytes < least and asked is not None:
+        raise too_small(budget.bytes, min(least, whole), "work in")
+    if holds_list:
+        raise InputError(
+            f"The list of this table does not fit in `--memory {asked}`. Pass `--out FILE` to write it to a file, or "
+            "give a larger size."
+        )
+    budget = Budget(max(budget.bytes, least), size, scores=True)
+    executor.jobs = executor.jobs or min(executor.cores, USE.threads)
+    used = _in_use(budget) + size.rows * USE.row_on_disk
+    with ExitStack() as cleanup:
+        with spilling():
+            folder = cleanup.enter_context(private_folder())
+        yield Room(
+            DiskWorkspace(folder, budget.bytes, used, executor.cores),
+            size.rows,
+            budget.batch_scale,
+            on_disk=True,
+        )
+
+
+def _in_use(budget: Budget) -> float:
+    cells = budget.size.rows * budget.size.columns
+    return USE.program + min(USE.batches * budget.batch_scale, cells * 100)
+
+
+def _least(size: Size) -> int:
+    """The smallest budget in which the table can be scored on disk. A larger budget has larger batches."""
+    beside_batches = size.rows * USE.row_on_disk + USE.fewest_compared * USE.compared_row
+    least = 0
+    while least < (needed := _in_use(Budget(least, size, scores=True)) + beside_batches):
+        least = (int(needed) // (10 * _MEGABYTE) + 1) * 10 * _MEGABYTE
+    return least
