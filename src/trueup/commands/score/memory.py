@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 
 from trueup.data.budget import Budget
 from trueup.data.reading.reader import Size
@@ -20,8 +21,9 @@ class ScoringMemory:
     """The peak memory of `score` and `monitor` in bytes, as measured with two threads. See docs/large-tables.md."""
 
     program: int = 330 * _MEGABYTE
-    # The batches that are being read and scored, at the usual size.
+    # The batches that are being read and scored, at the usual size, or for each cell of a smaller table.
     batches: int = 900 * _MEGABYTE
+    batch_cell: int = 100
     # In memory: each row's identifiers, scores, prices, outcome and place in the list,
     row: int = 380
     # each cell of the model's columns, and each byte of text.
@@ -61,44 +63,47 @@ def room_for(
     """
     budget = Budget.of(asked, size, scores=True)
     if asked is None and on_cluster:
-        budget = Budget(min(budget.bytes, USE.client), size, scores=True)
-    whole = _in_use(budget) + size.rows * (USE.row + USE.cell * size.columns + USE.text * size.text_bytes)
-    if whole <= budget.bytes or (asked is None and holds_list):
+        budget = replace(budget, bytes=min(budget.bytes, USE.client))
+    in_memory = size.rows * (USE.row + USE.cell * size.columns + USE.text * size.text_bytes)
+    if _in_use(budget) + in_memory <= budget.bytes or (asked is None and holds_list):
         yield Room(Workspace(), size.rows, budget.batch_scale)
         return
     from trueup.commands.score.on_disk import DiskWorkspace, too_small
 
-    least = _least(size)
-    if budget.bytes < least and asked is not None:
-        raise too_small(budget.bytes, min(least, whole), "work in")
+    held = size.rows * USE.row_on_disk
+    on_disk = held + USE.fewest_compared * USE.compared_row
+    if asked is None:
+        budget = replace(budget, bytes=max(budget.bytes, _least(budget, on_disk)))
+    elif _in_use(budget) + on_disk > budget.bytes:
+        raise too_small(budget.bytes, _least(budget, min(on_disk, in_memory)), "work in")
     if holds_list:
         raise InputError(
             f"The list of this table does not fit in `--memory {asked}`. Pass `--out FILE` to write it to a file, or "
             "give a larger size."
         )
-    budget = Budget(max(budget.bytes, least), size, scores=True)
     executor.jobs = executor.jobs or min(executor.cores, USE.threads)
-    used = _in_use(budget) + size.rows * USE.row_on_disk
     with ExitStack() as cleanup:
         with spilling():
             folder = cleanup.enter_context(private_folder())
-        yield Room(
-            DiskWorkspace(folder, budget.bytes, used, executor.cores),
-            size.rows,
-            budget.batch_scale,
-            on_disk=True,
+        workspace = DiskWorkspace(
+            folder,
+            budget.bytes,
+            _in_use(budget) + held,
+            executor.cores,
+            lambda more: _least(budget, held + more),
         )
+        yield Room(workspace, size.rows, budget.batch_scale, on_disk=True)
 
 
 def _in_use(budget: Budget) -> float:
+    """What the program and the batches take."""
     cells = budget.size.rows * budget.size.columns
-    return USE.program + min(USE.batches * budget.batch_scale, cells * 100)
+    return USE.program + min(USE.batches * budget.batch_scale, cells * USE.batch_cell)
 
 
-def _least(size: Size) -> int:
-    """The smallest budget in which the table can be scored on disk. A larger budget has larger batches."""
-    beside_batches = size.rows * USE.row_on_disk + USE.fewest_compared * USE.compared_row
-    least = 0
-    while least < (needed := _in_use(Budget(least, size, scores=True)) + beside_batches):
-        least = (int(needed) // (10 * _MEGABYTE) + 1) * 10 * _MEGABYTE
+def _least(budget: Budget, more: float) -> int:
+    """The smallest round budget that leaves room for so many `more` bytes. A larger budget has larger batches."""
+    least, step = 0, 10 * _MEGABYTE
+    while least < (needed := _in_use(replace(budget, bytes=least)) + more):
+        least = ceil(needed / step) * step
     return least

@@ -4,10 +4,9 @@ import io
 import pickle
 import shutil
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from math import ceil
 from pathlib import Path
 from typing import Any, Generic
 
@@ -30,12 +29,16 @@ _SAME_IN_SQL = (pl.String, pl.Boolean, pl.Float64, pl.Int64, pl.UInt32)
 
 @dataclass
 class DiskWorkspace(Workspace):
-    """Keeps its files in `folder`. Of the `budget` in bytes, `used` is what the program and any list need."""
+    """Keeps its files in `folder`. Of the `budget` in bytes, `used` is what the program and any list need.
+
+    `budget_for` gives the budget that would have room for so many more bytes.
+    """
 
     folder: Path
     budget: int
     used: float
     threads: int
+    budget_for: Callable[[float], int]
     _names: Iterator[int] = field(default_factory=count)
 
     def shelf(self, items: Iterable[Item] = ()) -> Shelf[Item]:
@@ -78,7 +81,7 @@ class DiskWorkspace(Workspace):
 
     def require(self, more_bytes: float, purpose: str) -> None:
         if self.used + more_bytes > self.budget:
-            raise too_small(self.budget, self.used + more_bytes, purpose)
+            raise too_small(self.budget, self.budget_for(more_bytes), purpose)
 
     def _new_folder(self) -> Path:
         with spilling():
@@ -103,10 +106,10 @@ class DiskWorkspace(Workspace):
         return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
-def too_small(budget: int, needed: float, purpose: str) -> InputError:
+def too_small(budget: int, needed: int, purpose: str) -> InputError:
     return InputError(
-        f"A `--memory` of {budget / _MEGABYTE:,.0f}MB is too small to {purpose}. With the program itself, that needs "
-        f"at least {ceil(needed / _MEGABYTE / 10) * 10}MB for this table."
+        f"A `--memory` of {budget / _MEGABYTE:.0f}MB is too small to {purpose}. With the program itself, that needs "
+        f"at least {needed // _MEGABYTE}MB for this table."
     )
 
 
