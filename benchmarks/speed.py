@@ -66,6 +66,19 @@ def generate(path: Path, rows: int, columns: int = 0, stores: int = 0) -> Path:
 
 
 def write_table(path: Path, rows: int, columns: int, stores: int = 0) -> Path:
+    """One CSV file, or a folder of Parquet files if the path has no extension."""
+    if not path.suffix:
+        path.mkdir()
+        for number, frame in enumerate(batches(rows, columns, stores)):
+            frame.write_parquet(path / f"part-{number}.parquet", row_group_size=100_000)
+        return path
+    with path.open("wb") as file:
+        for number, frame in enumerate(batches(rows, columns, stores)):
+            frame.write_csv(file, include_header=not number)
+    return path
+
+
+def batches(rows: int, columns: int, stores: int):
     """Synthetic subscribers with a derived column and seven add-ons, 21 columns like Telco; or padded with noise.
 
     Each of the `stores` keeps its own share of the churners on each plan.
@@ -75,28 +88,24 @@ def write_table(path: Path, rows: int, columns: int, stores: int = 0) -> Path:
 
     from trueup.demo import synthetic
 
-    with path.open("wb") as file:
-        for start in range(0, rows, BATCH):
-            rng = np.random.default_rng(start)
-            frame = synthetic.subscribers(min(BATCH, rows - start), rng, first_id=start + 1)
-            frame = synthetic.with_outcomes(synthetic.with_total_billed(frame, rng), rng)
+    for start in range(0, rows, BATCH):
+        rng = np.random.default_rng(start)
+        frame = synthetic.subscribers(min(BATCH, rows - start), rng, first_id=start + 1)
+        frame = synthetic.with_outcomes(synthetic.with_total_billed(frame, rng), rng)
+        frame = frame.with_columns(
+            pl.Series(f"add_on_{n}", rng.choice(["Yes", "No"], len(frame))) for n in range(7)
+        )
+        if stores:
+            store = rng.integers(stores, size=len(frame))
+            shares = np.random.default_rng(1).uniform(0, 0.8, (stores, 2))
+            kept = rng.random(len(frame)) < shares[store, (frame["plan"] == "Basic").cast(pl.Int8)]
             frame = frame.with_columns(
-                pl.Series(f"add_on_{n}", rng.choice(["Yes", "No"], len(frame))) for n in range(7)
+                store="S" + pl.Series(store).cast(pl.String),
+                churned=frame["churned"].set(pl.Series(kept), "No"),
             )
-            if stores:
-                store = rng.integers(stores, size=len(frame))
-                shares = np.random.default_rng(1).uniform(0, 0.8, (stores, 2))
-                kept = rng.random(len(frame)) < shares[store, (frame["plan"] == "Basic").cast(pl.Int8)]
-                frame = frame.with_columns(
-                    store="S" + pl.Series(store).cast(pl.String),
-                    churned=frame["churned"].set(pl.Series(kept), "No"),
-                )
-            noise = range(columns - frame.width)
-            frame = frame.with_columns(
-                pl.Series(f"x{n}", rng.normal(size=len(frame)).round(3)) for n in noise
-            )
-            frame.write_csv(file, include_header=not start)
-    return path
+        noise = range(columns - frame.width)
+        frame = frame.with_columns(pl.Series(f"x{n}", rng.normal(size=len(frame)).round(3)) for n in noise)
+        yield frame
 
 
 def write_like_telco(path: Path, telco: Path, rows: int) -> Path:
@@ -189,26 +198,11 @@ def columns(folder: Path, asked: argparse.Namespace) -> None:
 
 
 def large(folder: Path, asked: argparse.Namespace) -> None:
-    measure(
-        [
-            *TRUEUP,
-            "audit",
-            generate(folder / "table.csv", 20_000),
-            "--target",
-            "churned",
-            *COSTS,
-            "--out",
-            folder,
-        ],
-        1,
-    )
     table = generate(folder / "table.csv", 10_000_000)
     show(
         "`--data-only`, 10,000,000 rows",
         measure([*TRUEUP, "audit", table, "--target", "churned", "--data-only"], 1),
     )
-    listing = ["--out", folder / "list.csv", "--capacity", "0.01", "--reasons", "contacted"]
-    show("`score`, 10,000,000 rows", measure([*TRUEUP, "score", folder / "policy.json", table, *listing], 1))
 
 
 PARTS = {part.__name__: part for part in (start, rows, checks, curve, columns, large)}

@@ -9,8 +9,11 @@ import polars as pl
 import pytest
 
 from tests.data.reading_support import HEADER, ROWS, TYPES, VALUES, as_csv, assert_is_the_sample, values
-from trueup.data.reading import Batches, database, read_table, spool
+from trueup.data.reading import database, read_table, spool
+from trueup.data.reading.batches import layouts_of
 from trueup.data.reading.folders import is_part_of
+from trueup.data.reading.source import open_source
+from trueup.data.reading.stacking import stack_frames
 from trueup.errors import InputError
 from trueup.options.shared import ReadOptions
 
@@ -141,7 +144,7 @@ def test_the_fingerprint_follows_the_contents_and_the_partitions_only(tmp_path):
 )
 def test_one_bad_file_among_many_is_named(tmp_path, files, message, whole):
     with pytest.raises(InputError, match=message):
-        Batches(save(tmp_path, CUT | files), ReadOptions(), {}, whole=whole)
+        next(open_source(save(tmp_path, CUT | files), ReadOptions(), ()).batches(None if whole else 1))
 
 
 @pytest.mark.parametrize(
@@ -175,11 +178,10 @@ def test_batches_of_files_have_every_column_and_every_row(tmp_path, monkeypatch)
     monkeypatch.setattr("trueup.data.reading.frames._CELLS_A_BATCH", 10)
     frame = pl.DataFrame(VALUES)
     save(tmp_path, {"a.parquet": frame[:2].drop("total"), "b.csv": part(2, 4), "c.parquet": frame[4:]})
-    batches = Batches(tmp_path, ReadOptions(), TYPES)
-    assert len(batches.head) == 2 and set(batches.head.types) == set(HEADER)
+    batches = [layout.cells for _, layout in layouts_of(open_source(tmp_path, ReadOptions(), ()), (), 1)]
+    assert len(batches[0]) == 2 and set(batches[0].columns) == set(HEADER)
     expected = VALUES | {"total": [None, None, *VALUES["total"][2:]]}
-    assert pl.concat(each.frame for each in batches).to_dict(as_series=False) == expected
-    assert values(batches.columns(["id", "fee"])) == {"id": VALUES["id"], "fee": VALUES["fee"]}
+    assert values(read_table(stack_frames(batches), types=TYPES)) == expected
 
 
 def test_a_query_runs_once_and_is_read_in_batches(tmp_path, monkeypatch):
@@ -195,6 +197,7 @@ def test_a_query_runs_once_and_is_read_in_batches(tmp_path, monkeypatch):
     monkeypatch.setattr("trueup.data.reading.frames._CELLS_A_BATCH", 4)
     options, expected = ReadOptions(query="SELECT * FROM t"), [None, None, 1, 2, 2.5, 3, 4, 5]
     assert values(read_table(path, options))["fee"] == expected
-    batches = Batches(path, options, {"fee": "number"})
+    source = open_source(path, options, ())
     path.unlink()
-    assert [each.frame["fee"].to_list() for each in batches] == [[None, None], [1, 2], [2.5, 3], [4, 5]]
+    batches = (layout.cells["fee"].cast(pl.Float64) for _, layout in layouts_of(source, (), 1))
+    assert [each.to_list() for each in batches] == [[None, None], [1, 2], [2.5, 3], [4, 5]]

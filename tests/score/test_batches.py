@@ -7,7 +7,7 @@ import pytest
 
 import trueup
 from tests.tables import COSTS, audit, customers
-from trueup.data.reading import Batches
+from trueup.data.reading.source import open_source
 from trueup.options.shared import ReadOptions
 
 ROWS = 900
@@ -38,7 +38,7 @@ def in_batches(monkeypatch):
 def both_ways(policy, path, in_batches, **options):
     whole = trueup.score(policy, path, **options)
     in_batches()
-    assert len(Batches(path, ReadOptions(), {}).head) < ROWS / 5
+    assert next(open_source(path, ReadOptions(), ()).batches(1)).height < ROWS / 5
     batched = trueup.score(policy, path, **options)
     assert batched.tables()["contacts"].equals(whole.tables()["contacts"])
     return batched, whole

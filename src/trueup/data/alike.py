@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from trueup.data.reading import Batches
+from trueup.data.reading.batches import read_whole
 from trueup.data.reading.columns import Conventions
 from trueup.data.reading.levels import level_key
 from trueup.data.table import Table, match_names
@@ -36,7 +36,7 @@ def read_alike(source: object, first: Table, options: ReadOptions, own_type: Col
     """Read `source` as `first` was read. The columns in `own_type`, such as the label, are typed by their own cells."""
     forced = {name: kind for name, kind in first.types.items() if name not in own_type}
     usual = Conventions(first.origin.decimal, first.origin.date_order)
-    read = Batches(source, replace(options, query=None), forced, [*own_type], whole=True, usual=usual).head
+    read = read_whole(source, replace(options, query=None), forced, [*own_type], usual)
     own = match_names(first.types, read.types)
     columns, cells, unusable = [], [], {}
     for name, kind in first.types.items():

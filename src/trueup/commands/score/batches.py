@@ -12,9 +12,9 @@ import polars as pl
 
 from trueup.commands.score.memory import Room
 from trueup.data.features import Features
-from trueup.data.reading.batches import layouts_of, require_same_conventions
-from trueup.data.reading.columns import Conventions, TypedColumns, type_table, unreadable_notes
-from trueup.data.reading.layout import Layout, lay_out
+from trueup.data.reading.batches import first_table, layouts_of, require_same_conventions
+from trueup.data.reading.columns import Conventions, TypedColumns, type_table
+from trueup.data.reading.layout import Layout
 from trueup.data.reading.raw import Raw
 from trueup.data.reading.source import Source
 from trueup.data.split_table import Cells, SplitTable
@@ -163,35 +163,21 @@ class CustomerBatches:
         self.workspace, self.on_disk = room.workspace, room.on_disk
         with closing(source.batches(room.scale)) as batches:
             raw = next(batches)
-        layout = lay_out(raw, source.name, list(types))
-        forced = {own: types[name] for name, own in match_names(types, layout.cells.columns).items()}
         # If a small file leaves its date order or decimal mark ambiguous, those of the audited table are used.
-        typing = _Typing(
-            options, forced, raw.semicolons, Conventions(policy.audited.decimal, policy.audited.date_order)
-        )
-        typed = typing.of(layout.cells, {})
-        self._settled = typed.conventions
-        notes = (*layout.notes, *typed.notes, *unreadable_notes(typed.unreadable))
-        origin = Origin(
-            source.name,
-            source.sha256,
-            raw.height,
-            layout.left_out,
-            tuple(dict.fromkeys(notes)),
-            typed.unreadable,
-        )
-        self.head, self.is_whole = (
-            Table(typed.frame, layout.cells, typed.types, layout.position, origin),
-            raw.at_end,
-        )
-        self._job = _Job(policy, replace(typing, usual=self._settled), origin, room.scale, (), None, False)
+        usual = Conventions(policy.audited.decimal, policy.audited.date_order)
+        self.head, self.is_whole = first_table(source, raw, options, types, (), usual), raw.at_end
+        origin = self.head.origin
+        self._settled = Conventions(origin.decimal, origin.date_order)
+        forced = {own: types[name] for name, own in match_names(types, self.head.types).items()}
+        typing = _Typing(options, forced, raw.semicolons, self._settled)
+        self._job = _Job(policy, typing, origin, room.scale, (), None, False)
         self._run = executor.reading(source.files) if on_cluster and source.files else None
         self._shares: list[tuple[Source, slice]] = []
         self._kept: list[tuple[Features, Index]] = []
         self._kept_rows: Mask | None = None
         self._worked = False
         self.notes = dict[str, None]()
-        self.unreadable = Counter(typed.unreadable if self.is_whole else {})
+        self.unreadable = Counter(origin.unreadable if self.is_whole else {})
 
     def hold(
         self,

@@ -6,12 +6,12 @@ not data, and `columns` types the rest. So one table gives the same result in ev
 
 from collections.abc import Mapping, Sequence
 
-from trueup.data.reading.batches import Batches
+from trueup.data.reading.batches import read_whole
 from trueup.data.table import Table
 from trueup.options.shared import ReadOptions
 from trueup.results.common import ColumnType
 
-__all__ = ["Batches", "read_table"]
+__all__ = ["read_table"]
 
 _DEFAULTS = ReadOptions()
 
@@ -31,4 +31,4 @@ def read_table(
     """
     if isinstance(source, Table):
         return source
-    return Batches(source, options, types or {}, wanted, whole=True).head
+    return read_whole(source, options, types or {}, wanted)
