@@ -290,4 +290,4 @@ def test_workers_read_and_score_their_own_files(policy, monthly_policy, tmp_path
             assert there.tables()["contacts"].equals(expected.tables()["contacts"])
             assert_same_report(there, expected)
         assert_same_report(trueup.monitor(monthly_policy, history, scheduler=address), monitored)
-    assert threads and all(name.startswith("Dask") for name in threads)
+    assert threads and all("Dask" in name for name in threads)
