@@ -48,6 +48,11 @@ def policy():
 
 
 @pytest.fixture(scope="module")
+def unpriced():
+    return audit(customers(400).drop("customer_id"))
+
+
+@pytest.fixture(scope="module")
 def monthly_policy():
     return audit(HISTORY.filter(BEFORE), time="month", group="customer_id", **PRICES)
 
@@ -140,12 +145,19 @@ def test_a_history_is_listed_by_its_latest_rows_and_tested_in_each_period(monthl
     assert (report.rows, [each.rows for each in report.backtest.periods]) == (550, [550, 500, 450, 400])
 
 
-def test_a_customer_with_rows_in_several_parts_is_contacted_once_or_refused(policy, tmp_path, large):
+def test_a_customer_with_rows_in_several_parts_is_contacted_once_or_refused(
+    policy, unpriced, tmp_path, large
+):
     table = files_of(pl.concat([NEW, NEW.head(200)]), tmp_path)
-    report = both_ways(audit(customers(400).drop("customer_id")), table, tmp_path, large, capacity=300)
+    report = both_ways(unpriced, table, tmp_path, large, capacity=300)
     assert [each.evidence["count"] for each in report.findings if each.check == "repeated-customers"] == [200]
     with pytest.raises(InputError, match=f"200 customers are repeated .* such as `{NEW['customer_id'][0]}`"):
         trueup.score(policy, table, out=tmp_path / "list.csv", memory="2GB")
+
+
+@pytest.mark.parametrize("dropped", [["churn"], ["churn", "customer_id"]])
+def test_a_table_with_no_column_to_type_beside_the_models_is_ranked(unpriced, tmp_path, large, dropped):
+    assert both_ways(unpriced, NEW.drop(dropped), tmp_path, large).contacted is None
 
 
 def test_identifiers_of_any_type_come_back_from_the_database_unchanged(scratch):

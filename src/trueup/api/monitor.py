@@ -79,7 +79,7 @@ def monitor(
         seed: The random seed for the refit, from 0 to 2**31 - 1.
         jobs: The number of cores to use. None or -1 means all.
         memory: The memory to use, such as `"4GB"`. A larger table is counted on disk, and its outcomes may be sampled.
-            The default is half of the machine's.
+            The default is half of the machine's for a file, and no limit for a frame.
         scheduler: The address of a Dask scheduler, whose workers then read and score the table's files.
         config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its

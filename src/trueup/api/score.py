@@ -86,7 +86,7 @@ def score(
         seed: The random seed for drawing the arms, from 0 to 2**31 - 1.
         jobs: The number of cores to use. None or -1 means all.
         memory: The memory to use, such as `"4GB"`. A larger table is ranked on disk, and needs `out`. The default is
-            half of the machine's if `out` is given, and otherwise no limit.
+            half of the machine's for a file with `out`, and otherwise no limit.
         scheduler: The address of a Dask scheduler, whose workers then read and score the table's files.
         config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 
 from trueup.commands.score.batches import CustomerBatches
 from trueup.commands.score.identity import customer_keys_in
@@ -34,6 +35,8 @@ def open_customers(
         types[scores] = "number"
     opened = open_source(as_frame(source), options, list(types), executor.reading_anywhere)
     on_cluster = options.scheduler is not None
+    # A frame is in memory already, and its caller expects the list there too.
+    holds_list |= options.memory is None and not isinstance(source, str | PathLike)
     with room_for(
         opened.size(), options.memory, executor, on_cluster=on_cluster, holds_list=holds_list
     ) as room:

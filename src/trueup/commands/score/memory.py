@@ -31,6 +31,7 @@ class ScoringMemory:
     text: int = 1
     # On disk: the masks of a list, and the one number at a time by which the rows are ranked.
     row_on_disk: int = 22
+    number: int = 8
     # Each row whose outcome is compared with the audit.
     compared_row: int = 330
     # A smaller sample could miss a decay that the whole table shows.
@@ -61,7 +62,7 @@ def room_for(
 
     If the caller `holds_list` in memory, the table must fit there.
     """
-    budget = Budget.of(asked, size, scores=True)
+    budget = allowed = Budget.of(asked, size, scores=True)
     if asked is None and on_cluster:
         budget = replace(budget, bytes=min(budget.bytes, USE.client))
     in_memory = size.rows * (USE.row + USE.cell * size.columns + USE.text * size.text_bytes)
@@ -90,7 +91,9 @@ def room_for(
             budget.bytes,
             _in_use(budget) + held,
             executor.cores,
-            lambda more: _least(budget, held + more),
+            budget_for=lambda more: _least(budget, held + more),
+            between_queries=size.rows * USE.number,
+            at_most=allowed.bytes,
         )
         yield Room(workspace, size.rows, budget.batch_scale, on_disk=True)
 

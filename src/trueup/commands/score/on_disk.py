@@ -31,7 +31,9 @@ _SAME_IN_SQL = (pl.String, pl.Boolean, pl.Float64, pl.Int64, pl.UInt32)
 class DiskWorkspace(Workspace):
     """Keeps its files in `folder`. Of the `budget` in bytes, `used` is what the program and any list need.
 
-    `budget_for` gives the budget that would have room for so many more bytes.
+    `budget_for` gives the budget that would have room for so many more bytes. Of what is `used`, the part
+    `between_queries` is free while the database works. A step that cannot do with less may use `at_most`, if that is
+    more than the budget.
     """
 
     folder: Path
@@ -39,6 +41,8 @@ class DiskWorkspace(Workspace):
     used: float
     threads: int
     budget_for: Callable[[float], int]
+    between_queries: float = 0
+    at_most: int = 0
     _names: Iterator[int] = field(default_factory=count)
 
     def shelf(self, items: Iterable[Item] = ()) -> Shelf[Item]:
@@ -80,8 +84,8 @@ class DiskWorkspace(Workspace):
         return (self.budget - self.used) / bytes_each
 
     def require(self, more_bytes: float, purpose: str) -> None:
-        if self.used + more_bytes > self.budget:
-            raise too_small(self.budget, self.budget_for(more_bytes), purpose)
+        if self.used + more_bytes > (most := max(self.budget, self.at_most)):
+            raise too_small(most, self.budget_for(more_bytes), purpose)
 
     def _new_folder(self) -> Path:
         with spilling():
@@ -99,7 +103,7 @@ class DiskWorkspace(Workspace):
     def _query(self, files: list[Path], query: str) -> pl.LazyFrame:
         """The result of a query on the `files` as the view `keys`. They are then removed."""
         path = self._new_folder() / "result.parquet"
-        memory = max(int(self.budget - self.used) // 2, _LEAST_FOR_DATABASE)
+        memory = max(int(self.budget - self.used + self.between_queries) // 2, _LEAST_FOR_DATABASE)
         with database_of(files, memory, self.threads) as database:
             database.run(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, COMPRESSION lz4_raw)")
         shutil.rmtree(files[0].parent, ignore_errors=True)
