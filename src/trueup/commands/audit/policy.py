@@ -159,6 +159,14 @@ def _rare_texts(facts: TableFacts, handover: Handover | None) -> dict[str, set[s
     return rare
 
 
+def _as_written(inputs: AuditInput, customer: str) -> pl.Series:
+    """The customers' keys. A long table no longer has the cells that were read, and holds a number as a float."""
+    if len(inputs.table.original):
+        return inputs.table.original[customer]
+    cells = inputs.table.frame[customer]
+    return cells.cast(pl.Int64, strict=False) if cells.dtype.is_float() else cells
+
+
 def _reference(inputs: AuditInput, judged: ModelFacts, customer: str | None) -> Reference:
     level, level_error = level_and_error(judged.folds)
     clock = None if inputs.time is None else inputs.clock
@@ -172,7 +180,7 @@ def _reference(inputs: AuditInput, judged: ModelFacts, customer: str | None) -> 
         labels_checksum=labels_checksum(inputs.y),
         events_checksum=None
         if customer is None
-        else events_checksum(inputs.table.original[customer], inputs.y),
+        else events_checksum(_as_written(inputs, customer), inputs.y),
     )
 
 
