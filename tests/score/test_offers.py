@@ -149,6 +149,13 @@ def test_each_customer_gets_their_best_offer_and_nobody_one_that_loses(tmp_path)
     )
 
 
+def test_the_reasons_are_for_the_effect_of_the_customers_own_offer(tmp_path):
+    listed = trueup.score(uplift_policy(tmp_path), NEW, jobs=1).tables()["contacts"]
+    called = listed.join(NEW, "customer_id").filter(pl.col("usage") > 0.5, offer="call")["reason_1"]
+    assert len(called) and called.str.contains(r"^usage is .* \(high\)$").fill_null(False).all()
+    assert listed.filter(pl.col("offer").ne_missing("call"))["reason_1"].is_null().all()
+
+
 def test_a_control_group_adds_nobody_whose_gain_is_negative(tmp_path):
     table = NEW.with_columns(ok=pl.col("plan") == "basic")
     report, listed = score(uplift_policy(tmp_path), table, capacity=600, control=200, eligible="ok")

@@ -61,6 +61,17 @@ def test_the_saved_policy_gains_nearly_what_the_best_list_does_and_what_was_stat
         assert stated.low < truth < stated.high
 
 
+def test_the_lists_reasons_are_the_planted_causes(saved, tmp_path):
+    new = campaign(1000, seed=1).drop("arm", "churn")
+    listed = trueup.score(saved, new, capacity=100, jobs=1).tables()["contacts"].filter("contact")
+    both = listed.select(pl.concat_str("reason_1", "reason_2", separator=", ")).to_series().fill_null("")
+    assert (both.str.contains("plan is basic") & both.str.contains(r"tenure is \S+ \(low\)")).mean() > 0.8
+    policy = json.loads((saved / "policy.json").read_text(encoding="utf-8"))
+    (tmp_path / "policy.json").write_text(json.dumps(policy | {"rule": "risk"}), encoding="utf-8")
+    riskiest = trueup.score(tmp_path, new, jobs=1).tables()["contacts"].top_k(100, by="probability")
+    assert riskiest["reason_1"].str.starts_with("tenure is").fill_null(False).all()
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

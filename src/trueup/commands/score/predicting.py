@@ -1,10 +1,10 @@
 """Computes each customer's uncalibrated score and reasons, one batch at a time."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from trueup.data.score_column import raw_probability
 from trueup.data.split_table import SplitTable
 from trueup.data.table import fold_name
 from trueup.data.workspace import in_sizes
+from trueup.decision.effect_parts import column_parts
 from trueup.decision.policy import SavedModel
 from trueup.errors import InputError
 from trueup.explain.reasons import REASONS, reasons
@@ -25,6 +26,7 @@ from trueup.explain.replacement import by_replacement
 from trueup.explain.shap_values import by_source_column
 from trueup.models.scorers import Additive
 from trueup.results.policy import Encoding, EstimatorModel, Policy, ScoreColumn
+from trueup.results.uplift_policy import UpliftPolicy
 from trueup.stats.arrays import Floats, Index, Mask
 from trueup.text import count, named
 
@@ -167,19 +169,51 @@ def explain_rows(
     model: Scorer | None, policy: Policy, batches: CustomerBatches, table: SplitTable, rows: Mask
 ) -> Iterator[pl.DataFrame]:
     """The reasons of each part's customers. They are blank outside `rows`, and unless the model is an audit's."""
+    explain = partial(_reasons, model, policy) if isinstance(model, SavedModel) and policy.columns else None
+    return _explained(explain, batches, table, rows)
+
+
+def explain_offers(
+    policy: UpliftPolicy, given: Mapping[str, Mask], batches: CustomerBatches, table: SplitTable, rows: Mask
+) -> Iterator[pl.DataFrame]:
+    """The same for a policy of `uplift`. `given` marks the customers for whom it chose each offer.
+
+    The reasons are for the effect of that offer, or under the rule `risk` for the risk. The other rules have none.
+    """
+    if policy.rule != "uplift" or not policy.columns:
+        explain = partial(_offer_reasons, policy, None) if policy.rule == "risk" and policy.columns else None
+        return _explained(explain, batches, table, rows)
+    by_offer = [
+        _explained(partial(_offer_reasons, policy, arm), batches, table, rows & own)
+        for arm, own in given.items()
+    ]
+    return (reduce(pl.DataFrame.update, frames) for frames in zip(*by_offer, strict=True))
+
+
+def _explained(
+    explain: Callable[[Features], pl.DataFrame] | None,
+    batches: CustomerBatches,
+    table: SplitTable,
+    rows: Mask,
+) -> Iterator[pl.DataFrame]:
     blank = pl.DataFrame({name: [None] for name in REASONS}, schema=dict.fromkeys(REASONS, pl.String))
     found = table.workspace.shelf(list[pl.DataFrame]())
-    if not isinstance(model, SavedModel) or not policy.columns:
+    if explain is None:
         rows = np.zeros_like(rows)
     elif rows.any():
         stage = "Finding reasons" + " (--reasons can limit them)" * int(rows.sum() > _ROWS_FOR_REASONS_HINT)
-        work = Work(partial(_reasons, model, policy), _CELLS_PER_TASK // 5, stage)
         with quietly():
-            for each, _ in batches.apply(work, table.among_rows_read(rows)):
+            for each, _ in batches.apply(
+                Work(explain, _CELLS_PER_TASK // 5, stage), table.among_rows_read(rows)
+            ):
                 found.append(each)
     parts = np.split(rows, np.cumsum(table.sizes)[:-1])
     explained = in_sizes(found, (int(own.sum()) for own in parts if own.any()))
     return (pl.concat([blank, next(explained) if own.any() else blank])[own.cumsum() * own] for own in parts)
+
+
+def _offer_reasons(policy: UpliftPolicy, arm: str | None, features: Features) -> pl.DataFrame:
+    return reasons(column_parts(policy, features, arm), policy.encoding, features)
 
 
 def _reasons(model: SavedModel, policy: Policy, features: Features) -> pl.DataFrame:

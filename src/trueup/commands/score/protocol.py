@@ -26,7 +26,7 @@ from trueup.commands.score.plan import (
     reading_policy,
     require_fitting_flags,
 )
-from trueup.commands.score.predicting import RawScores, Scorer, explain_rows, quietly
+from trueup.commands.score.predicting import RawScores, Scorer, explain_offers, explain_rows, quietly
 from trueup.commands.score.totals import (
     control_of,
     customers_saved,
@@ -120,7 +120,11 @@ def _report_and_list(
     explained = np.full(len(table), options.reasons == "all")
     if options.reasons == "contacted" and chosen is not None:
         explained = chosen.contact
-    reasons = explain_rows(model, policy, batches, table, explained)
+    if plan.uplift is not None and chosen is not None:
+        given = {offer.arm: chosen.planned == number for number, offer in enumerate(plan.offers)}
+        reasons = explain_offers(plan.uplift, given, batches, table, explained)
+    else:
+        reasons = explain_rows(model, policy, batches, table, explained)
     batches.forget()
     executor.progress("Sorting the list")
     return report, contact_list(table, facts.identifiers, customers, chosen, reasons, plan.value is not None)
