@@ -76,7 +76,7 @@ def true_gain(report: trueup.Report, population: pl.DataFrame) -> float:
 def differences(scale: float) -> None:
     """Coverage of the difference between what two candidates' own policies truly gain."""
     population = with_scores(customers(50_000, 10**6), 10**6)
-    for first, second, seeds in (("a", "c", 100), ("a", "logistic", 100), ("lightgbm", "logistic", 60)):
+    for first, second, seeds in (("a", "c", 100), ("a", "logistic", 78), ("lightgbm", "logistic", 78)):
         covered = []
         for seed in range(round(seeds * scale)):
             table = with_scores(customers(3_000, seed), seed).drop("spend", "years", "plan", "region")
