@@ -48,7 +48,8 @@ class Tally:
     ) -> "Tally":
         counts, blank = _counts(column, audited.edges, coding, None), column.blank
         if isinstance(column, Category) and isinstance(coding, CategoryCoding):
-            unseen = position[(level_places(coding, column) == len(coding.levels)) & ~blank]
+            pooled = level_places(coding, column) == len(coding.levels) if counts[-1] else blank
+            unseen = position[pooled & ~blank]
             if len(unseen):
                 return cls(counts, int(blank.sum()), unreadable, len(unseen), int(unseen[0]))
         return cls(counts, int(blank.sum()), unreadable)
@@ -87,6 +88,10 @@ def counts_by_period(
 
 
 def _counts(column: Feature, edges: tuple[float, ...], coding: object, weight: Floats | None) -> Floats:
+    if isinstance(column, Number) and weight is None:
+        # Comparing with a few edges is several times as fast as searching among them.
+        up_to = [np.count_nonzero(column.values <= edge) for edge in (*edges, np.inf)]
+        return np.diff([0, *up_to, len(column.values)]).astype(np.float64)
     places, size = _bins(column, edges, coding)
     return np.bincount(places, weights=weight, minlength=size).astype(np.float64)
 

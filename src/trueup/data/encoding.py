@@ -136,8 +136,8 @@ def level_places(coding: CategoryCoding, column: Category) -> Index:
     """Return each row's index into the coding's levels. Rare and unseen levels get `len(coding.levels)`."""
     places = np.full(len(column.levels) + 2, len(coding.levels))
     # A level that these rows lack has code -1, which writes to the unused last entry.
-    places[[column.code(level) for level in coding.levels]] = np.arange(len(coding.levels))
-    return places[column.codes]
+    places[column.codes_of(coding.levels)] = np.arange(len(coding.levels))
+    return places.take(column.codes)
 
 
 def encode(encoding: Encoding, features: Features) -> Matrix:

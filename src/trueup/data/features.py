@@ -1,7 +1,7 @@
 """A table's columns as NumPy arrays, before anything has been learnt from them."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -83,6 +83,13 @@ class Category:
             return len(self.levels)
         place = bisect_left(self.levels, level)
         return place if place < len(self.levels) and self.levels[place] == level else -1
+
+    def codes_of(self, levels: Sequence[str | None]) -> list[int]:
+        """The `code` of each level. Where the column has few, they are looked up much faster in a dictionary."""
+        if len(self.levels) > 50 * len(levels):
+            return [self.code(level) for level in levels]
+        known = {level: code for code, level in enumerate([*self.levels.to_list(), None])}
+        return [known.get(level, -1) for level in levels]
 
 
 Feature = Number | Category

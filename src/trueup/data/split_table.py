@@ -1,7 +1,7 @@
 """A few columns of every row of a table, in parts that need not all be in memory."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
 
@@ -26,13 +26,17 @@ _POSITION = "\nposition"
 
 @dataclass(frozen=True)
 class SplitTable:
-    """Consecutive `parts` of these `sizes`. `head` is the first, which has the columns' names and types."""
+    """Consecutive `parts` of these `sizes`. `head` is the first, which has the columns' names and types.
+
+    `distinct` remembers the columns that were found to have no value twice.
+    """
 
     head: Table
     parts: Shelf[Table]
     sizes: tuple[int, ...]
     origin: Origin
     workspace: Workspace
+    distinct: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, table: Table) -> "SplitTable":

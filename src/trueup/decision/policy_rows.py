@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from trueup.data.alike import with_spellings
-from trueup.data.features import Features, feature_of
+from trueup.data.features import Category, Feature, Features, feature_of
 from trueup.data.reading.columns import Conventions, type_table
 from trueup.data.reading.frames import read_frame
 from trueup.data.table import Origin, Table, match_names
@@ -33,7 +33,7 @@ def policy_features(policy: Policy, table: Table) -> Features:
     own = match_names((column.name for column in policy.columns), table.types)
     codings = () if policy.encoding is None else policy.encoding.columns
     columns = [
-        feature_of(_spelt_as_audited(table.frame[own[each.name]], coding).alias(each.name), each.type)
+        _spelt_as_audited(table.frame[own[each.name]].alias(each.name), each.type, coding)
         for each, coding in zip(policy.columns, codings, strict=True)
     ]
     if isinstance(policy.model, EstimatorModel):
@@ -41,10 +41,14 @@ def policy_features(policy: Policy, table: Table) -> Features:
     return Features({column.name: column for column in columns}, len(table))
 
 
-def _spelt_as_audited(cells: pl.Series, coding: NumberCoding | CategoryCoding) -> pl.Series:
-    if not isinstance(coding, CategoryCoding):
-        return cells
-    return with_spellings(cells, [level for level in coding.levels if level is not None])
+def _spelt_as_audited(cells: pl.Series, kind: ColumnType, coding: NumberCoding | CategoryCoding) -> Feature:
+    column = feature_of(cells, kind)
+    if not isinstance(coding, CategoryCoding) or not isinstance(column, Category):
+        return column
+    audited = [level for level in coding.levels if level is not None]
+    if with_spellings(column.levels, audited).equals(column.levels):
+        return column
+    return feature_of(with_spellings(cells, audited), kind)
 
 
 def every_row(frame: object, types: Mapping[str, ColumnType], usual: Conventions) -> Table:

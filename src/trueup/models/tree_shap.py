@@ -135,15 +135,14 @@ def _patterns(tree: Tree, columns: Floats, first: Index) -> Index:
     found = np.empty((len(tree.value), columns.shape[1]), np.intp)
     bits = np.min_scalar_type((1 << int(tree.depth.max())) - 1).type
 
-    def descend(node: _Split | int, failed: NDArray[Any]) -> None:
+    waiting: list[tuple[_Split | int, NDArray[Any]]] = [(tree.root, np.zeros(columns.shape[1], bits))]
+    while waiting:
+        node, failed = waiting.pop()
         if isinstance(node, int):
             np.add(failed, first[node], out=found[node])
-            return
-        left, bit = node.goes_left(columns[node.column]), bits(1 << node.bit)
-        descend(node.children[0], failed | ~left * bit)
-        descend(node.children[1], failed | left * bit)
-
-    descend(tree.root, np.zeros(columns.shape[1], bits))
+        else:
+            left, bit = node.goes_left(columns[node.column]), bits(1 << node.bit)
+            waiting += zip(node.children, (failed | ~left * bit, failed | left * bit), strict=True)
     return found
 
 

@@ -92,10 +92,13 @@ def _numbers_if_repeated(table: SplitTable, column: str) -> Index | None:
         keys = _keys(part, column)
         return np.where(keys.is_null().to_numpy(), part.position.astype(np.uint64), keys.hash().to_numpy())
 
+    if column in table.distinct:
+        return None
     # Most tables have no repeats, and distinct hashes prove that much faster than a comparison of the keys.
     hashed = table.column(hashes)
     hashed.sort()
     if (hashed[1:] != hashed[:-1]).all():
+        table.distinct.add(column)
         return None
     del hashed
     numbers = table.workspace.numbered(_keys(part, column) for part in table.parts)

@@ -1,6 +1,8 @@
 """The steps of `trueup score`, from a saved policy and new customers to a ranked contact list."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -15,7 +17,7 @@ from trueup.commands.score.backtest import backtest, backtest_by_period, outcome
 from trueup.commands.score.batches import CustomerBatches
 from trueup.commands.score.customers import ScoredCustomers, score_customers
 from trueup.commands.score.facts import scoring_facts
-from trueup.commands.score.identity import find_repeats, latest_rows, may_have_older_rows
+from trueup.commands.score.identity import find_repeats, identifiers_in, latest_rows, may_have_older_rows
 from trueup.commands.score.inputs import HeldColumns, open_customers
 from trueup.commands.score.listing import contact_list
 from trueup.commands.score.plan import (
@@ -109,25 +111,27 @@ def _report_and_list(
     del keys
     customers = replace(customers.with_capacity(plan.capacity), held_back=options.control or 0)
     chosen = assign(customers, plan.rule, options.explore or 0, options.seed)
-    # Only an audit's policy can be compared with outcomes: those of a campaign depend on who was contacted.
-    compared = _Comparison()
-    if plan.uplift is None:
-        compared = _compare(history, policy, plan, customers, chosen, RawScores(policy, model, batches))
-    facts = scoring_facts(policy, table, scores, scored, chosen, repeats, compared.decay)
-    origin = replace(table.origin, notes=(*table.origin.notes, *batches.notes))
-    report = _report(origin, facts, plan, replace(scored, customers=customers), chosen, compared)
-
     explained = np.full(len(table), options.reasons == "all")
     if options.reasons == "contacted" and chosen is not None:
         explained = chosen.contact
-    if plan.uplift is not None and chosen is not None:
-        given = {offer.arm: chosen.planned == number for number, offer in enumerate(plan.offers)}
-        reasons = explain_offers(plan.uplift, given, batches, table, explained)
-    else:
-        reasons = explain_rows(model, policy, batches, table, explained)
-    batches.forget()
-    executor.progress("Sorting the list")
-    return report, contact_list(table, facts.identifiers, customers, chosen, reasons, plan.value is not None)
+    origin = replace(table.origin, notes=(*table.origin.notes, *batches.notes))
+    compare = partial(_compare, history, policy, plan, customers, chosen, RawScores(policy, model, batches))
+    # The comparison can use the second core, unless it reads the table again or shares a budget on disk.
+    beside = not batches.on_disk and len(history) == len(table)
+    with executor.meanwhile(compare) if beside else nullcontext(compare) as comparison:
+        if plan.uplift is not None and chosen is not None:
+            given = {offer.arm: chosen.planned == number for number, offer in enumerate(plan.offers)}
+            reasons = explain_offers(plan.uplift, given, batches, table, explained)
+        else:
+            reasons = explain_rows(model, policy, batches, table, explained)
+        batches.forget()
+        executor.progress("Sorting the list")
+        identifiers = identifiers_in(table.head, policy)
+        contacts = contact_list(table, identifiers, customers, chosen, reasons, plan.value is not None)
+        executor.progress("Checking the list")
+        compared = comparison()
+    facts = scoring_facts(policy, table, scores, scored, chosen, repeats, compared.decay)
+    return _report(origin, facts, plan, replace(scored, customers=customers), chosen, compared), contacts
 
 
 def _compare(
@@ -139,7 +143,8 @@ def _compare(
     scores: RawScores,
 ) -> _Comparison:
     """Compare the list with the outcomes. If the table has older rows too, `scores` is used to score them all."""
-    outcome, note = outcomes_of(policy, history)
+    # Only an audit's policy can be compared with outcomes: those of a campaign depend on who was contacted.
+    outcome, note = outcomes_of(policy, history) if plan.uplift is None else (None, None)
     if outcome is None:
         return _Comparison(note=note)
     if len(history) == len(customers):
