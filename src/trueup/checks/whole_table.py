@@ -30,12 +30,14 @@ class Draw:
     Attributes:
         keys: The keys of the sample's rows, in order, with each row's `chance` of being drawn.
         customer: The column whose rows were drawn together, if any.
+        scattered: The other identifiers whose values repeat in the table.
         split_rows: How many of the table's rows belong to a customer with too many rows to be drawn whole.
         rare_chance, other_chance: The chances of a customer with a row of the rarer class, and of any other.
     """
 
     keys: pl.DataFrame
     customer: str | None
+    scattered: tuple[str, ...]
     split_rows: int
     rare_chance: float
     other_chance: float

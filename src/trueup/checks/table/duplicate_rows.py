@@ -52,7 +52,8 @@ def _test(facts: TableFacts) -> Outcome:
     if not repeats.same_features and not copies.are_copies:
         return Passed("No two rows have the same features.")
     gap = next((each for each in facts.split_inflations if each.kind == "copies"), None)
-    many = repeats.same_features > THRESHOLDS.many * rows
+    # A sample shows near copies only if the table has very many, and then understates their effect.
+    many = repeats.same_features > THRESHOLDS.many * rows or bool(copies.near and facts.inputs.whole)
     # With no model to give their risk, many repeats that almost never conflict are most likely copies.
     likely = copies.are_copies or (
         copies.are_copies is None and repeats.conflicting <= THRESHOLDS.conflicts * repeats.exact

@@ -159,7 +159,13 @@ def _no_leak(report: AuditReport) -> str:
         if each.check == "target-leak"
     )
     other = " other" if kept_suspects(report) else ""
-    return f"No{other} leak was found{' in the columns that the model uses' if unused else ''}"
+    return f"No{other} leak was found{' in the columns that the model uses' if unused else ''}{_in_sample(report)}"
+
+
+def _in_sample(report: AuditReport) -> str:
+    """What limits an all-clear if the table did not fit in memory."""
+    sample = report.protocol.sample
+    return "" if sample is None else f" in a sample of {count(sample.rows, 'row')}"
 
 
 def _without_a_model(report: AuditReport) -> Iterator[str]:
@@ -171,7 +177,8 @@ def _without_a_model(report: AuditReport) -> Iterator[str]:
     if errors or warnings:
         yield f"The table has {count(errors, 'error')} and {count(warnings, 'warning')}."
     elif not unjudged_suspects(report):
-        yield f"The checks that need no model found no{' other' if kept_suspects(report) else ''} fault."
+        other = " other" if kept_suspects(report) else ""
+        yield f"The checks that need no model found no{other} fault{_in_sample(report)}."
     yield "No model was fitted, so there is no score and the audit is not complete."
 
 

@@ -49,8 +49,8 @@ def count_repeats(database: Engine) -> CountedRepeats:
     """The counts of `search.duplicates.repeats_of`."""
     rows, distinct, conflicting, errors, most = database.row(
         """SELECT sum(n), count(*), count(*) FILTER (minority > 0), sum(minority), max(n) FROM (
-            SELECT count(*) AS n, least(count(*) FILTER (y = 1), count(*) FILTER (y = 0)) AS minority
-            FROM keys GROUP BY features, features2)"""
+            SELECT n, least(events, n - events) AS minority FROM (
+                SELECT count(*) AS n, count(nullif(y, 0)) AS events FROM keys GROUP BY features, features2))"""
     )
     repeats = rows - distinct
     return CountedRepeats(

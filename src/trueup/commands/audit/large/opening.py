@@ -16,7 +16,7 @@ from trueup.commands.audit.large import counting
 from trueup.commands.audit.large.dominant import find_dominant
 from trueup.commands.audit.large.extremes import extreme_rows
 from trueup.commands.audit.large.keys import customer_key, write_keys
-from trueup.commands.audit.large.sampling import draw_sample, find_customer
+from trueup.commands.audit.large.sampling import draw_sample, repeating
 from trueup.commands.audit.large.selection import Selection
 from trueup.data.budget import USE, Budget
 from trueup.data.dataset import column_with, find_roles, open_dataset
@@ -112,11 +112,11 @@ def _open_sample(
             )
         start = None if options.time is None else counting.holdout_start(database, sum(sizes))
         executor.progress("Drawing a sample")
-        place = 0 if options.group is not None else find_customer(database, candidates, budget.sample_rows)
+        places = [0] if options.group is not None else repeating(database, candidates, budget.sample_rows)
         draw = draw_sample(
             database,
             candidates,
-            place,
+            places,
             sizes,
             [*dominant.positions, *extreme_rows(preview, keys.far)],
             budget.sample_rows,

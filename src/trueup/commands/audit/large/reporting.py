@@ -9,14 +9,14 @@ import polars as pl
 from msgspec.structs import replace
 
 from trueup.checks.facts import TableFacts
-from trueup.checks.whole_table import WholeTable
+from trueup.checks.whole_table import Draw, WholeTable
 from trueup.commands.audit.large.holdout import Sides
 from trueup.data.periods import MOST_PERIODS, Clock
 from trueup.data.stored import StoredTable
 from trueup.results.audit import AuditReport, Period, Sample
 from trueup.stats.arrays import Index
 from trueup.stats.intervals import wilson
-from trueup.text import count, percent
+from trueup.text import count, named, percent
 
 # These checks read nothing but counts over all rows. Any other check is said to have seen only the sample.
 _COUNTED = {
@@ -27,6 +27,12 @@ _COUNTED = {
     "reversed-event",
     "blank-scores",
 }
+
+
+_ON_COPIES = (
+    "Equal rows were counted in the whole table, and all else was judged in the sample, which seldom has both of two "
+    "near copies."
+)
 
 
 def with_exact_counts(facts: TableFacts) -> TableFacts:
@@ -73,10 +79,9 @@ def for_whole_table(report: AuditReport, facts: TableFacts, held: Index) -> Audi
         if check not in sample.checks:
             return text
         if check == "duplicate-rows":
-            return (
-                f"{text} Equal rows were counted in the whole table, and all else was judged in the sample."
-            )
-        return f"{text} This is from the sample of {count(sample.rows, 'row')}."
+            return f"{text} {_ON_COPIES}"
+        scattered = f" {_on_scattered(draw)}" if check == "group-overlap" and draw.scattered else ""
+        return f"{text} This is from the sample of {count(sample.rows, 'row')}.{scattered}"
 
     data = replace(
         report.data,
@@ -121,6 +126,8 @@ def _notes(report: AuditReport, whole: WholeTable, sample: Sample, holdout: int,
             f"Values of `{draw.customer}` with too many rows to be drawn whole ({count(draw.split_rows, 'row')} in "
             "all) were drawn row by row."
         )
+    if draw.scattered:
+        yield _on_scattered(draw)
     yield (
         "Rows, classes, blanks, periods and equal rows were counted in the whole table. Most checks saw only the "
         "sample, and say so. They can miss a fault in a few rows, and near copies."
@@ -133,6 +140,13 @@ def _notes(report: AuditReport, whole: WholeTable, sample: Sample, holdout: int,
         )
     if gap:
         yield f"A gap of one horizon ({count(gap, 'row')}) lies before the holdout, as before each fold."
+
+
+def _on_scattered(draw: Draw) -> str:
+    return (
+        f"Values of {named(draw.scattered)} repeat in the table, but their rows were not drawn together, so the sample "
+        "understates what they add to a random split. To keep such rows together, pass `--group`."
+    )
 
 
 def _periods(whole: WholeTable, name: str) -> tuple[Period, ...]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from trueup.checks.whole_table import Draw
 from trueup.commands.audit.large.counting import count_values
 from trueup.commands.audit.large.keys import customer_key
@@ -28,13 +30,14 @@ class SamplingThresholds:
 THRESHOLDS = SamplingThresholds()
 
 
-def find_customer(database: Engine, candidates: Sequence[str], size: int) -> int | None:
-    """The place of the first candidate whose values repeat, and are many enough for a sample of `size` rows."""
-    for place in range(len(candidates)):
-        values, rows = count_values(database, customer_key(place))
-        if values < (1 - THRESHOLDS.repeated) * rows and rows <= values * THRESHOLDS.largest_customer * size:
-            return place
-    return None
+def repeating(database: Engine, candidates: Sequence[str], size: int) -> list[int]:
+    """The places of the candidates whose values repeat, and are many enough for a sample of `size` rows."""
+    counts = (count_values(database, customer_key(place)) for place in range(len(candidates)))
+    return [
+        place
+        for place, (values, rows) in enumerate(counts)
+        if values < (1 - THRESHOLDS.repeated) * rows and rows <= values * THRESHOLDS.largest_customer * size
+    ]
 
 
 def chances(size: int, rows: int, rare_rows: int, their_rows: int) -> tuple[float, float]:
@@ -54,7 +57,7 @@ def chances(size: int, rows: int, rare_rows: int, their_rows: int) -> tuple[floa
 def draw_sample(
     database: Engine,
     candidates: Sequence[str],
-    place: int | None,
+    places: Sequence[int],
     class_sizes: tuple[int, int],
     certain: Sequence[int],
     size: int,
@@ -64,48 +67,57 @@ def draw_sample(
 ) -> Draw:
     """Draw about `size` rows. Those of a customer come together, as do equal rows that have no customer.
 
-    The customer's column is the candidate at `place`. The rows at the positions `certain` are always drawn. For the
-    rest a hash decides.
+    The customer's column is the candidate at the first of the `places`. The rows at the positions `certain` are
+    always drawn, each by itself. For the rest a hash decides.
 
     Unless the table is `split_by_customer`, a row's chance must not depend on the label of another row. The weight of
     a customer's training rows would then tell the model whether that customer leaves in a test row. So either all
-    customers have one chance, or rows are drawn one by one, each by its own label.
+    customers have one chance, or rows are drawn by their own label, and only with their exact copies.
     """
-    unit = "features" if place is None else f"coalesce({customer_key(place)}, features)"
     rare, rows = int(class_sizes[1] <= class_sizes[0]), sum(class_sizes)
-    even, of_row = min(size / rows, 1.0), f"hash(xor(hash(position), hash({seed})))"
-    by_row = (
-        not split_by_customer
-        and chances(size, rows, class_sizes[rare], class_sizes[rare])[0] > even
-        and (place is None or even * class_sizes[rare] < THRESHOLDS.fewest_rare_rows)
+    even, key = min(size / rows, 1.0), customer_key(places[0]) if places else "NULL::UBIGINT"
+    is_scarce = chances(size, rows, class_sizes[rare], class_sizes[rare])[0] > even
+    by_label = (
+        is_scarce
+        and not split_by_customer
+        and (not places or even * class_sizes[rare] < THRESHOLDS.fewest_rare_rows)
     )
-    unit = of_row if by_row else unit
-    is_certain = f"position IN ({', '.join(map(str, [-1, *certain]))})"
-    units = f"""(SELECT {unit} AS unit, count(*) AS n, count(*) FILTER (y = {rare}) AS rare,
-        bool_or({is_certain}) AS has_certain, count(*) > {THRESHOLDS.largest_customer * size} AS is_split
-        FROM keys GROUP BY ALL)"""
-    their_rows, split_rows = database.row(
-        f"""SELECT sum(CASE WHEN is_split THEN rare WHEN rare > 0 THEN n ELSE 0 END), sum(n * is_split::INT)
-        FROM {units}"""
-    )
-    rare_chance = other_chance = even
-    if by_row or split_by_customer:
-        rare_chance, other_chance = chances(size, rows, class_sizes[rare], their_rows)
-
-    def chance(is_sure: str, is_rare: str) -> str:
-        return f"(CASE WHEN {is_sure} THEN 1 WHEN {is_rare} THEN {rare_chance!r} ELSE {other_chance!r} END)::DOUBLE"
-
+    unit = "hash(xor(features, hash(y)))" if by_label else f"coalesce({key}, features)"
+    # Equal rows that are so many that some are drawn in any case are drawn row by row. Otherwise the sample of a table
+    # with few different rows would lack most of them.
+    most = THRESHOLDS.largest_customer * size
+    is_split = f"n > CASE WHEN is_customer THEN {most} ELSE {min(most, max(1 / even, 2))} END"
+    favours_rare = is_scarce and (by_label or split_by_customer)
     database.run(
-        f"""CREATE TABLE drawn AS SELECT unit, is_split, {chance("has_certain", "rare > 0")} AS unit_chance
-        FROM {units} WHERE is_split OR unit / pow(2, 64) <= unit_chance"""
+        f"""CREATE TABLE units AS SELECT *, {is_split} AS is_split FROM (
+            SELECT {unit} AS unit, count(*) AS n, count(nullif(y, {1 - rare})) AS rare,
+                bool_or({key} NOTNULL AND NOT {by_label}) AS is_customer
+            FROM keys GROUP BY ALL)
+        WHERE is_split OR unit / pow(2, 64) <= {even!r} OR (rare > 0 AND {favours_rare})"""
     )
+    their_rows, split_rows = database.row(
+        """SELECT coalesce(sum(CASE WHEN is_split THEN rare WHEN rare > 0 THEN n END), 0),
+        coalesce(sum(n) FILTER (is_split AND is_customer), 0) FROM units"""
+    )
+    rare_chance, other_chance = (
+        chances(size, rows, class_sizes[rare], their_rows) if favours_rare else (even, even)
+    )
+
+    def chance(is_rare: str) -> str:
+        return f"(CASE WHEN {is_rare} THEN {rare_chance!r} ELSE {other_chance!r} END)::DOUBLE"
+
+    columns = f"position, features, {key} AS customer"
+    is_certain = f"position IN ({', '.join(map(str, [-1, *certain]))})"
     keys = database.frame(
-        f"""SELECT position, features, {"NULL::UBIGINT" if place is None else customer_key(place)} AS customer,
-            CASE WHEN is_split THEN {chance(is_certain, f"y = {rare}")} ELSE unit_chance END AS chance
-        FROM keys JOIN drawn ON {unit} = unit
-        WHERE NOT is_split OR {of_row} / pow(2, 64) <= chance"""
+        f"""SELECT {columns}, CASE WHEN is_split THEN {chance(f"y = {rare}")} ELSE unit_chance END AS chance
+        FROM keys JOIN (
+            SELECT unit, is_split, {chance("rare > 0")} AS unit_chance FROM units
+            WHERE is_split OR unit / pow(2, 64) <= unit_chance) ON {unit} = unit
+        WHERE NOT is_split OR hash(xor(hash(position), hash({seed}))) / pow(2, 64) <= chance"""
     )
-    customer = None if place is None or by_row else candidates[place]
-    return Draw(
-        keys.sort("position"), customer, 0 if customer is None else split_rows, rare_chance, other_chance
-    )
+    if certain:
+        always = database.frame(f"SELECT {columns}, 1::DOUBLE AS chance FROM keys WHERE {is_certain}")
+        keys = pl.concat([keys.filter(~pl.col("position").is_in(list(certain))), always])
+    names = [candidates[place] for place in places]
+    customer = None if by_label or not names else names.pop(0)
+    return Draw(keys.sort("position"), customer, tuple(names), split_rows, rare_chance, other_chance)
