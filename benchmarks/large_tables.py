@@ -1,14 +1,23 @@
-"""Audit generated tables within a budget of memory, and compare each audit with the one in memory.
+"""Audit generated tables within a budget of memory, on this machine and on a cluster.
 
-python benchmarks/large_tables.py compare [ROWS [MEMORY]]   both audits, of customers and of a monthly history
-python benchmarks/large_tables.py memory [ROWS [MEMORY]]    the audit within the budget alone, of the history
+python benchmarks/large_tables.py scale     a monthly history and a tenth of it: memory, time and exact counts
+python benchmarks/large_tables.py compare   the sampled audit against the one in memory, of two tables
+python benchmarks/large_tables.py cluster   the local audit against one on two workers, and one that loses a worker
+
+Each takes `--rows N`, `--memory SIZE`, and `--keep FOLDER`, in which the tables stay for a second run.
 """
 
+import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -33,7 +42,7 @@ def write_customers(folder: Path, rows: int) -> None:
 
 
 def write_history(folder: Path, rows: int) -> None:
-    """A row for each customer and month until the customer leaves, in a folder for each month."""
+    """A row for each customer and month until the customer leaves, in a folder for each month. 1% of ages are blank."""
     rng, written, number = np.random.default_rng(0), 0, 0
     while written < rows:
         size = min(CUSTOMERS_A_FILE, (rows - written) // 10 + 1)
@@ -41,7 +50,8 @@ def write_history(folder: Path, rows: int) -> None:
         for month in range(1, MONTHS + 1):
             left = rng.random(len(active)) < expit(synthetic.risk_log_odds(active) - 2.5)
             (own := folder / f"month={date(2024, month, 1)}").mkdir(exist_ok=True)
-            active.with_columns(churned=pl.Series(left)).write_parquet(own / f"part-{number}.parquet")
+            age = pl.when(pl.Series(rng.random(len(active)) > 0.01)).then("age")
+            active.with_columns(age, churned=pl.Series(left)).write_parquet(own / f"part-{number}.parquet")
             written += len(active)
             active = active.filter(~left).with_columns(
                 pl.col("tenure_months") + 1,
@@ -50,37 +60,47 @@ def write_history(folder: Path, rows: int) -> None:
         number += 1
 
 
-def audit(folder: Path, flags: list[str], memory: str) -> dict:
+def table(home: Path, write: Callable[[Path, int], None], rows: int) -> Path:
+    """The folder of a generated table, which is written unless an earlier run has completed it."""
+    folder = home / f"{write.__name__.removeprefix('write_')}-{rows}"
+    if not (folder / "_SUCCESS").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        write(folder, rows)
+        (folder / "_SUCCESS").touch()
+    return folder
+
+
+@dataclass(frozen=True)
+class Run:
+    report: dict
+    seconds: float
+    megabytes: float
+
+
+def audit(folder: Path, flags: list[str], memory: str) -> Run:
     """Audit with the page in a process of its own, and print its figures."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as messages:
-        command = [
-            sys.executable,
-            "-m",
-            "trueup",
-            "audit",
-            str(folder),
-            "--target",
-            "churned",
-            *COSTS,
-            *flags,
-        ]
-        command += ["--memory", memory, "--jobs", "2", "--out", out]
+        command = [sys.executable, "-m", "trueup", "audit", str(folder), "--target", "churned"]
+        command += [*COSTS, *flags, "--memory", memory, "--jobs", "2", "--out", out]
+        start = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
         _, status, used = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
         if not Path(out, "report.json").exists():
             messages.seek(0)
             sys.exit(f"The audit ended with status {status}:\n{messages.read()[-2000:]}")
         report = json.loads(Path(out, "report.json").read_text(encoding="utf-8"))
+    run = Run(report, seconds, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
     auc, saving = report["metrics"]["roc_auc"], report["decision"]["saving_per_1000"]
     rows, sample = report["data"]["rows"], report["protocol"]["sample"]
     print(
         f"--memory {memory}: {rows:,} rows, {sample['rows'] if sample else rows:,} in memory, "
-        f"peak {used.ru_maxrss * 1024 / 1e6:,.0f} MB, CPU {used.ru_utime + used.ru_stime:.0f} s\n"
+        f"peak {run.megabytes:,.0f} MB, {seconds:.0f} s, CPU {used.ru_utime + used.ru_stime:.0f} s\n"
         f"  {report['models']['chosen']}: AUC {auc['value']:.4f} ({auc['low']:.4f} to {auc['high']:.4f}), "
         f"holdout {auc['holdout']:.4f}; saving {saving['value']:,.0f}, holdout {saving['holdout']:,.0f}",
         flush=True,
     )
-    return report
+    return run
 
 
 def findings(report: dict) -> set[tuple]:
@@ -97,20 +117,93 @@ def counts(report: dict) -> list:
     ]
 
 
-def main(task: str = "compare", rows: str = "1000000", memory: str = "1GB") -> None:
-    tables = [(write_customers, []), (write_history, HISTORY)]
-    for write, flags in tables if task == "compare" else tables[1:]:
-        with tempfile.TemporaryDirectory() as name:
-            print(write.__doc__, flush=True)
-            write(Path(name), int(rows))
-            sampled = audit(Path(name), flags, memory)
-            if task == "compare":
-                whole = audit(Path(name), flags, "1TB")
-                print(f"  Equal counts: {counts(sampled) == counts(whole)}")
-                print(f"  Findings in both: {len(findings(sampled) & findings(whole))}")
-                print(f"  Only in the sample: {findings(sampled) - findings(whole)}")
-                print(f"  Only in memory: {findings(whole) - findings(sampled)}", flush=True)
+def has_exact_counts(report: dict, folder: Path) -> bool:
+    """Compare an audit of the history with polars' own counts of each month. Equal rows have one month."""
+    months, equal, blanks = [], 0, 0
+    for own in sorted(folder.glob("month=*")):
+        rows = pl.read_parquet(own / "*.parquet", hive_partitioning=False).drop("customer_id")
+        months.append((own.name.removeprefix("month="), len(rows), rows["churned"].sum()))
+        equal += len(rows) - rows.drop("churned").n_unique()
+        blanks += sum(rows.null_count().row(0))
+    data = report["data"]
+    repeats = [each["evidence"] for each in report["findings"] if each["check"] == "duplicate-rows"]
+    print(
+        f"  polars counts {sum(each[1] for each in months):,} rows, {equal:,} equal to another, {blanks:,} blanks"
+    )
+    return (
+        months == [(each["start"], each["rows"], each["positives"]) for each in data["periods"]]
+        and (data["rows"], data["positives"]) == tuple(sum(each[at] for each in months) for at in (1, 2))
+        and equal == sum(each["same_features"] for each in repeats)
+        and blanks == sum(each["missing"] for each in data["columns"])
+    )
+
+
+def scale(home: Path, rows: int = 100_000_000, memory: str = "4GB") -> None:
+    folders = [table(home, write_history, size) for size in (rows // 10, rows)]
+    small, large = (audit(folder, HISTORY, memory) for folder in folders)
+    print(f"Ten times the rows take {large.seconds / small.seconds:.1f} times as long")
+    # A new process starts with its parent's peak memory, so the counting comes after both audits.
+    for run, folder in zip((small, large), folders, strict=True):
+        print(f"Exact counts: {has_exact_counts(run.report, folder)}")
+
+
+def compare(home: Path, rows: int = 2_000_000, memory: str = "1.5GB") -> None:
+    for write, flags in ((write_history, HISTORY), (write_customers, [])):
+        print(write.__doc__, flush=True)
+        folder = table(home, write, rows)
+        sampled, whole = (audit(folder, flags, size).report for size in (memory, "1TB"))
+        aucs = sampled["metrics"]["roc_auc"], whole["metrics"]["roc_auc"]
+        folds, holdout = (aucs[0][name] - aucs[1][name] for name in ("value", "holdout"))
+        print(f"  Difference in AUC: {folds:+.4f} cross-validated, {holdout:+.4f} on the holdout")
+        print(f"  Equal counts: {counts(sampled) == counts(whole)}")
+        print(f"  Findings in both: {len(findings(sampled) & findings(whole))}")
+        print(f"  Only in the sample: {findings(sampled) - findings(whole)}")
+        print(f"  Only in memory: {findings(whole) - findings(sampled)}", flush=True)
+
+
+def cluster(home: Path, rows: int = 10_000_000, memory: str = "1.5GB") -> None:
+    import distributed
+
+    folder = table(home, write_history, rows)
+    local = audit(folder, HISTORY, memory)
+    no_dashboard = {
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
+    }
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", silence_logs=50, **no_dashboard
+        ) as workers,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        flags, scheduler = [*HISTORY, "--scheduler", workers.scheduler_address], workers.scheduler
+        both = audit(folder, flags, memory)
+        print(
+            f"Two workers give the local report: {both.report == local.report}. Client: {both.megabytes:,.0f} MB"
+        )
+        halfway, running = 1.5 * scheduler.n_tasks, thread.submit(audit, folder, flags, memory)
+        while scheduler.n_tasks < halfway and not running.done():
+            time.sleep(0.05)
+        workers.workers[0].status = distributed.Status.closing_gracefully
+        os.kill(workers.workers[0].pid, signal.SIGKILL)
+        lost = running.result()
+        print(
+            f"With a worker killed after half of the tasks ({len(scheduler.workers)} left): "
+            f"{lost.report == local.report}. Client: {lost.megabytes:,.0f} MB"
+        )
+
+
+def main() -> None:
+    tasks = {each.__name__: each for each in (scale, compare, cluster)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("task", choices=tasks)
+    parser.add_argument("--rows", type=int, default=argparse.SUPPRESS)
+    parser.add_argument("--memory", default=argparse.SUPPRESS)
+    parser.add_argument("--keep", type=Path)
+    given = vars(parser.parse_args())
+    with tempfile.TemporaryDirectory() as scratch:
+        tasks[given.pop("task")](given.pop("keep") or Path(scratch), **given)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

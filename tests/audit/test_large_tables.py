@@ -19,10 +19,14 @@ from tests.support import local_cluster
 from trueup.commands.audit.large import holdout, opening, sampling
 from trueup.commands.audit.large.sampling import chances
 from trueup.data import budget
-from trueup.data.stored import StoredTable
+from trueup.data.preview import read_preview
+from trueup.data.reading import read_table
+from trueup.data.reading.source import open_source
+from trueup.data.stored import StoredTable, store_table
 from trueup.errors import InputError
 from trueup.options.audit import AuditOptions
 from trueup.options.memory import as_bytes
+from trueup.options.shared import ReadOptions
 from trueup.parallel.executor import Executor
 from trueup.validation.splitters import Forward
 from trueup.warehouse.engine import Engine
@@ -333,3 +337,69 @@ def test_a_worker_without_the_paths_is_named_unless_the_table_fits(
             with pytest.raises(InputError, match=rf"worker at tcp.* {words}.* same path on every machine"):
                 trueup.audit(folder, "churn", memory=MEMORY, **options)
         assert trueup.audit(folder, "churn", **options).protocol.sample is None
+
+
+def test_one_extreme_value_is_drawn_and_a_long_tail_is_not_made_one(customers):
+    rng = np.random.default_rng(2)
+    usage = pl.when(pl.int_range(pl.len()) == 7777).then(999_999_999).otherwise("usage")
+    table = customers.drop("reason").with_columns(usage=usage, tail=rng.pareto(1.5, len(customers)))
+    report = trueup.audit(table, "churn", data_only=True, memory="500kB", jobs=1)
+    assert report.protocol.sample.rows < len(table) / 4
+    assert evidence(report, "extreme-values")["counts"] == {"usage": 1}
+
+
+def test_rows_without_a_score_are_counted_in_the_whole_table(history):
+    table = history.with_columns(risk=pl.when((pl.col("churn") == 0) | (pl.col("fee") > 20)).then("risk"))
+    options = {"predictions": "risk", "treated": "called", "data_only": True, "jobs": 1}
+    report = trueup.audit(table, "churn", memory="1MB", **options)
+    unscored = table.filter(pl.col("risk").is_null(), pl.col("churn") == 1, ~pl.col("called"))
+    assert report.protocol.sample and evidence(report, "blank-scores")["rows"] == len(unscored)
+
+
+def test_an_all_clear_names_the_sample_and_the_groups_that_it_broke_up(customers):
+    row = pl.int_range(pl.len())
+    table = customers.unique("usage", maintain_order=True).select("usage", "plan", "churn")
+    report = trueup.audit(table, "churn", data_only=True, memory="300kB", jobs=1)
+    assert f"found no fault in a sample of {report.protocol.sample.rows:,} rows." in report.verdict
+    table = table.with_columns(customer_id=row // 2, household_id=row % 5000)
+    report = trueup.audit(table, "churn", data_only=True, memory="300kB", jobs=1)
+    assert report.protocol.sample.customer == "customer_id"
+    assert "Values of `household_id` repeat in the table" in " ".join(report.protocol.notes)
+
+
+def test_copies_are_drawn_together_but_not_the_many_equal_rows_of_a_coarse_table(customers):
+    with opened(customers.with_columns(churn=pl.col("usage") > 2).drop("reason")) as inputs:
+        drawn = inputs.table.frame["usage"]
+        assert inputs.y.mean() > 0.06 and len(drawn) == customers["usage"].is_in(drawn.implode()).sum()
+    with opened(customers.select("churn", code=pl.int_range(pl.len()) % 1000 / 2)) as inputs:
+        assert len(inputs.y) < 4000 and inputs.table.frame["code"].n_unique() > 900
+
+
+@pytest.mark.parametrize("form", ["one file", "files", "mixed"])
+def test_the_shares_of_a_table_are_the_table(history, form, tmp_path):
+    (path := tmp_path / "table").mkdir()
+    if form == "one file":
+        history.write_parquet(path := path / "all.parquet", row_group_size=5000)
+    for number, part in enumerate([] if form == "one file" else history.iter_slices(4500)):
+        if form == "files" or number % 2:
+            part.write_parquet(path / f"{number}.parquet")
+        else:
+            text = part.drop("risk").reverse().write_csv().replace("C0", "É0") + "\n,,,,,\n"
+            (path / f"{number}.csv").write_bytes(text.encode("cp1252"))
+    whole, source = read_table(path), open_source(path, ReadOptions(), [])
+    run = Executor(2).reading(source.files)
+    preview = read_preview(source, ReadOptions(), "churn", 0.05, 0, run)
+    stored = store_table(preview, ReadOptions(), tmp_path, run)
+    assert len(preview.shares) > 4 and stored.preview.origin == whole.origin
+    assert stored.take(whole.position, run).frame.equals(whole.frame)
+
+
+def test_a_file_that_grows_during_the_audit_is_refused(customers, tmp_path):
+    customers.write_csv(path := tmp_path / "customers.csv")
+
+    def progress(stage, done=0, total=None):
+        if (stage, done) == ("Typing the table", 0):
+            pl.concat([customers, customers.head(1)]).write_csv(path)
+
+    with pytest.raises(InputError, match=r"customers\.csv changed while it was being read"):
+        trueup.audit(path, "churn", memory=MEMORY, progress=progress)

@@ -13,6 +13,8 @@ from trueup.options.memory import as_bytes
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _MEGABYTE = 10**6
+# The default budget where a cluster's workers read a folder.
+CLIENT_MEMORY = "1.5GB"
 
 
 @dataclass(frozen=True)

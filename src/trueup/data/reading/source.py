@@ -39,6 +39,10 @@ class Source:
     files: Sequence[Path] = ()
     at_start: bool = True
 
+    @property
+    def is_folder(self) -> bool:
+        return isinstance(self.reader, Parts)
+
     def batches(self, scale: float | None) -> Generator[Raw, None, None]:
         """Yield batches of `scale` times the usual size, or with None all rows in one batch."""
         with reading(self.name):

@@ -18,7 +18,7 @@ from trueup.commands.audit.large.extremes import extreme_rows
 from trueup.commands.audit.large.keys import customer_key, write_keys
 from trueup.commands.audit.large.sampling import draw_sample, repeating
 from trueup.commands.audit.large.selection import Selection
-from trueup.data.budget import USE, Budget
+from trueup.data.budget import CLIENT_MEMORY, USE, Budget
 from trueup.data.dataset import column_with, find_roles, open_dataset
 from trueup.data.features import Features
 from trueup.data.label import encode_label
@@ -57,7 +57,13 @@ def open_within_budget(
         yield open_input(source, options, test, trains)
         return
     opened = open_source(source, options, [options.target], executor.reading_anywhere)
-    budget = Budget.of(options.memory, opened.size(), scores=not options.data_only)
+    # A single file keeps the usual budget, because a cluster needs no shared disk for a table that fits.
+    is_for_workers = options.scheduler is not None and opened.is_folder
+    budget = Budget.of(
+        options.memory or (CLIENT_MEMORY if is_for_workers else None),
+        opened.size(),
+        scores=not options.data_only,
+    )
     if budget.fits or (options.memory is None and not budget.can_sample):
         inputs = open_input(opened, options, test, trains)
         del opened  # It may hold an unpacked file.
