@@ -127,7 +127,7 @@ def audit(
         jobs: The number of cores to use. None or -1 means all.
         memory: The memory to use, such as "4GB". A larger table is counted on disk, and the models are fitted on a
             weighted sample. By default a file may use half of the machine's memory, and a frame is never sampled.
-        scheduler: The address of a Dask scheduler on which to fit the models.
+        scheduler: The address of a Dask scheduler on which to fit the models, and to read a large table.
         out: A folder in which to save the report's files.
         config: The path of a config file, as for `--config`. An argument that you give wins over the file.
         progress: A function that is called with each stage's name and, where they are known, the work done and its

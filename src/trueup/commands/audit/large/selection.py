@@ -45,7 +45,7 @@ class Selection:
         return ROW_ORDER if self.options.time == ROW_ORDER else column_with(self.roles, "time")
 
     def with_last_time(self, run: Run) -> "Selection":
-        if self.options.horizon is None:
+        if self.options.horizon is None or self.options.as_of is not None:
             return self
         return replace(self, until=max(run(Selection._last_time, self, self.stored.numbers)))
 
