@@ -287,6 +287,7 @@ def test_a_test_set_is_not_compared_with_a_mere_sample(customers):
     ("owner", "method", "error"),
     [
         (pl.DataFrame, "write_parquet", OSError(errno.ENOSPC, "No space left on device")),
+        (duckdb, "connect", duckdb.IOException('Could not write file "x.duckdb": No space left on device')),
         (Engine, "row", duckdb.IOException('Could not write file "x.tmp": No space left on device')),
     ],
 )
@@ -350,8 +351,8 @@ def test_one_extreme_value_is_drawn_and_a_long_tail_is_not_made_one(customers):
 
 def test_rows_without_a_score_are_counted_in_the_whole_table(history):
     table = history.with_columns(risk=pl.when((pl.col("churn") == 0) | (pl.col("fee") > 20)).then("risk"))
-    options = {"predictions": "risk", "treated": "called", "data_only": True, "jobs": 1}
-    report = trueup.audit(table, "churn", memory="1MB", **options)
+    options = {"predictions": "risk", "treated": "called", "jobs": 1}
+    report = trueup.audit(table, "churn", memory=MEMORY, **options)
     unscored = table.filter(pl.col("risk").is_null(), pl.col("churn") == 1, ~pl.col("called"))
     assert report.protocol.sample and evidence(report, "blank-scores")["rows"] == len(unscored)
 

@@ -8,13 +8,16 @@ import polars as pl
 
 from trueup.errors import InputError
 
+_REASONS = {
+    **dict.fromkeys(("no space", "quota", "not enough space", "temp_directory"), "the disk is full"),
+    "file too large": "a file is larger than the disk or `ulimit -f` allows",
+}
+
 
 def cannot_spill(cause: str) -> InputError:
     """The error for rows that cannot be kept on disk. `cause` is the system's or the library's message."""
-    is_full = any(
-        words in cause.lower() for words in ("no space", "quota", "not enough space", "temp_directory")
-    )
-    reason = "the disk is full" if is_full else cause.partition("\n")[0].rstrip(".")
+    known = (reason for words, reason in _REASONS.items() if words in cause.lower())
+    reason = next(known, cause.partition("\n")[0].rstrip("."))
     return InputError(
         f"The table does not fit in memory, and cannot be kept in {tempfile.gettempdir()}: {reason}. Free some "
         "space there, or set the environment variable TMPDIR to a folder on a larger disk."

@@ -21,20 +21,25 @@ _BYTES_A_THREAD = 400 * 10**6
 @contextmanager
 def database_of(keys: Sequence[Path], memory: int, workers: int) -> Iterator[Engine]:
     """Yield a database in which the files are the view `keys`."""
-    with spilling(), engine(max(1, min(workers, memory // _BYTES_A_THREAD))) as database:
-        try:
-            database.run(f"SET memory_limit = '{memory}B'; SET preserve_insertion_order = false")
-            files = literal([glob.escape(str(each)) for each in keys])
-            database.run(f"CREATE VIEW keys AS FROM read_parquet({files}, hive_partitioning = false)")
-            yield database
-        except duckdb.OutOfMemoryException as error:
-            if "offload" in str(error):
-                raise cannot_spill("No space left") from None
-            raise InputError(
-                "`--memory` is too small to count this table's rows. Give a larger size."
-            ) from None
-        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-            raise cannot_spill(str(error)) from None
+    with _spilling(), engine(max(1, min(workers, memory // _BYTES_A_THREAD))) as database, _spilling():
+        database.run(f"SET memory_limit = '{memory}B'; SET preserve_insertion_order = false")
+        files = literal([glob.escape(str(each)) for each in keys])
+        database.run(f"CREATE VIEW keys AS FROM read_parquet({files}, hive_partitioning = false)")
+        yield database
+
+
+@contextmanager
+def _spilling() -> Iterator[None]:
+    """Name the cause when the database cannot be created, or runs out of disk or memory."""
+    try:
+        with spilling():
+            yield
+    except duckdb.OutOfMemoryException as error:
+        if "offload" in str(error):
+            raise cannot_spill("No space left") from None
+        raise InputError("`--memory` is too small to count this table's rows. Give a larger size.") from None
+    except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        raise cannot_spill(str(error)) from None
 
 
 def count_values(database: Engine, key: str) -> tuple[int, int]:
