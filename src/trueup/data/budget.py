@@ -30,7 +30,7 @@ class MemoryUse:
     # and each byte of text.
     text: int = 2
     # What reading in batches and counting on disk leave in use.
-    streaming: int = 130 * _MEGABYTE
+    streaming: int = 230 * _MEGABYTE
     # A smaller sample would give intervals too wide to act on.
     fewest_rows: int = 20_000
     fits_at_a_time: int = 2
@@ -71,8 +71,8 @@ class Budget:
 
     @property
     def batch_scale(self) -> float:
-        """The size of a batch, as a share of the usual one."""
-        return min(max(self.bytes / 8e9, 0.05), 0.5)
+        """The size of a batch, as a share of the usual one. A row of a small batch takes up to twice the time."""
+        return min(max((self.bytes - 500 * _MEGABYTE) / 2e9, 0.05), 0.5)
 
     def too_small(self, asked: str) -> InputError:
         least = min(self._whole, USE.program + USE.streaming + USE.fewest_rows * self._row)
