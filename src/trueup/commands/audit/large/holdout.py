@@ -9,7 +9,7 @@ import polars as pl
 
 from trueup.checks.facts import TableFacts
 from trueup.checks.whole_table import WholeTable
-from trueup.commands.audit.large.keys import customer_key
+from trueup.commands.audit.large.keys import customer_key, hashes
 from trueup.commands.audit.scoring import Scoring
 from trueup.data.features import Features
 from trueup.data.score_column import raw_probability
@@ -218,15 +218,18 @@ def _raw_scores(scoring: _Scoring, batch: Table) -> Floats:
 
 def _merged(rows: pl.DataFrame, width: float) -> pl.DataFrame:
     """One row for each bin, with weighted means, so that the total weight and the total of each amount stay exact."""
-    raw, mass = pl.col("raw").clip(1e-300, 1 - 1e-16), pl.col("rows") * pl.col("weight")
-    bins = {
-        "raw bin": (raw / (1 - raw)).log() // width,
-        **{f"{name} bin": (pl.col(name).log() / (width * _WIDER_FOR_AMOUNTS)).floor() for name in _AMOUNTS},
+    raw = pl.col("raw").clip(1e-300, 1 - 1e-16)
+    amounts = (pl.col(_AMOUNTS).log() / (width * _WIDER_FOR_AMOUNTS)).floor()
+    bins = rows.select("y", "period", (raw / (1 - raw)).log() // width, amounts)
+    which = np.unique(hashes(bins, 0).to_numpy(), return_inverse=True)[1]
+    one = np.empty(which.max() + 1, np.intp)
+    one[which] = np.arange(len(rows))
+    mass = (rows["rows"] * rows["weight"]).to_numpy()
+    sizes, masses = np.bincount(which, rows["rows"].to_numpy()), np.bincount(which, mass)
+    means = {
+        name: np.bincount(which, mass * rows[name].to_numpy()) / masses for name in ("raw", *_AMOUNTS[1:])
     }
-    means = [(pl.col(name) * mass).sum() / mass.sum() for name in ("raw", *_AMOUNTS[1:])]
-    merged = rows.group_by("y", "period", maintain_order=True, **bins).agg(
-        *means, pl.col("rows").sum(), weight=mass.sum() / pl.col("rows").sum()
-    )
+    merged = rows.select("y", "period")[one].with_columns(**means, rows=sizes, weight=masses / sizes)
     return merged.select(rows.columns).with_columns(pl.col("raw").clip(0, 1))
 
 

@@ -82,12 +82,10 @@ def _write_keys_of(keying: _Keying, number: int) -> Keys:
     )
     columns: dict[str, object] = {"position": batch.position, "y": y, "weight": weight}
     columns["time"], columns["final"] = _times(selection, batch)
-    columns["features"], columns["features2"] = (
-        _hashes(features, 2 * options.seed + each) for each in (0, 1)
-    )
+    columns["features"], columns["features2"] = (hashes(features, 2 * options.seed + each) for each in (0, 1))
     for place, name in enumerate(keying.customers):
         cells = _captured(batch.frame[name], options.group_pattern)
-        columns[customer_key(place)] = _hashes(cells.to_frame(), options.seed).set(cells.is_null(), None)
+        columns[customer_key(place)] = hashes(cells.to_frame(), options.seed).set(cells.is_null(), None)
     write_batch(pl.DataFrame(columns), path := keying.folder / f"keys-{number}.parquet")
     return Keys(
         files=[path],
@@ -109,7 +107,7 @@ def _times(selection: Selection, batch: Table) -> tuple[Floats, Floats]:
     return clock.times, clock.times if horizon is None else clock.after(horizon)
 
 
-def _hashes(frame: pl.DataFrame, seed: int) -> pl.Series:
+def hashes(frame: pl.DataFrame, seed: int) -> pl.Series:
     """A hash of each row that can serve as a uniform random number, which that of `hash_rows` cannot.
 
     After each column, the bits are mixed as in SplitMix64 (Steele, Lea and Flood, 2014).
