@@ -92,6 +92,22 @@ SHAPES = {
         SMOTED + SPLIT + SCORE + FOLDS.replace("forest, X, y", "LogisticRegression(), X_test, y_test"),
         "make_pipeline(SMOTE(random_state=0), LogisticRegression()), X_test, y_test",
     ),
+    "a function that fits a plain model and a search": (
+        SMOTED + SPLIT + "def judge(model):\n    model.fit(X_train, y_train)\n"
+        "    print(f1_score(y_test, model.predict(X_test)))\n    return model\njudge(forest)\n"
+        "search = judge(GridSearchCV(forest, {'max_depth': [2, 9]}, cv=2))\n"
+        "print(search.best_score_, search.best_params_['max_depth'])\n",
+        "    if collected:\n        model.best_params_ = ",
+    ),
+    "a function that chooses a threshold": (
+        "def best_cut(labels, risk):\n    fpr, tpr, cuts = roc_curve(labels, risk)\n"
+        "    return cuts[np.argmax(tpr - fpr)]\n"
+        + SPLIT
+        + "model = LogisticRegression().fit(X_train, y_train)\n"
+        "risk = model.predict_proba(X_test)[:, 1]\ncut = best_cut(y_test, risk)\n"
+        "print(f1_score(y_test, risk >= cut))\n",
+        "cut = best_cut(y_valid, risk_valid)",
+    ),
     "a split into attributes": (
         "class Parts:\n    def __init__(self, X, y):\n        "
         + SMOTED

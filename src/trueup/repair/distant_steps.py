@@ -29,6 +29,9 @@ _COLLECTS = (
 )
 _NOTED = "Cross-validation repeats this step in each fold, and starts from the rows before it."
 _UNCOLLECTED = "A caller that collected no steps gets its own rows cross-validated."
+_NO_SEARCH = (
+    "A search with a pipeline starts from the rows before its steps. Any other model is fitted as before."
+)
 _EMPTY = '{"steps": {}}'
 
 # The statements that were running at one moment, from the outermost.
@@ -62,28 +65,36 @@ def hand_the_last_steps_to_the_folds(source: Source, fault: Fault) -> Source:
     draft, routes = Draft(source), _routes(source, fault)
     parameter = draft.fresh("in_folds")
     collectors: dict[tuple[tuple[_Stack, ...], int], str] = {}
-    sites: dict[Statement, tuple[Site, str]] = {}
+    # For each site: the dictionary's name where the pipeline is made, and where it is fitted.
+    sites: dict[tuple[Statement, Statement], tuple[Site, tuple[str, str]]] = {}
     for route in routes:
         if (route.steps, route.depth) not in collectors:
             name = draft.fresh("in_folds") if collectors else parameter
             collectors[route.steps, route.depth] = name
             _collect(draft, route, name)
-        name = _pass_down(draft, route.stack[route.depth :], collectors[route.steps, route.depth], parameter)
-        site, known = sites.setdefault(route.site.statement, (route.site, name))
-        made_early = (
-            route.depth == len(route.stack) - 1 and site.user.order < route.steps[-1][route.depth].order
-        )
-        if known != name or made_early or not site.user.beside(site.statement):
+        outer, user = collectors[route.steps, route.depth], route.site.user
+        name = _pass_down(draft, route.stack[route.depth :], outer, parameter)
+        passed_in = not user.beside(route.site.statement)
+        names = (outer if passed_in else name, name)
+        site, known = sites.setdefault((route.site.statement, user), (route.site, names))
+        at_the_top = passed_in or route.depth == len(route.stack) - 1
+        last = route.steps[-1][route.depth]
+        if known != names or (at_the_top and (not user.beside(last) or user.order < last.order)):
             raise CannotRepair("the search or the cross-validation cannot be given these steps")
         site.steps += [Step("step", bool(syntax.calls(each[-1].node, SAMPLING))) for each in route.steps]
     direct = {route.site.statement for route in routes if route.depth == len(route.stack) - 1}
     own = draft.fresh("collected")
-    for site, name in sites.values():
-        if site.statement not in direct:
+    for site, (outer, name) in sites.values():
+        if site.statement in direct:
+            _use(draft, site, name, name)
+        elif site.user.beside(site.statement):
             draft.insert_before(
                 site.user.outermost(site.statement), _UNCOLLECTED, f"{own} = {name} or {_EMPTY}"
             )
-        _use(draft, site, name if site.statement in direct else own)
+            _use(draft, site, own, own)
+        else:
+            draft.insert_before(site.statement, _NO_SEARCH, f"{own} = {name} or {{}}")
+            _use(draft, replace(site, only_if=own), outer, own)
     return draft.apply()
 
 
@@ -113,7 +124,8 @@ def _routes(source: Source, fault: Fault) -> list[_Route]:
             raise CannotRepair("the same line also cross-validates a table that did not have this step")
         if stack in steps or len({each[-1] for each in steps}) < len(steps):
             raise CannotRepair("one statement holds two of the steps, or a step and the cross-validation")
-        routes[stack] = _Route(site_of(source, validation, case.evaluation.searched), stack, steps)
+        site = site_of(source, validation, case.evaluation.searched, passed_in=True)
+        routes[stack] = _Route(site, stack, steps)
     if not routes:
         raise DoesNotApply
     return list(routes.values())
@@ -180,10 +192,10 @@ def _pass_down(draft: Draft, stack: Sequence[Statement], name: str, parameter: s
     return name
 
 
-def _use(draft: Draft, site: Site, name: str) -> None:
-    """Let a cross-validation fit the steps in the dictionary `name`, and start from its rows."""
+def _use(draft: Draft, site: Site, with_steps: str, name: str) -> None:
+    """Let a cross-validation fit the steps in the dictionary `with_steps`, and start from the rows in `name`."""
     samples = any(each.samples for each in site.steps)
-    steps = [Step(f'*{name}["steps"].items()', samples, several=True)]
+    steps = [Step(f'*{with_steps}["steps"].items()', samples, several=True)]
     for key, given in {"X": site.x, "y": site.y}.items():
         if key == "X" or samples:
             draft.replace(given, f'{name}.get("{key}", {draft.source.text(given)})')

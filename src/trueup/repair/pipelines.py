@@ -48,7 +48,8 @@ class Site:
     """One call that cross-validates or fits a search, and the steps that must move into it.
 
     `models` has the model, or that of each of the `searches` that the call fits. `user` is the statement that they are
-    in, and so the one that will make the pipeline.
+    in, and so the one that will make the pipeline. If the call fits other models too, `only_if` is code that is true
+    for these searches.
     """
 
     statement: Statement
@@ -59,6 +60,7 @@ class Site:
     searches: list[ast.Call] = field(default_factory=list)
     fit: ast.Call | None = None
     steps: list[Step] = field(default_factory=list)
+    only_if: str | None = None
 
     @property
     def transforms(self) -> bool:
@@ -227,12 +229,22 @@ def _require_only_library_steps(fault: Fault) -> None:
                 raise CannotRepair("the table is changed by hand between the step and the cross-validation")
 
 
-def site_of(source: Source, validation: Validated, searched: bool) -> Site:
-    """The call that made a cross-validation or fitted a search."""
+def site_of(source: Source, validation: Validated, searched: bool, passed_in: bool = False) -> Site:
+    """The call that made a cross-validation or fitted a search. With `passed_in`, the search may be a parameter."""
     place = validation.place
     if searched:
         fit = source.call_at(place, "fit")
-        searches = _searches(source, syntax.receiver(fit))
+        search, function = syntax.receiver(fit), source.owner(fit).scope
+        name = syntax.name_of(search)
+        if (
+            passed_in
+            and function
+            and name in parameters(function)
+            and not source.last_change(name, source.owner(fit))
+        ):
+            outer = source.call_at(place.caller, getattr(function.node, "name", ""))
+            search = given_to(function, outer, name or "") or search
+        searches = _searches(source, search)
         models = [model for each in searches if (model := syntax.argument(each, 0, "estimator"))]
         if not searches or len(models) < len(searches):
             raise CannotRepair("the call that makes the search was not found")
@@ -484,9 +496,9 @@ def _unwrap_results(draft: Draft, site: Site, fit: ast.Call, done_outside: bool)
         model = "[-1]"
     if getattr(statement.node, "value", None) is not fit or isinstance(statement.node, ast.Return):
         taken = next((each for each in attributes if each.value is fit), None)
-        if taken is not None and taken.attr == "best_estimator_":
+        if taken is not None and taken.attr == "best_estimator_" and not site.only_if:
             draft.append(taken, model)
-        elif site.transforms and getattr(taken, "attr", None) != "best_score_":
+        elif site.only_if or (site.transforms and getattr(taken, "attr", None) != "best_score_"):
             raise CannotRepair("the fitted search is used in the same statement that fits it")
         return
     search = source.text([*syntax.assigned(statement.node), syntax.receiver(fit)][0])
@@ -494,6 +506,8 @@ def _unwrap_results(draft: Draft, site: Site, fit: ast.Call, done_outside: bool)
     for name in sorted(used & {"best_params_", "cv_results_"}):
         renamed = f'{{key.replace("{_MODEL}__", "", 1): value for key, value in {search}.{name}.items()}}'
         lines.append(f"{search}.{name} = {renamed}")
+    if lines and site.only_if:
+        lines = [f"if {site.only_if}:", *(f"    {line}" for line in lines)]
     if lines:
         why = "Keep only the model in the search's results, so that later code can use them as before."
         draft.insert_after(statement, why, *lines)

@@ -105,11 +105,11 @@ def _choose_on_validation_rows(source: Source, fault: Fault, curve: Place | None
     last = source.at(scored.metric_calls[-1].place)
     if last in map(source.at, tries):
         last = source.at(metrics[-1].place)
-    choosing = list(
-        dict.fromkeys(source.at(place).outermost(last) for place in ([curve] if curve else tries))
-    )
+    helper = _call_that_chooses(source, curve, last) if curve else None
+    statements = [helper] if helper else map(source.at, [curve] if curve else tries)
+    choosing = list(dict.fromkeys(each.outermost(last) for each in statements))
     uses = [
-        [each for each in metrics if source.at(each.place) in _after_the_pick(source, first)]
+        [each for each in metrics if source.at(each.place) in _after_the_pick(source, first, helper)]
         for first in choosing
     ]
     if not uses or not all(uses):
@@ -145,14 +145,28 @@ def _choose_on_validation_rows(source: Source, fault: Fault, curve: Place | None
     return without_unused(source, draft.apply())
 
 
-def _after_the_pick(source: Source, tries: Statement) -> set[Statement]:
-    """The statements that use what the program picks among the results of `tries`, by their best or a comparison."""
+def _call_that_chooses(source: Source, curve: Place, score: Statement) -> Statement | None:
+    """For a curve in a function of the program: the call of that function beside the score. Otherwise None."""
+    if source.at(curve).beside(score):
+        return None
+    call = next((each for each in source.stack(curve) if each.beside(score)), None)
+    if call is None:
+        raise CannotRepair("the choice and the score that uses it are in two different functions")
+    return call
+
+
+def _after_the_pick(source: Source, tries: Statement, helper: Statement | None) -> set[Statement]:
+    """The statements that use what the program picks among the results of `tries`.
+
+    It picks by their best, by a comparison, or within the function that `helper` calls.
+    """
     own = [each for each in source.statements if each is tries or tries in each.parents]
     picks = [
         each
         for each in (*own, *source.dependents(tries))
         if (syntax.calls(each.node, _PICKING) and not syntax.only_shows(each.node))
         or isinstance(each.node, ast.If)
+        or each is helper
     ]
     return {later for each in picks for later in source.dependents(tries if each in own else each)}
 

@@ -169,6 +169,9 @@ class Repairer:
             else:
                 reason = self._reasons.get((each.check, place), "there is no repair for this kind of finding")
             if each.check in KINDS or each.severity != "note":
+                # A step that an edit has moved is named by the line that it came from.
+                moved = {old for check, old in self._done if check == each.check}
+                place = place or (moved.pop() if len(moved) == 1 else None)
                 left.append(Unrepaired(where_of(place) if place else None, each.check, each.severity, reason))
         return tuple(left)
 
