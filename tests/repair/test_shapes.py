@@ -82,6 +82,12 @@ SHAPES = {
         "print(search.best_estimator_.score(scaler.transform(X_test), y_test))\n",
         '[("sampler", SMOTE(random_state=0)), ("prepare", scaler), ("model", forest)]',
     ),
+    "a scaler, then a search of a model that keeps its training": (
+        "X = StandardScaler().fit_transform(X)\nforest.set_params(warm_start=True)\n"
+        "search = GridSearchCV(forest, {'max_depth': [2, 9]}, cv=2).fit(X, y)\n"
+        "print(search.best_score_, search.predict(X[:3]))\n",
+        "search.best_estimator_ = clone(search.best_estimator_[-1]).fit(X, y)",
+    ),
     "a dictionary of searches, made before the sampler": (
         "searches = {'tree': GridSearchCV(DecisionTreeClassifier(random_state=0), {'max_depth': [9]}, cv=2)}\n"
         "sampler = SMOTE(random_state=0)\nX, y = sampler.fit_resample(X, y)\n"
@@ -97,7 +103,7 @@ SHAPES = {
         "    print(f1_score(y_test, model.predict(X_test)))\n    return model\njudge(forest)\n"
         "search = judge(GridSearchCV(forest, {'max_depth': [2, 9]}, cv=2))\n"
         "print(search.best_score_, search.best_params_['max_depth'])\n",
-        "    if collected:\n        model.best_params_ = ",
+        "    if collected:\n        model.best_estimator_ = ",
     ),
     "a function that chooses a threshold": (
         "def best_cut(labels, risk):\n    fpr, tpr, cuts = roc_curve(labels, risk)\n"
@@ -427,3 +433,20 @@ def test_the_test_score_may_change_if_the_repaired_search_chooses_other_settings
         PRELUDE + SPLIT + search + final + "print(recall_score(y_test, tree.predict(X_test)))\n"
     )
     assert (repair.status, "chose other settings" in repair.reason) == ("verified", True)
+
+
+@pytest.mark.parametrize(
+    ("weights", "status"),
+    [("scores", "partial"), ("np.array(scores)", "partial"), ("[0.6, 0.4]", "verified")],
+)
+def test_a_vote_that_is_weighted_by_test_scores_is_not_called_repaired(run, weights, status):
+    vote = (
+        "from sklearn.ensemble import VotingClassifier\n"
+        "models = [('forest', forest), ('tree', DecisionTreeClassifier(max_depth=3, random_state=0))]\n"
+        "scores = [model.fit(X_train, y_train).score(X_test, y_test) for _, model in models]\n"
+        f"vote = VotingClassifier(models, voting='soft', weights={weights}).fit(X_train, y_train)\n"
+        "print(vote.score(X_test, y_test))\n"
+    )
+    repair, _ = repair_here(PRELUDE + SMOTED + SPLIT + vote)
+    left = [each.check for each in repair.left]
+    assert (repair.status, left) == (status, ["tuned-on-test"] if status == "partial" else []), repair.reason

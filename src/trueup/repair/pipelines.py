@@ -494,15 +494,21 @@ def _unwrap_results(draft: Draft, site: Site, fit: ast.Call, done_outside: bool)
         model = f"[-1].fit({source.text(site.x)}, {source.text(site.y)})"
     elif "best_estimator_" in used and not (site.transforms and used & {*PREDICTING, "score"}):
         model = "[-1]"
+    # A model with `warm_start` would keep what it learnt in the pipeline, so a copy of it is fitted.
+    warm = ".fit(" in model and any("warm_start" in text for text in source.texts.values())
     if getattr(statement.node, "value", None) is not fit or isinstance(statement.node, ast.Return):
         taken = next((each for each in attributes if each.value is fit), None)
-        if taken is not None and taken.attr == "best_estimator_" and not site.only_if:
+        if taken is not None and taken.attr == "best_estimator_" and not (site.only_if or warm):
             draft.append(taken, model)
         elif site.only_if or (site.transforms and getattr(taken, "attr", None) != "best_score_"):
             raise CannotRepair("the fitted search is used in the same statement that fits it")
         return
     search = source.text([*syntax.assigned(statement.node), syntax.receiver(fit)][0])
-    lines = [f"{search}.best_estimator_ = {search}.best_estimator_{model}"] if model and refits else []
+    best = f"{search}.best_estimator_{model}"
+    if warm and refits:
+        clone = draft.imported(statement, "sklearn.base", "clone")
+        best = f"{clone}({search}.best_estimator_[-1]){model.removeprefix('[-1]')}"
+    lines = [f"{search}.best_estimator_ = {best}"] if model and refits else []
     for name in sorted(used & {"best_params_", "cv_results_"}):
         renamed = f'{{key.replace("{_MODEL}__", "", 1): value for key, value in {search}.{name}.items()}}'
         lines.append(f"{search}.{name} = {renamed}")

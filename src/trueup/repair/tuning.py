@@ -60,6 +60,10 @@ def choose_without_the_test_rows(source: Source, fault: Fault) -> Source:
         return _stop_on_validation_rows(source, source.call_at(place, "fit"))
     if how in ("curve", "sweep"):
         return _choose_on_validation_rows(source, fault, place)
+    if how == "weights":
+        raise CannotRepair(
+            "the vote's weights are the reported test scores, so they need validation rows of their own"
+        )
     if how == "split":
         raise CannotRepair(
             "the split itself was chosen by its score, so only you can say which one to report"

@@ -27,6 +27,7 @@ _MESSAGES = {
     "trials": "A search ({at}) scored {tries} trials on the same rows, and no others are scored afterwards. The "
     "best of them is partly luck.",
     "curve": "The threshold came from a curve of these same rows ({at}), and is scored on them again.",
+    "weights": "The weights of `{name}` are scores on these same rows ({at}).",
     "search": "The settings of `{name}` were chosen by a search that saw these rows ({at}).",
     "sweep": "`{name}` was tried on the same rows at {tries} settings, seeds or thresholds, and on no others "
     "afterwards. The best of them is partly luck.",
@@ -71,7 +72,8 @@ CHECK: Check[TraceFacts] = Check(
     why="Rows that choose among many options favour the one that suits them by chance, and that inflates its score.",
     how="A choice made in plain Python cannot be seen, so the check goes by what can. It is a **warning** when the "
     "scored rows were given to early stopping or to a search, when a threshold from their own curve is used on them "
-    "again, when their split's seed is the best of ten or more, or when one kind of model is scored on them at five "
+    "again, when a vote is weighted by scores on them, "
+    "when their split's seed is the best of ten or more, or when one kind of model is scored on them at five "
     "or more settings, seeds or thresholds. The last under cross-validation is a **note**. "
     "A search's best cross-validated score is a warning if the program reads it and scores no other rows afterwards. "
     "A network that is scored on them after five or more epochs gets a warning if the program goes back to earlier "

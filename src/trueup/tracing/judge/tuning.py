@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -54,6 +55,7 @@ def add_tuning(cases: Sequence[JudgedEvaluation], history: History, seed: int) -
             *_stopped_early(case, model),
             *_watched_in_training(case, model, history),
             *_searched(case, model, history),
+            *_weighted_by_scores(case, model, cases),
             *_cut_by_curve(case, curves, seed),
         ]
     _lucky_splits(cases)
@@ -167,6 +169,32 @@ def _searched(case: JudgedEvaluation, model: RecordedModel, history: History) ->
                 )
             ]
     return []
+
+
+def _weighted_by_scores(
+    case: JudgedEvaluation, model: RecordedModel, cases: Sequence[JudgedEvaluation]
+) -> list[Cause]:
+    """A cause if each weight of a vote is a score that an earlier model got on the rows which the vote is scored on."""
+    evaluation = case.evaluation
+    written = (text for name, text in model.fitted.settings.items() if name.rpartition("__")[2] == "weights")
+    weights = [float(each) for text in written for each in re.findall(r"\d+\.?\d*", text)]
+    if len(weights) < 2 or all(each.is_integer() for each in weights) or evaluation.kind != "holdout":
+        return []
+    scores = [
+        (value, call.place)
+        for other in (each.evaluation for each in cases)
+        if other.model
+        and other.model.fitted.id < model.fitted.id
+        and _share(evaluation.scored, other.scored) > THRESHOLDS.same_rows_share
+        for call in other.metric_calls
+        for value in call.values.values()
+    ]
+    # NumPy writes an array of weights with eight decimals.
+    places = [next((at for value, at in scores if abs(value - each) < 1e-7), None) for each in weights]
+    if None in places:
+        return []
+    facts = {"how": "weights", "chosen_at": places[0]}
+    return [Cause(TUNED, evaluation.metric_calls[0].place, model.fitted.name, facts=facts)]
 
 
 def _cut_by_curve(
