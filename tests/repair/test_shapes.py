@@ -1,5 +1,6 @@
 """Repairs of code that the tracer's corpus does not have, and the proof's refusal of edits that are wrong."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from tests.repair.repairing import Repairs, repair_here
 from tests.trace.programs import PRELUDE
-from trueup.repair import plan
+from trueup.repair import plan, resampling
 from trueup.repair.source import Source
 from trueup.tracing.judge.kinds import RESAMPLED
 
@@ -32,8 +33,10 @@ TABLES = (
 VISITS = "df = pd.read_csv('visits.csv')\nX, y = df[['a', 'b']], df['sick']\n"
 
 SHAPES = {
+    # `TargetEncoder` draws its own folds from the global stream.
     "label means, then folds": (
-        "df['rate'] = df.groupby('town')['churn'].transform('mean')\nX = df[[*NUMBERS, 'rate']]\n" + FOLDS,
+        "np.random.seed(0)\ndf['rate'] = df.groupby('town')['churn'].transform('mean')\nX = df[[*NUMBERS, 'rate']]\n"
+        + FOLDS,
         "TargetEncoder()",
     ),
     "label means by transform, then a split": (
@@ -450,3 +453,27 @@ def test_a_vote_that_is_weighted_by_test_scores_is_not_called_repaired(run, weig
     repair, _ = repair_here(PRELUDE + SMOTED + SPLIT + vote)
     left = [each.check for each in repair.left]
     assert (repair.status, left) == (status, ["tuned-on-test"] if status == "partial" else []), repair.reason
+
+
+def test_a_score_that_keeps_its_leak_is_not_said_to_agree_with_the_honest_one(run):
+    saved = "X, y = df[NUMBERS], df.churn\n" + SMOTED + "X.to_csv('even.csv')\n"
+    repair, _ = repair_here(PRELUDE + SMOTED + SPLIT + SCORE + saved + SPLIT + SCORE)
+    assert (repair.status, [each.honest is None for each in repair.scores]) == ("partial", [False, True])
+    assert "Of 2 changed scores, 1 could be compared" in repair.reason
+
+
+def test_an_edit_that_spoils_a_sound_regression_is_declined(run, monkeypatch):
+    def edit(source, fault):
+        edited = resampling.resample_after_the_split(source, fault)
+        return replace(
+            edited, texts={unit: text.replace("* 1", "* 0") for unit, text in edited.texts.items()}
+        )
+
+    monkeypatch.setitem(plan._REPAIRS, RESAMPLED, (edit,))
+    regression = (
+        "from sklearn.linear_model import Ridge\n"
+        "a, b, c, d = train_test_split(df[NUMBERS], df.fee + df.usage + df.income.fillna(50), random_state=0)\n"
+        "print(Ridge().fit(a, c).score(b.assign(usage=b.usage * 1), d))\n"
+    )
+    repair, _ = repair_here(PRELUDE + regression + SMOTED + SPLIT + SCORE)
+    assert (repair.status, "score before the edit" in repair.reason) == ("declined", True), repair.reason

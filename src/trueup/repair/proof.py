@@ -18,7 +18,7 @@ from trueup.results.common import Where
 from trueup.results.trace import RepairedScore, Score, TraceReport, metric_name, spot
 from trueup.text import figure
 from trueup.tracing.events import Place
-from trueup.tracing.judge import kinds
+from trueup.tracing.judge import balance, kinds
 from trueup.tracing.judge.balance import class_counts
 from trueup.tracing.judge.causes import JudgedEvaluation
 from trueup.tracing.lineage.graph import TableNode, fitted_steps_behind, upstream
@@ -144,12 +144,17 @@ def repaired_scores(original: Trial, last: Trial) -> tuple[RepairedScore, ...]:
             where=old.score.where,
             before=old.score.reported,
             after=new.score.reported,
-            honest=_expected(old, new)[0] if _expected(old, new) else None,
+            honest=_expected(old, new)[0] if _expected(old, new) and _was_compared(new) else None,
             model=old.score.model,
         )
         for old, new in _pairs(original, last)
         if old.checks
     )
+
+
+def _was_compared(now: Observed) -> bool:
+    """Whether the proof holds a score to its honest value. It does not for one that still has a leak."""
+    return now.score.verdict not in ("leaked", "suspect") or set(now.checks) <= {kinds.PREPROCESSED}
 
 
 def _objections(original: Trial, before: Trial, after: Trial) -> Iterator[str]:
@@ -386,8 +391,10 @@ def _missed(was: Observed, now: Observed) -> str | None:
 def _tolerance(score: Score, now: Observed, expected: float) -> float:
     """Split noise: the spread over splits, or the sampling error on these rows if that is larger or the only guide."""
     rows = now.score.rows
-    if score.honest_sd is None and now.case.label is not None and score.metric != "accuracy":
-        rows = min(class_counts(now.case.label, now.case.evaluation.table.origins).values(), default=rows)
+    if now.case.label is not None and score.metric != "accuracy":
+        # The error of a metric such as recall comes from the rows of one class. A quantity has no classes.
+        counts = class_counts(now.case.label, now.case.evaluation.table.origins).values()
+        rows = min(counts) if 0 < len(counts) <= balance.THRESHOLDS.most_classes else rows
     is_share = 0 <= expected <= 1
     error = sqrt(expected * (1 - expected) / rows) if is_share else abs(expected) * sqrt(2 / rows)
     return max(THRESHOLDS.deviations * max(score.honest_sd or 0, error), THRESHOLDS.least)

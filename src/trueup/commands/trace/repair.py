@@ -246,14 +246,14 @@ def _place(where: Where | None) -> Place | None:
 
 
 def _compared(scores: Sequence[RepairedScore]) -> str:
-    """A sentence on how many of the changed scores had an honest value, with which they all agree."""
+    """A sentence on how many of the changed scores were compared with an honest value, with which they all agree."""
     compared = sum(each.honest is not None for each in scores)
     if not compared:
-        return "There was no honest score to compare it with."
+        return "No changed score could be compared with an honest one."
     if compared == len(scores):
         return "Each changed score is within split noise of the honest one."
     return (
-        f"Of {count(len(scores), 'changed score')}, {compared:,} had an honest score to compare with, "
+        f"Of {count(len(scores), 'changed score')}, {compared:,} could be compared with an honest one, "
         "and each of those is within split noise of it."
     )
 
