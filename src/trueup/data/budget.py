@@ -71,7 +71,12 @@ class Budget:
 
     @property
     def batch_scale(self) -> float:
-        """The size of a batch, as a share of the usual one. A row of a small batch takes up to twice the time."""
+        """The size of a batch that is scored, as a share of the usual one."""
+        return min(max(self.bytes / 8e9, 0.05), 0.5)
+
+    @property
+    def stored_scale(self) -> float:
+        """The same for an audit, which holds no sample yet. A row of a small batch takes up to twice the time."""
         return min(max((self.bytes - 500 * _MEGABYTE) / 2e9, 0.05), 0.5)
 
     def too_small(self, asked: str) -> InputError:

@@ -88,7 +88,7 @@ def _open_sample(
     source: Source, options: AuditOptions, trains: bool, budget: Budget, folder: Path, executor: Executor
 ) -> AuditInput:
     run = executor.reading(source.files, folder)
-    previewed = read_preview(source, options, options.target, budget.batch_scale, options.seed, run)
+    previewed = read_preview(source, options, options.target, budget.stored_scale, options.seed, run)
     preview = previewed.table
     # A mistake in the options is found here, before the long work.
     roles, priced = find_roles(preview, asked_roles(options)), cost_columns(options, preview)
