@@ -66,8 +66,8 @@ def test_all_rows_are_used_while_the_curve_rises_or_too_few_events_show_it(hard)
 @pytest.mark.parametrize("power", [0.5, 0.75, 1.0])
 def test_the_remaining_gain_is_an_upper_bound_for_the_usual_learning_curves(power):
     first, second, third, last = (-(rows**-power) for rows in (1, 2, 4, 32))
-    bound = remaining_gain(second - first, third - second, 3)
-    assert last - third - 1e-12 <= bound < 2 * (last - third)
+    bound = remaining_gain(third - first, third - second, 3)
+    assert last - third - 1e-12 <= bound < 2.5 * (last - third)
     assert remaining_gain(second - first, 0.0, 3) > 0
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from math import log2
 
 import numpy as np
@@ -119,19 +118,21 @@ def _fit(rows: Rows, task: tuple[Recipe, Split, int]) -> Fit:
 
 def _outlook(curve: Sequence[Fit], rows: Rows, groups: Index, doublings: float) -> tuple[float, float]:
     """The AUC of the last of three fits, and the most that it is expected to reach after more `doublings`."""
-    aucs = [metrics.roc_auc(Scored.of(fit.predictions, rows.weight)) for fit in curve]
-    earlier, last = (after - before for before, after in pairwise(aucs) if before and after)
-    assert aucs[-1] is not None
-    noise = customer_error(last, groups[curve[-1].predictions.position])
-    return aucs[-1].value, aucs[-1].value + remaining_gain(earlier.value, last.value + noise, doublings)
+    first, second, third = (metrics.roc_auc(Scored.of(fit.predictions, rows.weight)) for fit in curve)
+    assert first and second and third, "the scored rows hold both classes"
+    both = third - first
+    noise = customer_error(both, groups[curve[-1].predictions.position])
+    return third.value, third.value + remaining_gain(
+        both.value + noise, third.value - second.value, doublings
+    )
 
 
-def remaining_gain(earlier: float, last: float, doublings: float) -> float:
-    """What more doublings of the rows may add to a score that gained `earlier` and `last` from the last two.
+def remaining_gain(both: float, last: float, doublings: float) -> float:
+    """What more doublings of the rows may add to a score that gained `both` from the last two, and `last` from one.
 
     A model's error falls with a power of its rows, which is usually between 1/2 and 1. So each doubling adds between
-    a half and 0.71 of what the one before did. The slower fall is assumed, and a `last` gain that is below the faster
-    one is taken to be noise.
+    a half and 0.71 of what the one before did. The slower fall is assumed. One gain alone is noisy, so the last is
+    taken to be at least the share of both that this fall gives it.
     """
     fall = 0.5**0.5
-    return float(max(last, earlier / 2, 0.0) * fall * (1 - fall**doublings) / (1 - fall))
+    return float(max(last, both * fall / (1 + fall), 0.0) * fall * (1 - fall**doublings) / (1 - fall))
