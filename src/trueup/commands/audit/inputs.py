@@ -187,7 +187,9 @@ def _compact(dataset: Dataset) -> Table:
         return table
     categories = (each for each in dataset.features.categories if table.types[each.name] == "category")
     coded = each_column(Category.as_enum, categories, len(table))
-    return replace(table, frame=table.frame.with_columns(coded), original=table.original.clear())
+    # The user's own model takes a frame's columns as they are, so the search for rare values in it needs those cells.
+    original = table.original if table.origin.name == "DataFrame" else table.original.clear()
+    return replace(table, frame=table.frame.with_columns(coded), original=original)
 
 
 def _without_blanks(table: Table, column: str, role: Role) -> Table:
