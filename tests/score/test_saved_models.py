@@ -219,6 +219,15 @@ def test_a_rare_name_in_an_encoder_is_declared_and_stays_out_of_the_shared_files
     assert "holds values of `plan` that" in notes(audits["own"][0])
 
 
+def test_rare_numbers_that_a_long_frame_stores_as_text_are_declared_too(monkeypatch):
+    monkeypatch.setattr("trueup.commands.audit.inputs._LONG", 0)
+    table = customers(400).with_columns(pl.col("fee").cast(pl.String))
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["fee", "plan"]))
+    assert "holds values of `fee` that" in notes(
+        audit(table, model=make_pipeline(encoder, LogisticRegression()))
+    )
+
+
 def test_rows_in_a_model_are_found_and_those_of_a_sampler_are_removed():
     x, y = PLAIN[NUMBERS].to_numpy(), PLAIN["churn"]
     sampled = sampling_pipeline(SMOTE(), LogisticRegression()).fit(x, y)
