@@ -62,8 +62,7 @@ def customer_columns(table: Table, suspected: Collection[str] = (), time: str | 
 
 def _numbered(table: Table, name: str) -> Index:
     """A number for each row's value. A row with a blank is a customer by itself."""
-    cells = table.frame[name]
-    column = feature_of(cells.cast(pl.String) if cells.dtype == pl.Enum else cells, table.types[name])
+    column = feature_of(table.frame[name], table.types[name])
     codes, size = column.distinct()
     return np.where(column.blank, size + np.arange(len(codes)), codes)
 

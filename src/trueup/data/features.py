@@ -162,4 +162,5 @@ def feature_of(series: pl.Series, kind: ColumnType) -> Feature:
         return Number(
             series.name, series.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY, True
         )
-    return Category(series.name, *coded(series))
+    # A long table holds its categories as codes.
+    return Category(series.name, *coded(series.cast(pl.String) if series.dtype == pl.Enum else series))
