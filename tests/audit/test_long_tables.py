@@ -14,10 +14,13 @@ from trueup.data.category_codes import coded
 
 
 @pytest.mark.parametrize("levels", [3, 150, 900, 20_000])
-def test_words_are_coded_by_their_sorted_levels_however_rare(levels):
+@pytest.mark.parametrize("form", ["é{}", "é{:012d}", "é{0}-{0}-{0}"])
+@pytest.mark.parametrize("once", ["seen once", "é", "ê"])
+def test_words_are_coded_by_their_sorted_levels_however_rare(levels, form, once, monkeypatch):
+    monkeypatch.setattr("trueup.data.category_codes._LONG", 0)
     rng = np.random.default_rng(levels)
-    words = [None if number % 7 == 0 else f"é{number}" for number in rng.integers(0, levels, 30_000)]
-    words[12_345] = "seen once"
+    words = [None if number % 7 == 0 else form.format(number) for number in rng.integers(0, levels, 30_000)]
+    words[12_345] = once
     codes, found = coded(pl.Series(words))
     assert found.to_list() == sorted(set(words) - {None})
     spelt = [*found, None]

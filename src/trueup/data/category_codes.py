@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from os.path import commonprefix
 from typing import TypeVar
 
 import numpy as np
@@ -38,12 +39,26 @@ def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
             codes = words.cast(pl.Enum(levels))
         narrow = pl.Int8 if len(levels) < 100 else pl.Int32
         return codes.to_physical().cast(narrow).fill_null(len(levels)).to_numpy(), levels
-    # Gathering from the many pieces in which a file was read is slow.
-    words = words.rechunk()
-    order = words.arg_sort(nulls_last=True).head(words.count())
-    ordered = words.gather(order)
+    order, ordered = _sorted(words)
     is_new = ordered.ne_missing(ordered.shift())
     levels = ordered.filter(is_new)
     places = np.full(len(words), len(levels), dtype=np.int32)
     places[order.to_numpy()] = np.cumsum(is_new.to_numpy(), dtype=np.int32) - 1
     return places, levels
+
+
+def _sorted(words: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The positions of the words that are not blank, in the words' order, and those words."""
+    # Gathering from the many pieces in which a file was read is slow.
+    words = words.rechunk()
+    order = words.is_not_null().arg_true()
+    if len(order) >= _LONG:
+        # Numbers sort ten times as fast as text, and eight bytes after their common start tell most identifiers apart.
+        start = len(commonprefix([str(end).encode() for end in (words.min(), words.max())]))  # noqa: RUF071
+        eight = (words.drop_nulls() + "\0" * 8).cast(pl.Binary).bin.slice(start, 8)
+        order = order.gather(np.argsort(eight.bin.reinterpret(dtype=pl.UInt64, endianness="big").to_numpy()))
+    ordered = words.gather(order)
+    if ordered.is_sorted():
+        return order, ordered
+    again = ordered.arg_sort()
+    return order.gather(again), ordered.gather(again)

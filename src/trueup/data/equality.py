@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from trueup.data.features import Feature, Features, Number
@@ -73,9 +74,5 @@ def _row_hashes(features: Features) -> NDArray[np.uint64]:
 def _repeated(hashes: NDArray[np.uint64]) -> Index:
     """Return the positions of the rows whose hash also belongs to another row."""
     ordered = np.sort(hashes)
-    repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-    if not len(repeated):
-        return np.zeros(0, dtype=np.intp)
-    return np.flatnonzero(
-        repeated[np.minimum(np.searchsorted(repeated, hashes), len(repeated) - 1)] == hashes
-    )
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    return np.flatnonzero(pl.Series(hashes).is_in(pl.Series(repeated).implode()).to_numpy())

@@ -12,7 +12,6 @@ from trueup.explain.attribution import explain_fit, summarise
 from trueup.parallel.executor import Executor
 from trueup.results.audit import Attribution, AttributionMethod, Models
 from trueup.results.policy import ScoreColumn
-from trueup.search.ablation import MOST_ROWS
 from trueup.search.sampling import sample_rows
 from trueup.stats.arrays import Floats
 from trueup.text import count
@@ -188,7 +187,8 @@ def _attribution_shifts(
 ) -> tuple[AttributionShift, ...]:
     """Refit without each of the most credited derived columns, to see where its credit goes."""
     sources = {relation.column: relation.sources for relation in facts.redundancy.relations}
-    rows = sample_rows(facts.training, MOST_ROWS, inputs.options.seed)
+    assert facts.brief_runner is not None
+    rows = facts.brief_runner.sample
     ranked = [(rank, each) for rank, each in enumerate(attribution, 1) if each.redundant]
     attribution_shifts = []
     for rank, derived in ranked[:_MOST_SHIFTS]:
