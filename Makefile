@@ -9,7 +9,7 @@ demo: $(VENV)/.core
 
 # `make test COVERAGE=1` also prints branch coverage.
 test: $(VENV)/.all
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(if $(COVERAGE),--cov --cov-report=term)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(if $(COVERAGE),--cov --cov-report=term)
 
 # This rewrites the results that fresh runs are compared with. Read the diff before you commit it.
 saved-results: $(VENV)/.all

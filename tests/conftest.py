@@ -1,12 +1,20 @@
+import gc
+import os
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from tests.support import unavailable
+from tests.support import FULL_RUN, unavailable
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# As in the command line. Python's usual rate of searching for cycles costs much once many libraries are loaded.
+gc.set_threshold(50_000)
+if not FULL_RUN:
+    # The tests already use every core, so a library's own threads would only wait for each other.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # A shell's background job ignores Ctrl-C, and so would every process that the tests start in order to interrupt it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

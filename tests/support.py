@@ -6,6 +6,9 @@ import pytest
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals, pipes or permissions")
 FULL_RUN = os.environ.get("TRUEUP_FULL_TESTS") == "1"
+full_run_only = pytest.mark.skipif(
+    not FULL_RUN, reason="it is slow, and runs with TRUEUP_FULL_TESTS=1, as in CI"
+)
 
 
 def unavailable(reason):

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import trueup
+from tests.support import full_run_only
 from tests.tables import COSTS, audit, customers, found, marked, role, status
 from trueup.results.questions import open_questions
 from trueup.validation.splitters import Shuffled
@@ -110,6 +111,7 @@ def test_a_file_sorted_by_outcome_gives_ties_no_advantage():
     assert report.decision.policies["value-only"].caught == pytest.approx(0.2)
 
 
+@full_run_only
 def test_thousands_of_noise_columns_give_chance_no_formula_and_no_leak():
     rng = np.random.default_rng(0)
     frame = pl.DataFrame(rng.normal(size=(486, 2000))).with_columns(churn=pl.Series(rng.random(486) < 0.27))

@@ -15,7 +15,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import trueup
-from tests.support import local_cluster
+from tests.support import full_run_only, local_cluster
 from trueup.commands.audit.large import holdout, opening, sampling
 from trueup.commands.audit.large.sampling import chances
 from trueup.data import budget
@@ -300,6 +300,7 @@ def test_a_full_disk_gets_one_message(customers, monkeypatch, owner, method, err
         trueup.audit(customers, "churn", memory=MEMORY)
 
 
+@full_run_only
 def test_a_cluster_that_loses_a_worker_gives_the_local_report(distributed, folder, monkeypatch):
     options = HISTORY | {"model": "logistic", "value": "12 * fee", "offer_cost": 5, "memory": MEMORY}
     here = trueup.audit(folder, "churn", **options, jobs=2)

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import trueup
+from tests.support import full_run_only
 from tests.tables import COSTS, audit, customers, found
 from trueup import InputError
 from trueup.decision.campaign import measure_campaign
@@ -159,6 +160,7 @@ def test_a_simulated_contact_saves_and_harms_at_each_customers_own_rate():
     assert after["churned"].tail(20_000).equals(before["churned"].tail(20_000))
 
 
+@full_run_only
 def test_the_programme_demo_finds_the_harmed_plan_and_ends_with_a_policy_of_uplift(run_cli, tmp_path):
     status, out, _ = run_cli("demo", "--programme", "--out", tmp_path)
     assert status == 0

@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
 import trueup
+from tests.support import full_run_only
 from tests.tables import COSTS, audit, customers
 
 NEW = customers(60, seed=1).drop("churn")
@@ -144,6 +145,7 @@ identifiers = st.one_of(
     ),
     seed=0,
 )
+@full_run_only
 def test_identifiers_of_any_form_come_back_through_readout_with_their_own_outcomes(
     policy, tmp_path, keys, seed
 ):

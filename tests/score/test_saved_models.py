@@ -24,6 +24,7 @@ from sklearn.svm import SVC
 
 import trueup
 from tests.score.own_steps import Tidy
+from tests.support import full_run_only
 from tests.tables import confirmed_audit as audit
 from tests.tables import customers
 from trueup import InputError
@@ -97,6 +98,7 @@ def reseal(folder, change):
     (folder / "policy.json").write_text(json.dumps(content))
 
 
+@full_run_only
 def test_a_fresh_process_gives_the_holdout_the_scores_that_the_audit_reported(audits):
     program = (
         "import sys, trueup\nfor folder in sys.argv[1:]:\n"

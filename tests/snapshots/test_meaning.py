@@ -15,6 +15,7 @@ from sklearn.metrics import roc_auc_score
 import trueup
 from tests.data.test_reading_database import PASSWORD, postgres, url  # noqa: F401
 from tests.snapshots.support import DATES, ROLES, build, random_tables, write_spec
+from tests.support import full_run_only
 from trueup.demo.warehouse import simulate_business
 
 INACTIVE = {"table": "usage", "inactive": "5d"}
@@ -169,6 +170,7 @@ def test_files_folders_sqlite_and_postgresql_give_one_table(postgres):  # noqa: 
     assert PASSWORD[:6] not in written
 
 
+@full_run_only
 def test_the_built_in_features_come_close_to_those_that_cause_the_risk():
     business = simulate_business(6000, np.random.default_rng(0))
     report, table = build(business.save(Path()))
@@ -202,6 +204,7 @@ def test_the_built_in_features_come_close_to_those_that_cause_the_risk():
     ]
 
 
+@full_run_only
 def test_online_retail_gives_the_published_rows_and_three_commands_give_a_list(shared, run_cli):
     assert (
         run_cli("snapshots", "--init", shared.parent / "raw" / "online_retail.parquet", "--out", "spec.toml")[

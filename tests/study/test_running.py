@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import trueup
-from tests.support import local_cluster, posix_only
+from tests.support import full_run_only, local_cluster, posix_only
 from trueup import provenance
 from trueup.commands.study import cache, fit_task, fitting
 from trueup.commands.study.design import DesignMatrix
@@ -111,6 +111,7 @@ def test_the_cache_never_unpickles(tmp_path):
     assert cache.Cache(tmp_path).get("key") is None
 
 
+@full_run_only
 def test_a_killed_study_leaves_no_worker_and_resumes_to_the_same_cells(table, tmp_path, one_job, fits):
     flags = [word for flag, value in GRID.items() for word in (f"--{flag}", value)]
     process = start(
@@ -163,6 +164,7 @@ except KeyboardInterrupt:
     assert process.communicate(timeout=60) == ("", "") and process.returncode == 130
 
 
+@full_run_only
 def test_a_cluster_that_loses_a_worker_gives_the_same_cells(distributed, table, one_job, fits):
     with local_cluster(distributed, 2, processes=True) as cluster:
         victim, lost = cluster.workers[0], []

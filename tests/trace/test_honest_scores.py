@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support import full_run_only
 from tests.trace.programs import PRELUDE, corpus
 
 PROGRAMS = {program.name: program for program in corpus()}
@@ -164,6 +165,7 @@ def test_group_means_by_hand_become_a_target_encoder_that_does_not_leak(run):
     [("SMOTE", "f1", 0.85, 0.59), ("SMOTEENN", "accuracy", 0.96, 0.77)],
 )
 @pytest.mark.usefixtures("no_corrected_code")
+@full_run_only
 def test_telco(run, shared, sampler, metric, reported, honest):
     table = (
         f"df = pd.read_csv({str(shared / 'telco.csv')!r}).drop(columns='customerID')\n"
