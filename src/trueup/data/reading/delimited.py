@@ -25,7 +25,6 @@ from trueup.options.shared import ReadOptions
 from trueup.text import count, listed
 
 _BLOCK = 2**22
-_SHORTEST_PIECE = 4_000
 _BLOCKS_A_BATCH = 6
 _PROBES, _PROBE_BYTES = 16, 2**16
 _DECLARATION = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\n', re.IGNORECASE)
@@ -139,9 +138,7 @@ class _Body:
         if frame is None:
             self._add_records(list(self._records(block, following)))
         else:
-            # polars reads a block in pieces, and many short ones slow every later step.
-            is_scattered = frame.height < _SHORTEST_PIECE * frame.n_chunks()
-            self.blocks.append((frame.rechunk() if is_scattered else frame).get_columns())
+            self.blocks.append(frame.rechunk().get_columns())
             self.lines.append(np.arange(self.line, self.line + frame.height))
             self.line += frame.height
 
