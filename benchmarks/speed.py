@@ -1,6 +1,6 @@
 """Wall time, CPU time and peak memory of the commands, each beside a baseline in the same run.
 
-    python benchmarks/speed.py [start] [rows] [checks] [curve] [columns] [large] [--telco FILE] [--runs N]
+    python benchmarks/speed.py [start] [rows] [checks] [curve] [columns] [--telco FILE] [--runs N]
 
 Every measurement is a fresh process, and the fastest of the runs is shown. It needs a Unix, for the memory.
 """
@@ -197,15 +197,7 @@ def columns(folder: Path, asked: argparse.Namespace) -> None:
     show("The same", wide, "a tenth of the columns", narrow)
 
 
-def large(folder: Path, asked: argparse.Namespace) -> None:
-    table = generate(folder / "table.csv", 10_000_000)
-    show(
-        "`--data-only`, 10,000,000 rows",
-        measure([*TRUEUP, "audit", table, "--target", "churned", "--data-only"], 1),
-    )
-
-
-PARTS = {part.__name__: part for part in (start, rows, checks, curve, columns, large)}
+PARTS = {part.__name__: part for part in (start, rows, checks, curve, columns)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
