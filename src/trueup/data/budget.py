@@ -12,7 +12,7 @@ from trueup.errors import InputError
 from trueup.options.memory import as_bytes
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_MEGABYTE = 10**6
+MEGABYTE = 10**6
 # The default budget where a cluster's workers read a folder.
 CLIENT_MEMORY = "1.5GB"
 
@@ -22,7 +22,7 @@ class MemoryUse:
     """An audit's peak memory in bytes, as measured with two fits at a time. See docs/large-tables.md."""
 
     # Python, the libraries and the searches, whose samples do not grow with the table.
-    program: int = 380 * _MEGABYTE
+    program: int = 380 * MEGABYTE
     # Each row's folds, predictions and prices,
     row: int = 750
     # each cell as it is read, typed and encoded,
@@ -30,7 +30,7 @@ class MemoryUse:
     # and each byte of text.
     text: int = 2
     # What reading in batches and counting on disk leave in use.
-    streaming: int = 230 * _MEGABYTE
+    streaming: int = 230 * MEGABYTE
     # A smaller sample would give intervals too wide to act on.
     fewest_rows: int = 20_000
     fits_at_a_time: int = 2
@@ -67,7 +67,7 @@ class Budget:
     @property
     def engine_bytes(self) -> int:
         """What the database may use for counting. It is closed before the sample is read."""
-        return max((self.bytes - USE.program) // 2, 100 * _MEGABYTE)
+        return max((self.bytes - USE.program) // 2, 100 * MEGABYTE)
 
     @property
     def batch_scale(self) -> float:
@@ -77,13 +77,13 @@ class Budget:
     @property
     def stored_scale(self) -> float:
         """The same for an audit, which holds no sample yet. A row of a small batch takes up to twice the time."""
-        return min(max((self.bytes - 500 * _MEGABYTE) / 2e9, 0.05), 0.5)
+        return min(max((self.bytes - 500 * MEGABYTE) / 2e9, 0.05), 0.5)
 
     def too_small(self, asked: str) -> InputError:
         least = min(self._whole, USE.program + USE.streaming + USE.fewest_rows * self._row)
         return InputError(
             f"`--memory {asked}` is too small to work in. With the program itself, an audit of this table needs at "
-            f"least {ceil(least / _MEGABYTE / 10) * 10}MB."
+            f"least {ceil(least / MEGABYTE / 10) * 10}MB."
         )
 
     @property

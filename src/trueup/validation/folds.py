@@ -175,7 +175,7 @@ def validate_and_fit(
     return _scored(done, rows), done[0] if isinstance(done[0], Fit) else None
 
 
-def validate_fit(
+def score_fitted(
     fit: Fit, splits: Sequence[Split], final: Split, rows: Rows, executor: Executor, stage: str
 ) -> tuple[tuple[Scored, ...], Fit]:
     """As `validate_and_fit`, for a model that is fitted already, on rows that none of the splits tests."""

@@ -14,7 +14,7 @@ from trueup.validation import metrics
 from trueup.validation.folds import Scored
 from trueup.validation.loop import Fit, Split, fit_recipe
 from trueup.validation.recipe import Recipe
-from trueup.validation.splitters import Forward, TableSplitter
+from trueup.validation.splitters import Forward, TableSplitter, overlap
 
 _STAGE = "Finding how many rows the models need"
 
@@ -49,6 +49,11 @@ class FitPlan:
     splits: tuple[Split, ...]
     final: Split
     shared: tuple[Fit, ...] | None = None
+
+    @property
+    def overlap(self) -> float:
+        """Test rows over training rows. It is 0 for a shared fit, where no fold is in another's training rows."""
+        return overlap(self.splits) if self.shared is None else 0.0
 
 
 def with_enough_rows(

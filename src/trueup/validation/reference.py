@@ -43,9 +43,9 @@ def labels_checksum(y: Labels) -> int:
     return zlib.crc32(y.astype(np.int8).tobytes())
 
 
-def events_checksum(customers: pl.Series, y: Labels) -> int:
+def events_checksum(churners: pl.Series) -> int:
     """A number by which the audited table is recognised in any order of its rows, from the customers with an event."""
-    names = customers.filter(y == 1).cast(pl.String)
+    names = churners.cast(pl.String)
     return zlib.crc32(repr((len(names), sorted(names.drop_nulls().bottom_k(_CHECKED_CUSTOMERS)))).encode())
 
 

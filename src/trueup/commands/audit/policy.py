@@ -180,7 +180,7 @@ def _reference(inputs: AuditInput, judged: ModelFacts, customer: str | None) -> 
         labels_checksum=labels_checksum(inputs.y),
         events_checksum=None
         if customer is None
-        else events_checksum(_as_written(inputs, customer), inputs.y),
+        else events_checksum(_as_written(inputs, customer).filter(inputs.y == 1)),
     )
 
 

@@ -16,11 +16,10 @@ from trueup.search.sampling import sample_rows
 from trueup.stats.arrays import Floats
 from trueup.text import count
 from trueup.validation.comparison import compare_models
-from trueup.validation.folds import OutOfFold, Scored, validate_and_fit, validate_fit
+from trueup.validation.folds import OutOfFold, Scored, score_fitted, validate_and_fit
 from trueup.validation.learning_curve import FitPlan, with_enough_rows
 from trueup.validation.loop import Fit, Predictions, Split, fit_recipe
 from trueup.validation.recipe import Recipe
-from trueup.validation.splitters import overlap
 
 _TWICE_BELOW = 10_000
 _EXPLAINED_ROWS = 1_500
@@ -121,7 +120,7 @@ def validate(
     executor: Executor,
 ) -> list[Validated]:
     """Cross-validate every model on these columns and the same folds."""
-    splits, validated = fits.splits, []
+    splits, clusters, validated = fits.splits, plan.clusters(inputs), []
     # A worker would idle during the last round of folds, so it makes the final fit in case this model wins.
     final = fits.final if len(splits) % executor.workers else None
     for place, each in enumerate(candidates):
@@ -131,10 +130,8 @@ def validate(
                 recipe, splits, final, each.rows, inputs.options.seed, executor, stage
             )
         else:
-            scored, fit = validate_fit(fits.shared[place], splits, fits.final, each.rows, executor, stage)
-        # Folds that one model scores have no training rows in each other, so their errors are independent.
-        shared_rows = overlap(splits) if fits.shared is None else 0.0
-        folds = OutOfFold(scored, shared_rows, plan.clusters(inputs), _times(inputs))
+            scored, fit = score_fitted(fits.shared[place], splits, fits.final, each.rows, executor, stage)
+        folds = OutOfFold(scored, fits.overlap, clusters, _times(inputs))
         validated.append(Validated(each, recipe, folds, fit))
     return validated
 

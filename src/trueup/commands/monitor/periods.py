@@ -209,9 +209,7 @@ def is_audited_table(policy: Policy, labels: Labels, events: pl.Series | None) -
     reference = policy.audited.reference or _NO_REFERENCE
     if labels_checksum(labels) == reference.labels_checksum:
         return True
-    return events is not None and reference.events_checksum == events_checksum(
-        events, np.ones(len(events), np.int8)
-    )
+    return events is not None and reference.events_checksum == events_checksum(events)
 
 
 def _notes(policy: Policy, time: str | None, audited_time: float | None) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from math import ceil
 
-from trueup.data.budget import Budget
+from trueup.data.budget import MEGABYTE, Budget
 from trueup.data.reading.reader import Size
 from trueup.data.spilling import spilling
 from trueup.data.workspace import Workspace
@@ -13,16 +13,14 @@ from trueup.errors import InputError
 from trueup.files import private_folder
 from trueup.parallel.executor import Executor
 
-_MEGABYTE = 10**6
-
 
 @dataclass(frozen=True)
 class ScoringMemory:
     """The peak memory of `score` and `monitor` in bytes, as measured with two threads. See docs/large-tables.md."""
 
-    program: int = 330 * _MEGABYTE
+    program: int = 330 * MEGABYTE
     # The batches that are being read and scored, at the usual size, or for each cell of a smaller table.
-    batches: int = 900 * _MEGABYTE
+    batches: int = 900 * MEGABYTE
     batch_cell: int = 100
     # In memory: each row's identifiers, scores, prices, outcome and place in the list,
     row: int = 380
@@ -37,7 +35,7 @@ class ScoringMemory:
     # A smaller sample could miss a decay that the whole table shows.
     fewest_compared: int = 400_000
     # With `--scheduler` and no `--memory`, a table that needs more is kept on disk.
-    client: int = 1_200 * _MEGABYTE
+    client: int = 1_200 * MEGABYTE
     threads: int = 2
 
 
@@ -106,7 +104,7 @@ def _in_use(budget: Budget) -> float:
 
 def _least(budget: Budget, more: float) -> int:
     """The smallest round budget that leaves room for so many `more` bytes. A larger budget has larger batches."""
-    least, step = 0, 10 * _MEGABYTE
+    least, step = 0, 10 * MEGABYTE
     while least < (needed := _in_use(replace(budget, bytes=least)) + more):
         least = ceil(needed / step) * step
     return least

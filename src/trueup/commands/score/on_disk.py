@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from trueup.commands.audit.large.counting import database_of
+from trueup.data.budget import MEGABYTE
 from trueup.data.spilling import spilling
 from trueup.data.stored import write_batch
 from trueup.data.workspace import Item, Shelf, Workspace
@@ -21,8 +22,7 @@ from trueup.errors import InputError
 from trueup.stats.arrays import Index
 from trueup.warehouse.engine import literal
 
-_MEGABYTE = 10**6
-_LEAST_FOR_DATABASE = 150 * _MEGABYTE
+_LEAST_FOR_DATABASE = 150 * MEGABYTE
 _ROWS_AT_A_TIME = 2**20
 _SAME_IN_SQL = (pl.String, pl.Boolean, pl.Float64, pl.Int64, pl.UInt32)
 
@@ -112,8 +112,8 @@ class DiskWorkspace(Workspace):
 
 def too_small(budget: int, needed: int, purpose: str) -> InputError:
     return InputError(
-        f"A `--memory` of {budget / _MEGABYTE:.0f}MB is too small to {purpose}. With the program itself, that needs "
-        f"at least {needed // _MEGABYTE}MB for this table."
+        f"A `--memory` of {budget / MEGABYTE:.0f}MB is too small to {purpose}. With the program itself, that needs "
+        f"at least {needed // MEGABYTE}MB for this table."
     )
 
 
