@@ -210,28 +210,35 @@ def test_a_population_too_large_to_decide_together_gains_as_much(monkeypatch, of
     assert (shares * gain).sum() == pytest.approx(gain[best >= 0, best[best >= 0]].sum(), rel=0.001)
 
 
-def test_monitor_gives_the_same_report_on_disk_and_exact_counts_beside_a_sample(
-    monthly_policy, tmp_path, large, monkeypatch
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"treated": "arm", "capacity": 50},
+        {"capacity": 0.1, "value": "30 * fee", "offer_cost": 5, "horizon": "1m", "as_of": "2025-07-15"},
+    ],
+)
+def test_monitor_gives_the_same_report_on_disk_and_exact_totals_beside_a_sample(
+    monthly_policy, tmp_path, large, monkeypatch, options
 ):
     arms = pl.Series([None] * 8 + ["contact", "control"]).gather(np.arange(len(HISTORY)) % 10)
-    table = files_of(HISTORY.with_columns(arm=arms), tmp_path)
-    options = {"treated": "arm", "capacity": 50}
+    small_period = HISTORY.tail(6).with_columns(month=date(2025, 8, 1))
+    table = files_of(pl.concat([HISTORY.with_columns(arm=arms), small_period], how="diagonal"), tmp_path)
     whole = trueup.monitor(monthly_policy, table, **options)
     large()
+    monkeypatch.setattr("trueup.commands.monitor.totals._ROWS_AT_A_TIME", 70)
     assert_same_report(trueup.monitor(monthly_policy, table, memory="2GB", **options), whole)
-    monkeypatch.setattr("trueup.commands.monitor.inputs.USE", replace(memory.USE, compared_row=1_200_000))
+    monkeypatch.setattr("trueup.commands.monitor.inputs.USE", replace(memory.USE, compared_row=2_400_000))
     sampled = trueup.monitor(monthly_policy, table, memory="2GB", **options)
-    assert (sampled.rows, sampled.left_out) == (1900, whole.left_out)
-    assert re.search(r"random sample of 1,\d\d\d of the 1,900 rows", " ".join(sampled.notes))
-    for own, exact in zip(sampled.monitor.periods, whole.monitor.periods, strict=True):
-        assert (own.period, own.rows, own.contacted, own.control) == (
-            exact.period,
-            exact.rows,
-            exact.contacted,
-            exact.control,
-        )
-        assert 0.5 * exact.tested < own.tested < 0.9 * exact.tested
-        assert own.implied.saving_per_1000 == pytest.approx(exact.implied.saving_per_1000, rel=0.25)
+    assert (sampled.rows, sampled.left_out) == (1906, whole.left_out)
+    assert re.search(
+        r"from all its rows.* random sample of \d\d\d of the 1,906 rows", " ".join(sampled.notes)
+    )
+    ours, exact = (flat(each.to_dict()["monitor"]["periods"]) for each in (sampled, whole))
+    of_the_test = re.compile("roc_auc|band|status")
+    assert {name: each for name, each in ours.items() if not of_the_test.search(name)} == pytest.approx(
+        {name: each for name, each in exact.items() if not of_the_test.search(name)}
+    )
+    assert ours[".0.roc_auc"] != exact[".0.roc_auc"] and exact[".0.saving_per_1000"]
 
 
 def test_a_sample_of_the_audited_table_does_not_pass_for_later_rows(policy, large, tmp_path, monkeypatch):

@@ -1,7 +1,8 @@
 """Time in a table: when each row was taken, when its outcome is final, and which period it belongs to."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -155,24 +156,57 @@ class Clock:
             starts, which = np.unique(months.astype("datetime64[D]").astype(np.float64), return_inverse=True)
         return which, starts
 
-    def rows_by_period(self, fewest: int) -> dict[str, Index]:
-        """Return the rows of each period by its start, in time order. No time may be blank.
+    def period_of(self, starts: Floats) -> Index:
+        """Return the number of each row's period, given their `starts`. An earlier time belongs to the first."""
+        return np.maximum(np.searchsorted(starts, self.times, side="right") - 1, 0)
+
+
+def outline(clocks: Iterable[Clock]) -> Clock:
+    """A clock with few times and no blank, which has the periods and the last time of all the `clocks` together."""
+    pieces, dated = [], False
+    for clock in clocks:
+        times, dated = np.unique(clock.times[~np.isnan(clock.times)]), dated or clock.dated
+        # Past so many times, only their months or their range count.
+        rest = times[MOST_PERIODS:]
+        pieces += [
+            times[: MOST_PERIODS + 1],
+            rest[-1:],
+            *([np.unique(np.floor(rest))] if clock.dated else []),
+        ]
+    return replace(clock, times=np.unique(np.concatenate(pieces)), dated=dated)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The periods of a table, with their `names`, their `starts` and their `sizes`, and its `last` time."""
+
+    names: tuple[str, ...]
+    starts: Floats
+    sizes: Index
+    last: float
+
+    @classmethod
+    def of(cls, clocks: Callable[[], Iterable[Clock]], fewest: int) -> "Timeline":
+        """`clocks` gives the times of the table's parts, of which none may be blank.
 
         Many distinct numbers are cut into twelve equal spans. A period with fewer than `fewest` rows joins the one
-        before it, or else the first that has enough. The result is empty if none has.
+        before it, or else the first that has enough. There are no periods if none has.
         """
-        periods = self.periods()
-        if periods is None:
-            edges = np.linspace(self.times.min(), self.times.max(), _SPANS + 1)[:-1]
+
+        def sizes(starts: Floats) -> Index:
+            counts = [np.bincount(each.period_of(starts), minlength=len(starts)) for each in clocks()]
+            return np.asarray(np.sum(counts, axis=0))
+
+        clock = outline(clocks())
+        if (periods := clock.periods()) is None:
+            starts = np.linspace(clock.times[0], clock.times[-1], _SPANS + 1)[:-1]
             # Rounded edges name the periods without showing one row's own time.
-            digits = 1 - int(np.floor(np.log10(edges[1] - edges[0])))
-            edges = np.floor(edges * 10.0**digits) / 10.0**digits
-            periods = np.maximum(np.searchsorted(edges, self.times, side="right") - 1, 0), edges
-        which, starts = periods
-        starts = starts[: which.max() + 1][np.bincount(which) >= fewest]
-        joined = np.maximum(np.searchsorted(starts, self.times, side="right") - 1, 0)
-        parts = np.split(np.argsort(joined, kind="stable"), np.cumsum(np.bincount(joined))[:-1])
-        found: dict[str, Index] = {}
-        for name, rows in zip(map(self.spell, starts), parts, strict=False):
-            found[name] = np.append(found[name], rows) if name in found else rows
-        return found
+            digits = 1 - int(np.floor(np.log10(starts[1] - starts[0])))
+            starts = np.floor(starts * 10.0**digits) / 10.0**digits
+        else:
+            starts = periods[1]
+        named: dict[str, float] = {}
+        for start in starts[sizes(starts) >= fewest]:
+            named.setdefault(clock.spell(start), start)
+        starts = np.array([*named.values()])
+        return cls(tuple(named), starts, sizes(starts), float(clock.times[-1]))

@@ -1,18 +1,18 @@
 """The rows that are compared with the audit: all the later ones, or a sample if those do not fit in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from msgspec.structs import replace as changed
 
 from trueup.commands.monitor.periods import (
+    FEWEST_ROWS,
     History,
     after_audit,
-    arms_of,
     history_of,
     is_audited_table,
+    require_weights,
     time_column,
 )
 from trueup.commands.score.backtest import UNKNOWN, outcomes_of
@@ -20,19 +20,21 @@ from trueup.commands.score.batches import CustomerBatches, Work
 from trueup.commands.score.identity import find_repeats
 from trueup.commands.score.memory import USE
 from trueup.data.features import Features
-from trueup.data.periods import Clock
+from trueup.data.periods import Clock, Timeline
 from trueup.data.preview import compact
 from trueup.data.split_table import SplitTable
 from trueup.data.table import Table
+from trueup.data.workspace import joined
 from trueup.decision.population import size
 from trueup.options.monitor import MonitorOptions
-from trueup.results.monitor import MonitoredPeriod
 from trueup.results.policy import Policy
 from trueup.stats.arrays import Index, Mask
 
 _CELLS_AT_A_TIME = 2_000_000
 # A draw of whole customers that misses its size by more has a few very large ones, and single rows are drawn instead.
 _MOST_MISSED = 0.1
+# Small periods are drawn more often, with up to this share of the room, so that each can be tested.
+_FOR_SMALL_PERIODS = 0.1
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,14 @@ class MonitorInput:
     table: Table
     batches: CustomerBatches
 
-    def features(self, rows: Index | None = None) -> Iterator[Features]:
-        """Yield the model's columns in pieces, for all rows of `table` or for the sorted `rows`."""
+    def features(self, rows: Index) -> Iterator[Features]:
+        """Yield the model's columns in pieces, for the sorted `rows` of `table`."""
         wanted = np.zeros(self.table.origin.rows_read, dtype=bool)
-        wanted[self.table.position if rows is None else self.table.position[rows]] = True
+        wanted[self.table.position[rows]] = True
+        return self.features_among(wanted)
+
+    def features_among(self, wanted: Mask) -> Iterator[Features]:
+        """The same for the `wanted` ones of all the rows that were read."""
         work = Work(_unchanged, _CELLS_AT_A_TIME, "Comparing with the audit")
         return (features for features, _ in self.batches.apply(work, wanted))
 
@@ -75,10 +81,27 @@ class Compared:
         if (time := time_column(table.head, policy, options.time)) is not None:
             later, left_out = after_audit(_clock(table, time), policy)
             origin = replace(origin, left_out={**origin.left_out, **left_out})
-        drawn = later if size(later) <= room else _sample(later, room, customer, options.seed)
-        history = history_of(replace(table.in_memory(drawn), origin=origin), policy, options)
-        if drawn is later:
-            return cls(table, history)
+        if size(later) <= room:
+            return cls(table, history_of(replace(table.in_memory(later), origin=origin), policy, options))
+
+        def parts() -> Iterator[Table]:
+            return (part.keep(later[rows], "not later") for rows, part in table.placed() if later[rows].any())
+
+        require_weights(parts(), policy)
+        timeline = None
+        period: Index = np.zeros(size(later), np.min_scalar_type(0))
+        if time is not None:
+            timeline = Timeline.of(lambda: (Clock.of(part, time) for part in parts()), FEWEST_ROWS)
+            starts, kind = timeline.starts, np.min_scalar_type(len(timeline.starts))
+            period = joined(
+                (Clock.of(part, time).period_of(starts).astype(kind) for part in parts()), len(period)
+            )
+        sizes = np.array([len(period)]) if timeline is None or not timeline.names else timeline.sizes
+        drawn = later.copy()
+        drawn[later] = _sample(
+            period, sizes, room, None if customer is None else customer[later], options.seed
+        )
+        history = history_of(replace(table.in_memory(drawn), origin=origin), policy, options, timeline)
         is_audited = not history.follows_audit and _is_audited(table, later, policy)
         return cls(table, replace(history, is_audited_table=is_audited), later)
 
@@ -96,26 +119,12 @@ class Compared:
             "has no room for more. A larger `--memory` would use them all."
         )
 
-    def counted(self, periods: Sequence[MonitoredPeriod]) -> tuple[MonitoredPeriod, ...]:
-        """The periods of the history, with their rows, contacts and controls counted among all the rows."""
-        if self.later is None:
-            return tuple(periods)
-        history, starts, counts = self.history, [], np.zeros((3, len(periods)), dtype=np.int64)
-        if history.time is not None:
-            clock = Clock.of(history.table, history.time)
-            later_periods = list(history.rows.items())[1:]
-            starts = [
-                min(clock.moment(name, "--time"), clock.times[rows].min()) for name, rows in later_periods
-            ]
-        for rows, part in self.table.placed():
-            part = part.keep(self.later[rows], "not later")
-            times = np.zeros(len(part)) if history.time is None else Clock.of(part, history.time).times
-            period = np.searchsorted(starts, times, side="right")
-            for place, own in enumerate([np.ones(len(part), dtype=bool), *arms_of(part, history.treated)]):
-                counts[place] += np.bincount(period[own], minlength=len(periods))
-        return tuple(
-            changed(each, rows=rows, contacted=contacted, control=control)
-            for each, (rows, contacted, control) in zip(periods, counts.T.tolist(), strict=True)
+    def all_rows(self) -> SplitTable:
+        """Every row after the audit."""
+        return (
+            SplitTable.of(self.history.table)
+            if self.later is None
+            else self.table.keep(self.later, "not later")
         )
 
 
@@ -144,15 +153,27 @@ def _clock(table: SplitTable, time: str) -> Clock:
     return Clock(time, table.column(lambda part: Clock.of(part, time).times), dated)
 
 
-def _sample(later: Mask, room: float, customer: Index | None, seed: int) -> Mask:
-    """Up to `room` of the `later` rows at random, with all the rows of each customer who is drawn."""
-    rng, wanted = np.random.default_rng([seed, 23]), room / (1 + _MOST_MISSED)
+def _sample(period: Index, sizes: Index, room: float, customer: Index | None, seed: int) -> Mask:
+    """Up to `room` of the rows at random, with all the rows of each customer who is drawn, and some of each period.
 
-    def draw(units: int) -> Mask:
-        return rng.random(units, dtype=np.float32) < wanted / size(later)
+    `sizes` are the rows of each period.
+    """
+    rng, room = np.random.default_rng([seed, 23]), room / (1 + _MOST_MISSED)
+    fewest = np.minimum(max(_FOR_SMALL_PERIODS * room / len(sizes), FEWEST_ROWS), sizes)
+    is_small = fewest / sizes > room / len(period)
+    even = max(room - fewest[is_small].sum(), 0) / max(sizes[~is_small].sum(), 1)
+    chance = np.maximum(even, fewest / sizes).astype(np.float32)
 
-    if customer is not None:
-        drawn: Mask = later & draw(int(customer.max()) + 1)[customer]
-        if abs(size(drawn) / wanted - 1) <= _MOST_MISSED:
-            return drawn
-    return later & draw(len(later))
+    def draw(units: int, unit: Index | None) -> Mask:
+        lot = rng.random(units, dtype=np.float32)
+        pieces = (slice(start, start + _CELLS_AT_A_TIME) for start in range(0, len(period), _CELLS_AT_A_TIME))
+        return joined(
+            (lot[own if unit is None else unit[own]] < chance[period[own]] for own in pieces), len(period)
+        )
+
+    drawn = None if customer is None else draw(int(customer.max()) + 1, customer)
+    if drawn is None or abs(size(drawn) / (chance @ sizes) - 1) > _MOST_MISSED:
+        drawn = draw(len(period), None)
+    for missed in np.flatnonzero(np.bincount(period[drawn], minlength=len(sizes)) == 0):
+        drawn[np.argmax(period == missed)] = True
+    return drawn

@@ -1,6 +1,6 @@
 """What a contact rule gains on the rows of a period."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from trueup.decision.rules import WITHOUT_MODEL, fill_capacity, uncapped_contact
 from trueup.results.policy import Rule
 from trueup.stats.arrays import Floats, weights_of
 from trueup.validation.folds import Scored
-from trueup.validation.outcomes import Period
 
 
 @dataclass(frozen=True)
@@ -35,27 +34,3 @@ class Campaign:
         wanted, priority = uncapped_contacts(self.rule, scored.probability, self.prices[scored.position])
         tiebreak = np.zeros(len(wanted)) if self.rule.name in WITHOUT_MODEL else scored.raw
         return fill_capacity(wanted, priority, tiebreak, self.share(scored), scored.weight)
-
-    def savings(self, period: Period) -> tuple[float | None, float]:
-        """The real and the expected saving per 1,000 customers, over the best rule without a model."""
-        scored = period.scored
-        expected = self.prices[scored.position].gain(scored.probability)
-        weight = weights_of(scored.y, scored.weight)
-        baselines = (
-            replace(self, rule=Rule(name, self.base_rate)).contacts(scored)
-            for name in WITHOUT_MODEL
-            if name != "everyone" or self.share(scored) == 1
-        )
-        beyond = self.contacts(scored) - max(
-            baselines, key=lambda each: round(float(weight * each @ expected), 6)
-        )
-        return self._real_gain(period, beyond), 1000 * float(np.average(beyond * expected, weights=weight))
-
-    def _real_gain(self, period: Period, contacts: Floats) -> float | None:
-        """What these `contacts` gain per 1,000 customers, or None if the outcomes cannot show it."""
-        weight, scored = period.stands_for(), period.scored
-        if weight is None or not weight.any():
-            return None
-        return 1000 * float(
-            np.average(contacts * self.prices[scored.position].gain(scored.y), weights=weight)
-        )

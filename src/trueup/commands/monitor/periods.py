@@ -1,13 +1,14 @@
 """Cuts a scored table into the periods after the audit, and finds the rows whose outcomes can be tested."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from trueup.commands.score.backtest import UNKNOWN, outcomes_of
 from trueup.commands.score.identity import find_repeats
-from trueup.data.label import apply_label
-from trueup.data.periods import Clock
+from trueup.data.periods import Clock, Timeline
 from trueup.data.split_table import SplitTable
 from trueup.data.table import Table
 from trueup.data.yes_no import yes_rows
@@ -42,6 +43,8 @@ class History:
         is_audited_table: Whether the labels are those of the audited table.
         follows_audit: Whether the rows' times show that they are later than the audit.
         undated: The number of rows that were left out because they have no time.
+        starts: When each period starts, if there are periods.
+        as_of: The time by which a label must be final, if the `horizon` has one.
     """
 
     table: Table
@@ -58,11 +61,29 @@ class History:
     notes: tuple[str, ...]
     follows_audit: bool
     undated: int
+    starts: Floats | None = None
+    as_of: float | None = None
+
+    def period_of(self, table: Table) -> Index:
+        """The number of each row's period, for any rows after the audit."""
+        if self.starts is None:
+            return np.zeros(len(table), np.uint8)
+        return (
+            Clock.of(table, str(self.time))
+            .period_of(self.starts)
+            .astype(np.min_scalar_type(len(self.starts)))
+        )
+
+    def is_final(self, table: Table) -> Mask:
+        """Which of these rows have a label that is taken as final, if they have one."""
+        if self.as_of is None:
+            return np.ones(len(table), dtype=bool)
+        return Clock.of(table, str(self.time)).after(str(self.horizon)) <= self.as_of
 
     def periods(self, policy: Policy, raw: Floats, probability: Floats) -> list[Period]:
         """The periods, given the scores of the rows of `table`."""
         table = self.table
-        everyone = Scored(np.arange(len(table)), self.y, raw, probability, _weights(table, policy))
+        everyone = Scored(np.arange(len(table)), self.y, raw, probability, weights_in(table, policy))
         keys = find_repeats(SplitTable.of(table), policy)[1]
         customer = everyone.position if keys is None else keys
         contacted, control = arms_of(table, self.treated)
@@ -84,8 +105,13 @@ class History:
         ]
 
 
-def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History:
-    """Raises InputError if a named column is missing, or if no row is later than the audit."""
+def history_of(
+    table: Table, policy: Policy, options: MonitorOptions, timeline: Timeline | None = None
+) -> History:
+    """Raises InputError if a named column is missing, or if no row is later than the audit.
+
+    If `table` is a sample, `timeline` is that of all the rows after the audit.
+    """
     reference = policy.audited.reference or _NO_REFERENCE
     time = time_column(table, policy, options.time)
     horizon = options.horizon or reference.horizon
@@ -97,7 +123,8 @@ def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History
         later, left_out = after_audit(Clock.of(table, time), policy)
         origin = replace(table.origin, left_out={**table.origin.left_out, **left_out})
         table = replace(table.keep(later, "not later"), origin=origin)
-    y, labelled = _labels(table, policy)
+    y, labelled = labels_of(SplitTable.of(table), policy)
+    require_weights([table], policy)
     nothing, customer = np.zeros(len(table), dtype=bool), table.find_optional(policy.customer)
     events = None if customer is None else table.original[customer].filter(labelled & (y == 1))
     history = History(
@@ -121,18 +148,20 @@ def history_of(table: Table, policy: Policy, options: MonitorOptions) -> History
     if time is None:
         return history
     clock = Clock.of(table, time)
-    history = replace(history, rows=clock.rows_by_period(FEWEST_ROWS) or history.rows)
+    timeline = timeline or Timeline.of(lambda: [clock], FEWEST_ROWS)
+    if timeline.names:
+        which = clock.period_of(timeline.starts)
+        rows = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
+        history = replace(history, rows=dict(zip(timeline.names, rows, strict=True)), starts=timeline.starts)
     if (start := _comparable(clock, reference.recalibrated_from)) is not None:
         history = replace(history, before_recalibration=clock.times < start)
     # The audit's horizon is in the units of the audit's time column.
     if horizon is None or (options.horizon is None and audited_time is None):
         return history
-    final_at = clock.after(horizon)
     if options.as_of is None:
-        return replace(history, horizon=horizon, may_be_open=final_at > clock.times.max())
-    return replace(
-        history, horizon=horizon, final=labelled & (final_at <= clock.moment(options.as_of, "--as-of"))
-    )
+        return replace(history, horizon=horizon, may_be_open=clock.after(horizon) > timeline.last)
+    history = replace(history, horizon=horizon, as_of=clock.moment(options.as_of, "--as-of"))
+    return replace(history, final=labelled & history.is_final(table))
 
 
 def time_column(table: Table, policy: Policy, asked: str | None) -> str | None:
@@ -190,18 +219,18 @@ def after_audit(clock: Clock, policy: Policy) -> tuple[Mask, dict[str, int]]:
     return later, {reason: rows for reason, rows in left_out.items() if rows}
 
 
-def _labels(table: Table, policy: Policy) -> tuple[Labels, Mask]:
-    target = table.find_optional(policy.target)
-    if target is None or table.frame[target].null_count() == len(table):
-        return np.zeros(len(table), dtype=np.int8), np.zeros(len(table), dtype=bool)
-    try:
-        label = apply_label(table, target, policy.positive)
-    except InputError:
+def labels_of(table: SplitTable, policy: Policy) -> tuple[Labels, Mask]:
+    """Each row's label, and the rows that have one."""
+    outcome, problem = outcomes_of(policy, table)
+    if problem is not None:
         raise InputError(
-            f"`{target}` is not coded as in the audit, where the event was `{policy.positive}`. Write the outcomes as "
-            "in the audited table, and leave a cell blank where the outcome is not known yet."
-        ) from None
-    return label.y, label.known
+            f"`{table.head.find_optional(policy.target)}` is not coded as in the audit, where the event was "
+            f"`{policy.positive}`. Write the outcomes as in the audited table, and leave a cell blank where the "
+            "outcome is not known yet."
+        )
+    if outcome is None:
+        return np.zeros(len(table), dtype=np.int8), np.zeros(len(table), dtype=bool)
+    return (outcome == 1).astype(np.int8), outcome != UNKNOWN
 
 
 def is_audited_table(policy: Policy, labels: Labels, events: pl.Series | None) -> bool:
@@ -241,15 +270,21 @@ def arms_of(table: Table, treated: str | None) -> tuple[Mask, Mask]:
     return yes_rows(table, treated, "--treated"), words.is_in(_CONTROL).fill_null(False).to_numpy()
 
 
-def _weights(table: Table, policy: Policy) -> Floats | None:
+def weights_in(table: Table, policy: Policy) -> Floats | None:
     """The audit's weight column, if this table is a sample with that column too."""
-    name = table.find_optional(policy.audited.weight)
-    if name is None:
+    if (name := table.find_optional(policy.audited.weight)) is None:
         return None
-    weight = table.frame[name].to_numpy() if table.types[name] == "number" else np.zeros(len(table))
-    if wrong := int((~(weight > 0)).sum()):
+    return table.frame[name].to_numpy() if table.types[name] == "number" else np.zeros(len(table))
+
+
+def require_weights(parts: Iterable[Table], policy: Policy) -> None:
+    wrong = 0
+    for part in parts:
+        if (weight := weights_in(part, policy)) is None:
+            return
+        wrong += int((~(weight > 0)).sum())
+    if wrong:
         raise InputError(
-            f"`{name}` was the audit's weight, but is not a number above 0 in {count(wrong, 'row')}. Correct it, or "
-            "remove the column if this table holds every customer."
+            f"`{part.find_optional(policy.audited.weight)}` was the audit's weight, but is not a number above 0 in "
+            f"{count(wrong, 'row')}. Correct it, or remove the column if this table holds every customer."
         )
-    return weight

@@ -17,12 +17,12 @@ from trueup.commands.monitor.inputs import Compared, MonitorInput, customers_to_
 from trueup.commands.monitor.money import Campaign
 from trueup.commands.monitor.recalibration import recalibrate
 from trueup.commands.monitor.refit import refit
+from trueup.commands.monitor.totals import totals_by_period
 from trueup.commands.monitor.verdict import advice_and_reason, next_step, verdict
 from trueup.commands.score.batches import CustomerBatches
 from trueup.commands.score.inputs import HeldColumns, open_customers, score_column
 from trueup.commands.score.plan import Plan, make_plan
 from trueup.commands.score.predicting import RawScores
-from trueup.data.split_table import SplitTable
 from trueup.data.table import Table
 from trueup.decision.policy import SavedModel
 from trueup.decision.prices import prices_of
@@ -65,24 +65,29 @@ def _monitor(
     every_row = batches.hold(held.names, held.untyped)
     compared = Compared.of(every_row, policy, options, customers_to_draw(every_row, policy))
     history, table = compared.history, compared.history.table
-    inputs, parts = MonitorInput(policy, table, batches), SplitTable.of(table)
-    plan = make_plan(policy, scoring, parts)
+    inputs, later = MonitorInput(policy, table, batches), compared.all_rows()
+    plan = make_plan(policy, scoring, later)
     campaign, upper_bound = (
         _campaign(plan, compared, policy),
         plan.costs is not None and plan.costs.save_rate is None,
     )
-    scores = RawScores(policy, SavedModel.of(policy), batches).of(parts, score_column(policy, scoring))
-    raw = np.concatenate([each for each, _ in scores])
+    scored = RawScores(policy, SavedModel.of(policy), batches).of(later, score_column(policy, scoring))
+    scores = later.workspace.shelf(each for each, _ in scored)
+    totals = totals_by_period(later, history, policy, plan, scores)
+    drifts = drift_by_period(inputs, later, history)
+    is_compared = np.zeros(table.origin.rows_read, dtype=bool)
+    is_compared[table.position] = True
+    raw = np.concatenate(
+        [own[is_compared[part.position]] for part, own in zip(later.parts, scores, strict=True)]
+    )
     periods = history.periods(policy, raw, calibrate(policy.calibrator, raw))
 
     executor.progress("Comparing with the audit")
     audit = Audit.of(policy)
     decay = Decay() if audit is None else assess(audit, periods, history.horizon is not None)
-    described = compared.counted(
-        [
-            describe_period(each, audit, decay, drift, campaign)
-            for each, drift in zip(periods, drift_by_period(inputs, periods), strict=True)
-        ]
+    described = tuple(
+        describe_period(each, own, audit, decay, drift)
+        for each, own, drift in zip(periods, totals, drifts, strict=True)
     )
     facts = MonitorFacts(
         policy=policy,
@@ -125,7 +130,10 @@ def _monitor(
         recalibration=recalibration,
         refit=refitted,
     )
-    sampled = compared.note("The rows, contacts and controls are counted exactly. All other figures are from")
+    sampled = compared.note(
+        "Each period's counts, rates, savings and drift are from all its rows. The AUCs, the bands, and the advice "
+        "with its figures are from"
+    )
     reasons = doubts(findings, checks_of("monitoring"))
     report = MonitorReport(
         run=run_record(table.origin.name, table.origin.sha256, options.seed, options.given()),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from trueup.commands.score.plan import Plan
 from trueup.data.label import apply_label
-from trueup.data.periods import Clock
+from trueup.data.periods import Clock, outline
 from trueup.data.split_table import SplitTable
 from trueup.data.table import Table
 from trueup.decision.assignment import assign
@@ -17,7 +17,7 @@ from trueup.decision.population import Customers, Population, size
 from trueup.errors import InputError
 from trueup.results.policy import Policy
 from trueup.results.score import Backtest, BacktestPeriod
-from trueup.stats.arrays import Floats, Labels, Mask, ratio
+from trueup.stats.arrays import Floats, Index, Labels, Mask, ratio
 
 UNKNOWN = -1
 _ROWS_AT_A_TIME = 2**18
@@ -98,11 +98,19 @@ def backtest_by_period(
 
 def _periods(table: SplitTable, time: str) -> Iterator[tuple[str | None, Mask]]:
     """The start and the rows of each period. Rows without a time come last, under None."""
-    distinct = np.unique(np.concatenate([np.unique(Clock.of(part, time).times) for part in table.parts]))
-    known = Clock(time, distinct[~np.isnan(distinct)], Clock.of(table.head, time).dated)
-    which, starts = known.periods() or (np.arange(len(known.times)), known.times)
-    which = np.append(which, len(starts)).astype(np.min_scalar_type(len(starts)))
-    period = table.column(lambda part: which[np.searchsorted(known.times, Clock.of(part, time).times)])
+    known = outline(Clock.of(part, time) for part in table.parts)
+    if (periods := known.periods()) is None:
+        starts = np.unique(np.concatenate([np.unique(Clock.of(part, time).times) for part in table.parts]))
+        starts = starts[~np.isnan(starts)]
+    else:
+        starts = periods[1]
+
+    def period_of(part: Table) -> Index:
+        clock = Clock.of(part, time)
+        which = np.where(np.isnan(clock.times), len(starts), clock.period_of(starts))
+        return which.astype(np.min_scalar_type(len(starts)))
+
+    period = table.column(period_of)
     for number, start in enumerate([*map(known.spell, starts), None]):
         yield start, period == number
 
