@@ -154,6 +154,14 @@ def test_only_fixed_columns_are_features_and_the_config_keeps_the_users_keys():
     assert set(report.features) - set(config["keep"]) == {"gone"}
 
 
+def test_the_config_does_not_keep_a_column_that_the_user_leaves_out():
+    write_spec(sound_tables(), CHURN, ROLES)
+    Path("built.audit.toml").write_text('drop = ["Usage_count_so_far"]\n[audit]\nprotected = "tenure_days"\n')
+    report, _ = build()
+    config = tomllib.loads(Path("built.audit.toml").read_text())
+    assert set(report.features) - set(config["keep"]) == {"usage_count_so_far", "tenure_days"}
+
+
 def test_a_level_of_few_customers_names_no_feature():
     tables = sound_tables()
     tables["usage"] = tables["usage"].with_columns(

@@ -98,6 +98,7 @@ def _programme(out: Path) -> None:
     rng = np.random.default_rng(0)
     business = warehouse.simulate_business(_PROGRAMME_CUSTOMERS, rng)
     spec, history, today = business.save(out), out / "synthetic_snapshots.csv", out / "synthetic_today.csv"
+    (config,) = write_files(out, {"synthetic_snapshots.audit.toml": warehouse.AUDIT_CONFIG})
     _step(
         "1. Build a year of snapshots from raw tables",
         "This business is synthetic. It has subscriptions, sessions, tickets and payments.",
@@ -108,14 +109,15 @@ def _programme(out: Path) -> None:
         built = trueup.snapshots(spec, out=history, today=today, progress=progress)
     built.show()
 
-    config = Path(built.files[-1])
     snapshots = pl.read_csv(history, infer_schema=False)
     some = snapshots.filter(pl.col("customer_id").rank("dense") % _AUDITED_ONE_IN == 0)
     (sample,) = write_files(out, {"synthetic_sample.csv": some.write_csv()})
     settings = {"config": config, **tables.PROGRAMME_AUDIT, "out": out}
     _step(
         "2. Audit them",
-        f"To save time, the audit gets the snapshots of one customer in {_AUDITED_ONE_IN}.",
+        f"To save time, the audit gets the snapshots of one customer in {_AUDITED_ONE_IN}. The config file drops "
+        "the totals so far and the days since the first event. The tables of events begin later than most "
+        "customers did, so those columns grow every month, and `score` would rightly warn of drift.",
         ["audit", sample],
         settings,
     )

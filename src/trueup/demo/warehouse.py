@@ -45,6 +45,16 @@ time = "day"
 path = "synthetic_payments.csv"
 time = "day"
 """
+# `trueup snapshots` adds its own keys to this file, and keeps this one.
+AUDIT_CONFIG = """\
+# The tables of events begin later than most customers did, so these columns grow every month.
+drop = [
+    "days_since_first_sessions", "sessions_count_so_far", "days_with_sessions_so_far",
+    "days_since_first_tickets", "tickets_count_so_far", "days_with_tickets_so_far",
+    "days_since_first_payments", "payments_count_so_far", "days_with_payments_so_far",
+]
+# `trueup snapshots` rewrites the keys below. `keep` lists the columns that it has confirmed.
+"""
 
 
 @dataclass(frozen=True)

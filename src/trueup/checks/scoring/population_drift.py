@@ -59,7 +59,8 @@ def _test(facts: ScoringFacts) -> Outcome:
             "warning",
             columns=tuple(moved),
             message=f"These customers are very different from the audited ones{where}. {risk}",
-            fix="Check for a changed unit or filter. If the customers really changed, audit again on recent outcomes.",
+            fix="Check for a changed unit or filter. If a column grows every month, as a total so far does, drop it "
+            "and audit again. If the customers really changed, audit again on recent outcomes.",
             evidence=DriftEvidence(
                 psi={name: shifts[name] for name in moved}, mean_probability=mean, base_rate=before
             ),

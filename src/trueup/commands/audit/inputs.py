@@ -175,7 +175,8 @@ def _kept(dataset: Dataset, options: AuditOptions) -> frozenset[str]:
     kept = frozenset(dataset.table.find(name, "--keep") for name in options.keep)
     if clash := sorted(name for name in kept if dataset.roles.get(name, "predictions") != "predictions"):
         raise InputError(
-            f"--keep: `{clash[0]}` cannot be a feature and also {flag_of(dataset.roles[clash[0]])}."
+            f"--keep: `{clash[0]}` cannot be a feature and also {flag_of(dataset.roles[clash[0]])}. "
+            "Name it for only one of them. A config file may hold either."
         )
     return kept
 

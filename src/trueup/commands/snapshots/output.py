@@ -62,7 +62,10 @@ def write_table(database: Engine, parts: Sequence[Path], labelled: bool, path: P
 
 
 def audit_config(warehouse: Warehouse, confirmed: Sequence[str], path: Path) -> str:
-    """The config file's text. Keys that the user has added to an earlier one at `path` stay."""
+    """The config file's text. Keys that the user has added to an earlier one at `path` stay.
+
+    A column that those keys take out of the model is left out of `keep`, because `audit` refuses it in both.
+    """
     document = tomlkit.document()
     document.add(
         tomlkit.comment(
@@ -74,5 +77,17 @@ def audit_config(warehouse: Warehouse, confirmed: Sequence[str], path: Path) -> 
     spec = warehouse.spec
     keys = {"target": LABEL, "positive": "1", "group": spec.key, "time": SNAPSHOT, "horizon": spec.window}
     document.update({**keys, "as-of": warehouse.as_of.isoformat(), "returning": True})
-    document["keep"] = tomlkit.item(list(confirmed)).multiline(True)
+    unused = _unused_columns(document.unwrap())
+    kept = [each for each in confirmed if each.casefold() not in unused]
+    document["keep"] = tomlkit.item(kept).multiline(True)
     return tomlkit.dumps(document)
+
+
+def _unused_columns(config: dict[str, object]) -> set[str]:
+    """The names, in lower case, that a config file gives to `audit` as `drop` or `protected`."""
+    own = config.get("audit")
+    keys = config | own if isinstance(own, dict) else config
+    values = [keys.get(key, []) for key in ("drop", "protected")]
+    return {
+        str(each).casefold() for value in values for each in (value if isinstance(value, list) else [value])
+    }
