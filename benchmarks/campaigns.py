@@ -2,7 +2,7 @@
 
     python benchmarks/campaigns.py [groups] [search] [loop]
 
-It prints the figures of docs/programme.md on groups and on the next month's list.
+It prints the figures of docs/readout.md on groups and on the next month's list.
 """
 
 import sys

@@ -3,7 +3,7 @@
     python benchmarks/truth.py [PART ...] [--scale 1]
 
 The parts `tables`, `programmes` and `shuffled` print the figures of docs/method.md. `extract`, `snapshots`, `immature`
-and `readout` print those of docs/programme.md. `--scale` multiplies the number of seeds.
+and `readout` print those of docs/programme.md and docs/readout.md. `--scale` multiplies the number of seeds.
 """
 
 import argparse

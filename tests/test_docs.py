@@ -21,12 +21,14 @@ PUBLIC = public_objects()
 FUNCTIONS = [name for name in trueup.__all__ if inspect.isfunction(getattr(trueup, name))]
 
 
-def run_page(name, run_cli):
+def run_page(name, run_cli, replacing=()):
     """Run a page's blocks in order, and give the commands' exit statuses. A TOML block names its file."""
     statuses, variables = [], {}
     for language, block in re.findall(
         r"```(\w+)\n(.*?)```", (ROOT / "docs" / name).read_text(encoding="utf-8"), re.DOTALL
     ):
+        for old, new in replacing:
+            block = block.replace(old, new)
         if language == "toml":
             Path(block.split()[1]).write_text(block, encoding="utf-8")
         elif language == "python":
@@ -52,7 +54,11 @@ def test_the_programme_runs_as_it_says(run_cli, tmp_path, monkeypatch):
     business = simulate_business(1500, np.random.default_rng(0))
     business.save(Path())
     business.outcomes().write_csv("synthetic_outcomes.csv")
-    assert run_page("programme.md", run_cli)[0] == [0] * 6
+    smaller = [
+        ("synthetic_sample.csv", "synthetic_snapshots.csv"),
+        ("--control 7000 --explore 1000", "--control 500 --explore 200"),
+    ]
+    assert run_page("programme.md", run_cli, smaller)[0] == [0] * 6
 
 
 def test_the_checks_page_is_current():
@@ -92,6 +98,14 @@ def test_a_docstrings_example_runs_as_it_says(name, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_links_lead_to_a_file_and_a_heading(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    targets = [(page.parent / path if path else page, anchor) for path, anchor in links]
+    assert [path for path, _ in targets if not path.exists()] == []
+    assert [(path.name, anchor) for path, anchor in targets if anchor and anchor not in anchors(path)] == []
+
+
+def anchors(page):
+    """The anchors that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -161,11 +162,18 @@ def test_a_simulated_contact_saves_and_harms_at_each_customers_own_rate():
 
 
 @full_run_only
-def test_the_programme_demo_finds_the_harmed_plan_and_ends_with_a_policy_of_uplift(run_cli, tmp_path):
-    status, out, _ = run_cli("demo", "--programme", "--out", tmp_path)
+def test_the_programme_demo_finds_the_harmed_plan_and_ends_with_a_policy_of_uplift(
+    run_cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    status, out, _ = run_cli("demo", "--programme", "--out", ".")
     assert status == 0
-    commands = [line.split()[2] for line in out.splitlines() if line.startswith("$ trueup")]
-    assert commands == ["snapshots", "audit", "score", "readout", "uplift"]
+    commands = [line for line in out.splitlines() if line.startswith("$ trueup")]
+    assert [each.split()[2] for each in commands] == ["snapshots", "audit", "score", "readout", "uplift"]
+    # The simulated outcomes fit only the demo's own list, so the guide must give the same commands.
+    guide = (Path(__file__).parents[2] / "docs" / "programme.md").read_text(encoding="utf-8")
+    assert set(commands) <= set(guide.splitlines())
+    assert "warning  population-drift" not in out
     today = tmp_path / "synthetic_today.csv"
     report = trueup.readout(
         tmp_path / "contacts.csv", tmp_path / "synthetic_outcomes.csv", "churned", by="plan", customers=today
