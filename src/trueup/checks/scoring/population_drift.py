@@ -79,6 +79,7 @@ CHECK: Check[ScoringFacts] = Check(
     how="Each column's shares, by audited decile or level, are compared by the population stability index, less what "
     f"chance gives on as few rows. Above {THRESHOLDS.max_stability_index} is flagged. So is a mean "
     f"probability whose odds are {THRESHOLDS.max_odds_ratio} times the audited base rate's, or as far below.",
-    fix="Find out why the column moved. If the change is real, audit again on recent customers.",
+    fix="Find out why the column moved. Drop it if it grows every month, as a total so far does. If the customers "
+    "really changed, audit again on recent ones.",
     test=_test,
 )
