@@ -28,7 +28,7 @@ from trueup.options.audit import AuditOptions
 from trueup.options.memory import as_bytes
 from trueup.options.shared import ReadOptions
 from trueup.parallel.executor import Executor
-from trueup.validation.splitters import Forward
+from trueup.validation.splitters import Forward, Shuffled
 from trueup.warehouse.engine import Engine
 
 HISTORY = {"group": "customer_id", "time": "month", "horizon": "2m", "treated": "called"}
@@ -149,8 +149,8 @@ def test_a_fitted_audit_has_the_same_findings_and_says_what_saw_only_the_sample(
     assert found(report) == found(whole) >= {("target-leak", "error", ("reason",))}
     repeats = evidence(report, "duplicate-rows")
     assert (repeats["exact"], repeats["distinct"], repeats["copies"]) == (1000, 10_000, True)
-    assert report.protocol.sealed_rows == pytest.approx(11_000 / 5, rel=0.1)
-    assert report.metrics.roc_auc.holdout == pytest.approx(whole.metrics.roc_auc.value, abs=0.03)
+    assert report.protocol.sealed_rows == whole.protocol.sealed_rows
+    assert report.metrics.roc_auc.holdout == pytest.approx(whole.metrics.roc_auc.holdout, abs=0.002)
     reasons = {each.check: each.reason for each in report.checks}
     assert reasons["extreme-values"].endswith(f"from the sample of {report.protocol.sample.rows:,} rows.")
     assert (
@@ -243,7 +243,7 @@ def test_the_holdout_shares_no_customer_and_no_copy_with_the_training_rows(
 
     def spy(facts, held):
         sides = original(facts, held)
-        batches = map(sides.marked, range(len(sides.files)))
+        batches = map(sides.marked, sides.usable.stored.numbers)
         seen["held"] = np.concatenate([keys["position"].filter(inside) for keys, inside, _ in batches])
         seen["trained"] = facts.inputs.table.position[facts.training]
         return sides
@@ -253,6 +253,77 @@ def test_the_holdout_shares_no_customer_and_no_copy_with_the_training_rows(
     column = table[group or key]
     assert len(seen["held"]) == pytest.approx(len(table) / 5, rel=0.15)
     assert not set(column[seen["held"]]) & set(column[seen["trained"]])
+
+
+@pytest.mark.parametrize("group", [None, "household"])
+def test_the_holdout_has_the_rows_that_an_audit_in_memory_holds_out(customers, group, monkeypatch):
+    """The copies differ in a leak, which is not compared."""
+    row = pl.int_range(pl.len())
+    table = customers.drop("reason").with_columns(refund=(pl.col("churn") == "Yes") * (1 + row / 1000))
+    table = table.with_columns(household=pl.when(row % 9 > 0).then(row // 2)) if group else table
+    held, original = [], Shuffled.holdout
+
+    def spy(splitter, y, seed):
+        split = original(splitter, y, seed)
+        held.extend([split.test.tolist()] * (len(y) == len(table)))
+        return split
+
+    monkeypatch.setattr(Shuffled, "holdout", spy)
+    options = {"group": group, "model": "logistic", "jobs": 1}
+    whole, report = (trueup.audit(table, "churn", memory=size, **options) for size in (None, "4MB"))
+    assert held[0] == held[1] and report.protocol.sealed_rows == len(held[0])
+    assert report.protocol.sample and not {*report.predictions()["row"]} & {*held[0]}
+    assert report.metrics.roc_auc.holdout == pytest.approx(whole.metrics.roc_auc.holdout, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    "options", [{"time": "month"}, {"group": "customer_id"}, {}, {"group": "customer_id", "time": "@row"}]
+)
+def test_a_few_rows_after_churn_are_counted_whatever_names_the_customer_and_the_time(history, options):
+    table = history.drop_nulls("churn").drop("risk", "called")
+    late = pl.col("churn").cum_sum().over("customer_id") > pl.col("churn")
+    table = table.filter(~late | (late.cum_sum() <= 3))
+    if options.get("time") == "@row":
+        stayed = table.filter(pl.col("churn") == 1).head(900)
+        table = pl.concat([table.filter(~late), stayed]).drop("month")
+    report = trueup.audit(table, "churn", data_only=True, memory="800kB", jobs=1, **options)
+    assert report.protocol.sample.rows < len(table) / 3
+    assert evidence(report, "rows-after-churn")["count"] == table.select(late.sum()).item()
+
+
+@pytest.mark.parametrize("name", ["who", "visit_id"])
+@pytest.mark.parametrize("rate", [0.3, 0.03])
+def test_groups_without_a_customers_name_are_drawn_whole_or_warned_of(name, rate):
+    rng, who = np.random.default_rng(3), np.repeat(np.arange(10_000), 2)
+    table = pl.DataFrame(
+        {
+            name: who if name == "who" else [f"P{each}-{row % 2}" for row, each in enumerate(who)],
+            "usage": rng.normal(size=20_000),
+            "fee": rng.normal(size=20_000),
+            "churn": (rng.random(10_000) < rate)[who],
+        }
+    ).sample(fraction=1, shuffle=True, seed=0)
+    report = trueup.audit(table, "churn", data_only=True, memory="160kB", jobs=1)
+    assert report.protocol.sample.rows < 1700 and ("group-overlap", "warning", (name,)) in found(report)
+    assert report.protocol.sample.customer == (name if rate == 0.3 else None)
+
+
+@pytest.mark.parametrize("copied", [1000, 0])
+def test_near_copies_are_found_although_the_sample_has_few_pairs(copied, monkeypatch):
+    monkeypatch.setattr("trueup.commands.audit.large.near_copies._REGION_ROWS", 2000)
+    rng = np.random.default_rng(4)
+    table = pl.DataFrame(rng.normal(size=(12_000, 4))).with_columns(churn=rng.random(12_000) < 0.3)
+    table = pl.concat([table, table.head(copied).with_columns(pl.nth(0) + 0.001)])
+    report = trueup.audit(table, "churn", model="logistic", memory="1MB", jobs=1)
+    assert (("duplicate-rows", "warning", ()) in found(report)) == bool(copied)
+
+
+def test_a_sample_has_a_rare_blank_and_the_few_rows_in_which_a_column_varies(customers):
+    row = pl.int_range(pl.len())
+    table = customers.drop("reason").with_columns(pl.when(row != 7777).then("usage"), vip=row == 8888)
+    report = trueup.audit(table, "churn", data_only=True, memory="300kB", jobs=1)
+    assert ("blank-numbers", "note", ("usage",)) in found(report)
+    assert "constant-column" not in {each.check for each in report.findings}
 
 
 @pytest.mark.parametrize(

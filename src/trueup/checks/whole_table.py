@@ -1,15 +1,16 @@
 """What an audit knows of all the rows of a table, when only a sample of them is in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from trueup.data.running import Run
 from trueup.data.stored import StoredTable
+from trueup.data.table import Table
 from trueup.search.duplicates import Repeats
-from trueup.search.snapshots import RowsAfterChurn
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,57 @@ class CountedRepeats(Repeats):
 
 
 @dataclass(frozen=True)
+class NearCopies:
+    """The near copies that were `found` among all the `rows` of one region of the table's values."""
+
+    found: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class Key:
+    """A column whose equal values make a group, or the part of it that `pattern` captures."""
+
+    column: str
+    pattern: str | None = None
+
+
+@dataclass(frozen=True)
+class UsableRows:
+    """A stored table, with a file for each batch that has the keys of its usable rows.
+
+    See commands/audit/large/keys.py.
+    """
+
+    stored: StoredTable
+    files: Sequence[Path]
+
+    def keys(self, number: int, names: Collection[str]) -> pl.DataFrame:
+        return pl.read_parquet(self.files[number], columns=sorted(names), glob=False)
+
+    def batch(self, number: int, names: Collection[str]) -> tuple[pl.DataFrame, Table]:
+        """The labels and weights of a batch's usable rows, and those rows with the named columns."""
+        keys, batch = self.keys(number, ["position", "y", "weight"]), self.stored.batch(number, names)
+        return keys, batch.keep(np.isin(batch.position, keys["position"]), "")
+
+
+@dataclass(frozen=True)
 class Draw:
     """How the sample was drawn.
 
     Attributes:
         keys: The keys of the sample's rows, in order, with each row's `chance` of being drawn.
-        customer: The column whose rows were drawn together, if any.
+        customer: The key whose rows were drawn together, if any.
         scattered: The other identifiers whose values repeat in the table.
+        scattered_groups: The other keys that behave like those of a group.
         split_rows: How many of the table's rows belong to a customer with too many rows to be drawn whole.
         rare_chance, other_chance: The chances of a customer with a row of the rarer class, and of any other.
     """
 
     keys: pl.DataFrame
-    customer: str | None
+    customer: Key | None
     scattered: tuple[str, ...]
+    scattered_groups: tuple[Key, ...]
     split_rows: int
     rare_chance: float
     other_chance: float
@@ -49,25 +87,32 @@ class WholeTable:
 
     Attributes:
         run: What works on its batches, here or on a cluster.
-        keys: For each batch of `stored`, a file with the keys of those rows. See commands/audit/large/keys.py.
+        compared: The columns in which equal rows are equal.
         class_sizes: The negative and the positive rows.
         class_weights: What `--base-rate` multiplies the weight of a row of each class by.
         missing: The blanks in each column.
-        after_churn: The count for `rows-after-churn`, under `--group` and `--time`.
         holdout_start: The time of the latest fifth of the rows, under `--time`.
         memory, holdout_rows: The budget in bytes, and how many rows of the holdout it can keep apart.
+        spare_bytes: The part of the budget that is free until the models are fitted.
+        held: For each batch, a bit for each usable row that is held out, if all the rows were split at once.
     """
 
-    stored: StoredTable
+    usable: UsableRows
     run: Run
-    keys: Sequence[Path]
+    compared: Sequence[str]
     draw: Draw
     class_sizes: tuple[int, int]
     class_weights: tuple[float, float]
     base_rate: float
     missing: Mapping[str, int]
     repeats: CountedRepeats | None
-    after_churn: RowsAfterChurn | None
     holdout_start: float | None
     memory: int
     holdout_rows: int
+    spare_bytes: int
+    held: Sequence[bytes] | None = None
+    near_copies: NearCopies | None = None
+
+    @property
+    def stored(self) -> StoredTable:
+        return self.usable.stored

@@ -39,6 +39,23 @@ class MemoryUse:
 USE = MemoryUse()
 
 
+def bytes_a_row(size: Size, row: int, cell: int, text: int) -> float:
+    """What a row of this table takes, given the bytes for each row, each cell and each byte of text."""
+    return row + cell * size.columns + text * size.text_bytes
+
+
+def rounded_up(needed: float) -> int:
+    """A budget that can be named in a message."""
+    return ceil(needed / (10 * MEGABYTE)) * 10 * MEGABYTE
+
+
+def too_small(budget: int, needed: float, purpose: str = "work in") -> InputError:
+    return InputError(
+        f"A `--memory` of {round(budget / MEGABYTE, 1):.12g}MB is too small to {purpose}. With the program "
+        f"itself, that needs at least {rounded_up(needed) // MEGABYTE}MB for this table."
+    )
+
+
 @dataclass(frozen=True)
 class Budget:
     """The bytes that the process may use for a table of this size. An audit of the data alone `scores` no row."""
@@ -67,7 +84,12 @@ class Budget:
     @property
     def engine_bytes(self) -> int:
         """What the database may use for counting. It is closed before the sample is read."""
-        return max((self.bytes - USE.program) // 2, 100 * MEGABYTE)
+        return (self.bytes - USE.program) // 2
+
+    @property
+    def spare_bytes(self) -> int:
+        """What is free beside the sample, until its rows get their folds and predictions."""
+        return self.sample_rows * USE.row * self.scores
 
     @property
     def batch_scale(self) -> float:
@@ -79,16 +101,14 @@ class Budget:
         """The same for an audit, which holds no sample yet. A row of a small batch takes up to twice the time."""
         return min(max((self.bytes - 500 * MEGABYTE) / 2e9, 0.05), 0.5)
 
-    def too_small(self, asked: str) -> InputError:
-        least = min(self._whole, USE.program + USE.streaming + USE.fewest_rows * self._row)
-        return InputError(
-            f"`--memory {asked}` is too small to work in. With the program itself, an audit of this table needs at "
-            f"least {ceil(least / MEGABYTE / 10) * 10}MB."
-        )
+    @property
+    def least(self) -> float:
+        """The smallest budget in which this table can be audited."""
+        return min(self._whole, USE.program + USE.streaming + USE.fewest_rows * self._row)
 
     @property
     def _row(self) -> float:
-        return USE.row * self.scores + USE.cell * self.size.columns + USE.text * self.size.text_bytes
+        return bytes_a_row(self.size, USE.row * self.scores, USE.cell, USE.text)
 
     @property
     def _whole(self) -> float:

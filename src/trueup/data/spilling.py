@@ -1,12 +1,14 @@
-"""The one message for temporary files that cannot be written."""
+"""A folder for the rows that do not fit in memory, and the one message for temporary files that cannot be written."""
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import polars as pl
 
 from trueup.errors import InputError
+from trueup.files import private_folder
 
 _REASONS = {
     **dict.fromkeys(("no space", "quota", "not enough space", "temp_directory"), "the disk is full"),
@@ -31,3 +33,12 @@ def spilling() -> Iterator[None]:
         yield
     except (OSError, pl.exceptions.ComputeError) as error:
         raise cannot_spill(getattr(error, "strerror", None) or str(error)) from None
+
+
+@contextmanager
+def spill_folder() -> Iterator[Path]:
+    """Yield a private folder, which is removed when the block ends."""
+    with ExitStack() as cleanup:
+        with spilling():
+            folder = cleanup.enter_context(private_folder())
+        yield folder

@@ -55,19 +55,19 @@ class StoredTable:
     def numbers(self) -> range:
         return range(len(self.files))
 
-    def take(self, position: Index, run: Run) -> Table:
-        """The rows at these sorted positions. Their words are judged again as categories or as text."""
+    def take(self, position: Index, run: Run, names: Collection[str] | None = None) -> Table:
+        """The rows at these sorted positions, as in `batch`. Their words are judged again as categories or as text."""
         wanted = np.split(position, np.searchsorted(position, self.starts[1:]))
         tasks = [(number, rows) for number, rows in enumerate(wanted) if len(rows)]
-        frame = pl.concat(run(_rows_at, self, tasks, "Reading the sample"), rechunk=True)
-        types = dict(self.preview.types)
+        frame = pl.concat(run(_rows_at, (self, names), tasks, "Reading the sample"), rechunk=True)
+        types = {name: self.preview.types[name] for name in frame.columns}
         for cells in frame.select(pl.col(pl.String)):
             types[cells.name] = read_words(cells, distinct(cells), None)[1]
         return Table(frame, frame, types, position, self.preview.origin)
 
 
-def _rows_at(stored: StoredTable, task: tuple[int, Index]) -> pl.DataFrame:
-    batch = stored.batch(task[0])
+def _rows_at(shared: tuple[StoredTable, Collection[str] | None], task: tuple[int, Index]) -> pl.DataFrame:
+    batch = shared[0].batch(task[0], shared[1])
     return compact(batch.frame[np.searchsorted(batch.position, task[1])])
 
 

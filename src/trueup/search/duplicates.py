@@ -112,7 +112,8 @@ class Duplicates:
     """What the repeats of a table are. `are_copies` is None where it could not be told.
 
     `near` counts the rows that nearly repeat another and are copies all the same. `together` gives each row's first
-    copy, where such rows are to stay on one side of every split. `basis` is the test that decided.
+    copy, where such rows are to stay on one side of every split. `basis` is the test that decided. The `ignored`
+    columns may leak the label, and were not compared.
     """
 
     repeats: Repeats | None
@@ -121,6 +122,11 @@ class Duplicates:
     near: int = 0
     together: Index | None = None
     basis: Basis = "labels"
+    ignored: frozenset[str] = frozenset()
+
+    @property
+    def keeps_equal_rows_together(self) -> bool:
+        return self.together is not None or self.are_copies is None
 
 
 def equal_by_chance(features: Features, repeats: Repeats, seed: int) -> bool:
@@ -212,9 +218,11 @@ def find_duplicates(
     if not compared.names:
         return Duplicates(None)
     counted = repeats = count_repeats(compared, y)
+    ignored = frozenset[str]()
     near = near and len(compared.names) <= MOST_COLUMNS
     if executor is not None and (repeats.same_features or near):
         if len((honest := _without_leaks(compared, y, seed)).names) < len(compared.names):
+            ignored = frozenset(compared.names) - frozenset(honest.names)
             compared, repeats = honest, count_repeats(honest, y)
         identifiers = features.only(name for name, why in left_out.items() if why.role == "identifier")
         if near and (
@@ -222,7 +230,7 @@ def find_duplicates(
         ):
             return replace(found, repeats=counted)
     if not repeats.same_features:
-        return Duplicates(counted)
+        return Duplicates(counted, ignored=ignored)
     basis: Basis | None = (
         "shuffling" if equal_by_chance(compared, repeats, seed) else _by_values(compared, repeats, seed)
     )
@@ -232,7 +240,9 @@ def find_duplicates(
         are_copies = None if agreement is None else agreement.copies
     few = repeats.same_features <= THRESHOLDS.harmless_share * len(y)
     together = repeats.first if few or are_copies is not False else None
-    return Duplicates(counted, agreement, are_copies, together=together, basis=basis or "labels")
+    return Duplicates(
+        counted, agreement, are_copies, together=together, basis=basis or "labels", ignored=ignored
+    )
 
 
 def _without_leaks(features: Features, y: Labels, seed: int) -> Features:

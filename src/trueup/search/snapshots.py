@@ -66,7 +66,8 @@ def describe_snapshots(
     after_churn = None
     if groups is not None and _one_row_a_time(groups, clock.times):
         after_churn = _rows_after_churn(y, clock.times, label_final_at, groups)
-    return Snapshots(clock.name, customer, _periods(clock, y, weight), after_churn)
+    rows, w = np.ones(len(y)), weights_of(y, weight)
+    return Snapshots(clock.name, customer, periods_of(clock, y, rows, w, w**2), after_churn)
 
 
 def find_snapshot_date(features: Features, y: Labels, groups: Index, are_customers: bool) -> Clock | None:
@@ -108,16 +109,16 @@ def _one_row_a_time(groups: Index, times: Floats) -> bool:
     return len(np.unique(groups * (which.max() + 1) + which)) >= THRESHOLDS.unique_rows * len(groups)
 
 
-def _periods(clock: Clock, y: Labels, weight: Floats | None) -> tuple[Period, ...]:
+def periods_of(clock: Clock, y: Labels, sizes: Floats, w: Floats, squares: Floats) -> tuple[Period, ...]:
+    """An entry may stand for several rows with one label. `w` and `squares` sum their weights and squared weights."""
     periods = clock.periods()
     if periods is None or len(periods[1]) < 2:
         return ()
     which, starts = periods
-    w = weights_of(y, weight)
-    rows, positives, total = np.bincount(which), np.bincount(which, y), np.bincount(which, w)
+    rows, positives, total = np.bincount(which, sizes), np.bincount(which, sizes * y), np.bincount(which, w)
     rate = np.bincount(which, w * y) / total
     # The rows that would give the same precision without weights.
-    variance = np.bincount(which, (w * (y - rate[which])) ** 2) / total**2
+    variance = np.bincount(which, squares * (y - rate[which]) ** 2) / total**2
     effective = np.where(variance > 0, rate * (1 - rate) / np.maximum(variance, 1e-300), rows)
     low, high = wilson(rate, effective)
     return tuple(

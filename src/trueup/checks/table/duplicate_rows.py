@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
 from trueup.checks.facts import TableFacts
+from trueup.checks.whole_table import NearCopies
 from trueup.search.duplicates import Duplicates, Repeats
 from trueup.search.split_inflation import SplitInflation
 from trueup.text import count, percent
@@ -49,7 +50,8 @@ def _test(facts: TableFacts) -> Outcome:
     copies, repeats, rows = facts.copies, facts.repeats, sum(facts.inputs.class_sizes)
     if repeats is None:
         return NotApplicable("There are no features to compare.")
-    if not repeats.same_features and not copies.are_copies:
+    region = None if facts.inputs.whole is None else facts.inputs.whole.near_copies
+    if not repeats.same_features and not copies.are_copies and not region:
         return Passed("No two rows have the same features.")
     gap = next((each for each in facts.split_inflations if each.kind == "copies"), None)
     # A sample shows near copies only if the table has very many, and then understates their effect.
@@ -61,19 +63,19 @@ def _test(facts: TableFacts) -> Outcome:
     twins = "Keep them: they are different customers who look alike."
     return [
         CHECK.finding(
-            "warning" if (gap is not None and gap.matters) or (many and likely) else "note",
-            message=" ".join(_sentences(copies, repeats, gap)),
+            "warning" if (gap is not None and gap.matters) or (many and likely) or region else "note",
+            message=" ".join(_sentences(copies, repeats, gap, region)),
             fix=twins
-            if copies.are_copies is False
+            if copies.are_copies is False and not region
             else "Remove the copies, or keep them on one side of your own splits."
             + " Correct the labels that differ." * bool(copies.are_copies and repeats.conflicting),
             evidence=RepeatedRows(
                 exact=repeats.exact,
                 same_features=repeats.same_features,
-                near=copies.near,
+                near=region.found if region else copies.near,
                 distinct=rows - repeats.same_features,
                 most_copies=repeats.most_copies,
-                copies=copies.are_copies,
+                copies=bool(region) or copies.are_copies,
                 agreement=copies.agreement.observed if copies.agreement else None,
                 agreement_expected=copies.agreement.expected if copies.agreement else None,
                 auc_random=gap.effect.first if gap else None,
@@ -83,7 +85,14 @@ def _test(facts: TableFacts) -> Outcome:
     ]
 
 
-def _sentences(copies: Duplicates, repeats: Repeats, gap: SplitInflation | None) -> Iterator[str]:
+def _sentences(
+    copies: Duplicates, repeats: Repeats, gap: SplitInflation | None, region: NearCopies | None
+) -> Iterator[str]:
+    if region is not None:
+        yield f"{region.found:,} of {region.rows:,} similar rows that were searched are near copies of another row."
+        yield "The table is too large for the audit to keep near copies on one side of its splits."
+        if not repeats.same_features:
+            return
     what = {True: ", and they are copies", False: ", and they are equal by chance", None: ""}[
         copies.are_copies
     ]
@@ -104,7 +113,7 @@ def _sentences(copies: Duplicates, repeats: Repeats, gap: SplitInflation | None)
         random, honest = gap.effect.first, gap.effect.second
         yield f"Boosting scores AUC {random:.3f} on a random split, and {honest:.3f} when they are kept together."
     if copies.together is not None:
-        yield "The audit keeps them on one side of every split."
+        yield f"The audit keeps {'equal rows' if region else 'them'} on one side of every split."
 
 
 CHECK = Check(

@@ -27,6 +27,10 @@ def _test(facts: TableFacts) -> Outcome:
     gaps = [each for each in facts.split_inflations if each.kind == "group"]
     if worth_telling := [each for each in gaps if each.matters]:
         return [_measured(max(worth_telling, key=lambda each: each.effect.first - each.effect.second))]
+    # A sample that has few rows of each group cannot show what they add to a random split.
+    for key in () if facts.inputs.whole is None else facts.inputs.whole.draw.scattered_groups:
+        if key.column in facts.unsuspected or key.column in facts.left_out:
+            return [_unmeasured(key.column, key.pattern)]
     if gaps:
         gap = gaps[0]
         if not gap.asked and named_as_key(str(gap.column)):

@@ -22,6 +22,7 @@ from trueup.commands.audit.inputs import with_limited_weights
 from trueup.commands.audit.judging import contender, judge, marked
 from trueup.commands.audit.large.opening import open_within_budget
 from trueup.commands.audit.large.reporting import for_whole_table, with_exact_counts
+from trueup.commands.audit.large.splitting import split_as_in_memory
 from trueup.commands.audit.policy import build_policy
 from trueup.commands.audit.predictions import RowPredictions, row_predictions
 from trueup.commands.audit.privacy import cleared
@@ -74,7 +75,7 @@ def audit(
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore")
-        plan = plan_holdout(inputs, executor)
+        inputs, plan = split_as_in_memory(inputs, plan_holdout(inputs, executor), executor)
         inputs = with_limited_weights(inputs, plan.split.train)
         costs = learn_costs(options, inputs.table, plan.split.train)
         facts = with_exact_counts(survey(inputs, plan, executor))

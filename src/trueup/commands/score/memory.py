@@ -1,16 +1,14 @@
 """Decides whether a table is scored in memory or on disk, within the budget of `--memory`."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from math import ceil
 
-from trueup.data.budget import MEGABYTE, Budget
+from trueup.data.budget import MEGABYTE, Budget, bytes_a_row, rounded_up, too_small
 from trueup.data.reading.reader import Size
-from trueup.data.spilling import spilling
+from trueup.data.spilling import spill_folder
 from trueup.data.workspace import Workspace
 from trueup.errors import InputError
-from trueup.files import private_folder
 from trueup.parallel.executor import Executor
 
 
@@ -63,27 +61,25 @@ def room_for(
     budget = allowed = Budget.of(asked, size, scores=True)
     if asked is None and on_cluster:
         budget = replace(budget, bytes=min(budget.bytes, USE.client))
-    in_memory = size.rows * (USE.row + USE.cell * size.columns + USE.text * size.text_bytes)
+    in_memory = size.rows * bytes_a_row(size, USE.row, USE.cell, USE.text)
     if _in_use(budget) + in_memory <= budget.bytes or (asked is None and holds_list):
         yield Room(Workspace(), size.rows, budget.batch_scale)
         return
-    from trueup.commands.score.on_disk import DiskWorkspace, too_small
+    from trueup.commands.score.on_disk import DiskWorkspace
 
     held = size.rows * USE.row_on_disk
     on_disk = held + USE.fewest_compared * USE.compared_row
     if asked is None:
         budget = replace(budget, bytes=max(budget.bytes, _least(budget, on_disk)))
     elif _in_use(budget) + on_disk > budget.bytes:
-        raise too_small(budget.bytes, _least(budget, min(on_disk, in_memory)), "work in")
+        raise too_small(budget.bytes, _least(budget, min(on_disk, in_memory)))
     if holds_list:
         raise InputError(
             f"The list of this table does not fit in `--memory {asked}`. Pass `--out FILE` to write it to a file, or "
             "give a larger size."
         )
     executor.jobs = executor.jobs or min(executor.cores, USE.threads)
-    with ExitStack() as cleanup:
-        with spilling():
-            folder = cleanup.enter_context(private_folder())
+    with spill_folder() as folder:
         workspace = DiskWorkspace(
             folder,
             budget.bytes,
@@ -104,7 +100,7 @@ def _in_use(budget: Budget) -> float:
 
 def _least(budget: Budget, more: float) -> int:
     """The smallest round budget that leaves room for so many `more` bytes. A larger budget has larger batches."""
-    least, step = 0, 10 * MEGABYTE
+    least = 0
     while least < (needed := _in_use(replace(budget, bytes=least)) + more):
-        least = ceil(needed / step) * step
+        least = rounded_up(needed)
     return least

@@ -14,11 +14,10 @@ import numpy as np
 import polars as pl
 
 from trueup.commands.audit.large.counting import database_of
-from trueup.data.budget import MEGABYTE
+from trueup.data.budget import MEGABYTE, too_small
 from trueup.data.spilling import spilling
 from trueup.data.stored import write_batch
 from trueup.data.workspace import Item, Shelf, Workspace
-from trueup.errors import InputError
 from trueup.stats.arrays import Index
 from trueup.warehouse.engine import literal
 
@@ -108,13 +107,6 @@ class DiskWorkspace(Workspace):
             database.run(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, COMPRESSION lz4_raw)")
         shutil.rmtree(files[0].parent, ignore_errors=True)
         return pl.scan_parquet(path, glob=False, hive_partitioning=False)
-
-
-def too_small(budget: int, needed: int, purpose: str) -> InputError:
-    return InputError(
-        f"A `--memory` of {budget / MEGABYTE:.0f}MB is too small to {purpose}. With the program itself, that needs "
-        f"at least {needed // MEGABYTE}MB for this table."
-    )
 
 
 def _for_sql(cells: pl.Series) -> pl.Series:

@@ -11,18 +11,20 @@ import numpy as np
 from trueup.checks.whole_table import CountedRepeats
 from trueup.data.spilling import cannot_spill, spilling
 from trueup.errors import InputError
-from trueup.search.snapshots import RowsAfterChurn
+from trueup.search.snapshots import THRESHOLDS, RowsAfterChurn
 from trueup.validation.splitters import HOLDOUT_SHARE
 from trueup.warehouse.engine import Engine, engine, literal
 
-_BYTES_A_THREAD = 400 * 10**6
+_LEAST_BYTES, _BYTES_A_THREAD = 100 * 10**6, 400 * 10**6
 
 
 @contextmanager
 def database_of(keys: Sequence[Path], memory: int, workers: int) -> Iterator[Engine]:
     """Yield a database in which the files are the view `keys`."""
     with _spilling(), engine(max(1, min(workers, memory // _BYTES_A_THREAD))) as database, _spilling():
-        database.run(f"SET memory_limit = '{memory}B'; SET preserve_insertion_order = false")
+        database.run(
+            f"SET memory_limit = '{max(memory, _LEAST_BYTES)}B'; SET preserve_insertion_order = false"
+        )
         files = literal([glob.escape(str(each)) for each in keys])
         database.run(f"CREATE VIEW keys AS FROM read_parquet({files}, hive_partitioning = false)")
         yield database
@@ -71,6 +73,14 @@ def holdout_start(database: Engine, rows: int) -> float | None:
         WHERE before > 0 ORDER BY abs(before / {rows} - {1 - HOLDOUT_SHARE!r}::DOUBLE), time LIMIT 1"""
     )
     return float(found[0][0]) if found else None
+
+
+def has_one_row_a_time(database: Engine, customer: str) -> bool:
+    """The rule of `search.snapshots`, for the customers in a sixteenth of the hashes."""
+    (share,) = database.row(
+        f"SELECT count(DISTINCT ({customer}, time)) / count(*) FROM keys WHERE {customer} % 16 = 0"
+    )
+    return bool((share or 0) >= THRESHOLDS.unique_rows)
 
 
 def count_rows_after_churn(database: Engine, customer: str, has_horizon: bool) -> RowsAfterChurn:

@@ -1,10 +1,11 @@
-"""Find the rows of a stored table with a value very far from all the others.
+"""Find the rows of a stored table with a rare value: one far from all the others, a blank, or the only other one.
 
-A sample that missed them would pass `extreme-values`, so some are always drawn.
+A sample that missed them would pass `extreme-values` or `blank-numbers`, or call a column constant. So some are always
+drawn.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,8 @@ from trueup.stats.extremes import extreme
 
 # A batch or a table with more extreme values than this in a column gives only the farthest.
 _MOST = 20
+# A sample that is expected to have this many rows of a kind will have one.
+_SURE = 15
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,25 @@ def extreme_rows(preview: Table, far: Iterable[Far]) -> list[int]:
         position = np.concatenate([each.position for each in by_column[name]])
         marked = extreme(np.append(values, usual))[: len(values)]
         found += position[marked][_farthest(values[marked], float(np.median(usual)))].tolist()
+    return found
+
+
+def first_blanks(batch: Table, names: Iterable[str]) -> list[tuple[str, int]]:
+    blank = (batch.frame[name].is_null() for name in names if batch.frame[name].has_nulls())
+    return [(each.name, int(batch.position[each.arg_max()])) for each in blank]
+
+
+def rare_blanks(first: Sequence[tuple[str, int]], missing: Mapping[str, int], chance: float) -> list[int]:
+    """The position of one blank in each column that has few. A row is drawn with this `chance`."""
+    return [position for name, position in dict(reversed(first)).items() if missing[name] * chance < _SURE]
+
+
+def rare_variations(preview: Table, names: Iterable[str]) -> list[int]:
+    """The positions of the preview's rows in which a column that is otherwise constant has another value."""
+    found = list[int]()
+    for cells in preview.frame.select(names):
+        if cells.n_unique() <= _SURE and (differs := cells.ne_missing(cells.mode()[0])).sum() < _SURE:
+            found += preview.position[differs.to_numpy()].tolist()
     return found
 
 

@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from trueup.checks.facts import TableFacts
-from trueup.checks.whole_table import WholeTable
+from trueup.checks.whole_table import UsableRows, WholeTable
 from trueup.commands.audit.large.keys import customer_key, hashes
 from trueup.commands.audit.scoring import Scoring
 from trueup.data.features import Features
 from trueup.data.score_column import raw_probability
-from trueup.data.stored import StoredTable
 from trueup.data.table import Table
 from trueup.decision.prices import Prices, cost_columns, prices_of
 from trueup.decision.rules import Capacity
@@ -60,23 +58,26 @@ class WholeHoldout:
 class Sides:
     """Tells which rows of the whole table are in the holdout.
 
-    Under `--time`, those are the rows from `start`. Otherwise the holdout has the sample's `tested` rows, their groups
-    and copies, and a fifth of the rest, but never a group or a copy of a row that was `trained` on. Both give the
-    sorted values of each key that ties a row to others.
+    Under `--time`, those are the rows from `start`. If all the rows were split at once, they are those that are `held`.
+    Otherwise the holdout has the sample's `tested` rows, their groups and copies, and a fifth of the rest, but never a
+    group or a copy of a row that was `trained` on. Both give the sorted values of each key that ties a row to others.
     """
 
-    files: Sequence[Path]
+    usable: UsableRows
     start: float | None
     trained: Mapping[str, Index]
     tested: Mapping[str, Index]
+    held: Sequence[bytes] | None = None
 
     @classmethod
     def of(cls, facts: TableFacts, held: Index) -> "Sides":
         """`held` is the sample's holdout."""
         inputs, whole = facts.inputs, _whole(facts)
         if inputs.clock is not None:
-            return cls(whole.keys, np.inf if whole.holdout_start is None else whole.holdout_start, {}, {})
-        by_features = facts.copies.together is not None or facts.copies.are_copies is None
+            return cls(whole.usable, np.inf if whole.holdout_start is None else whole.holdout_start, {}, {})
+        if whole.held is not None:
+            return cls(whole.usable, None, {}, {}, whole.held)
+        by_features = facts.copies.keeps_equal_rows_together
         # For each key of a row that ties it to others, the same key of the sample's rows.
         ties = {"position": "position"}
         ties |= (
@@ -90,12 +91,15 @@ class Sides:
             }
             for rows in (facts.training, held)
         )
-        return cls(whole.keys, None, trained, tested)
+        return cls(whole.usable, None, trained, tested)
 
     def marked(self, number: int) -> tuple[pl.DataFrame, Mask, Mask]:
         """A batch's keys, which of its rows are in the holdout, and which are in the gap before it."""
         names = {"position", "y", "weight", "time", "final", *self.trained}
-        keys = pl.read_parquet(self.files[number], columns=sorted(names), glob=False)
+        keys = self.usable.keys(number, names)
+        if self.held is not None:
+            held = np.unpackbits(np.frombuffer(self.held[number], np.uint8), count=len(keys))
+            return keys, held.astype(bool), np.zeros(len(keys), bool)
         if self.start is not None:
             later = (keys["time"] >= self.start).to_numpy()
             return keys, later, ~later & (keys["final"] > self.start).to_numpy()
@@ -117,7 +121,6 @@ class Sides:
 class _Scoring:
     """What scores a batch. `types` are the sample's for the columns that are needed. `periods` are their starts."""
 
-    stored: StoredTable
     sides: Sides
     types: Mapping[str, ColumnType]
     features: Sequence[str]
@@ -136,7 +139,6 @@ def score_whole_holdout(facts: TableFacts, scoring: Scoring, costs: Costs | None
     periods = None if inputs.clock is None or inputs.campaigns is None else inputs.clock.periods()
     names = {*cost_columns(inputs.options, inputs.table), *inputs.score_columns, *facts.columns}
     shared = _Scoring(
-        whole.stored,
         Sides.of(facts, scoring.holdout.position),
         {name: inputs.table.types[name] for name in names},
         facts.columns,
@@ -165,7 +167,7 @@ def _score_batch(scoring: _Scoring, number: int) -> pl.DataFrame | None:
     keys, inside, _ = scoring.sides.marked(number)
     if not inside.any():
         return None
-    keys, batch = keys.filter(inside), scoring.stored.batch(number, scoring.types)
+    keys, batch = keys.filter(inside), scoring.sides.usable.stored.batch(number, scoring.types)
     batch = _typed_as(scoring.types, batch.keep(np.isin(batch.position, keys["position"]), ""))
     y = keys["y"].to_numpy()
     prices = None if scoring.costs is None else prices_of(scoring.costs, batch)[0]

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from trueup.checks.whole_table import Key
 from trueup.commands.audit.large import extremes
 from trueup.commands.audit.large.selection import Selection
 from trueup.data.periods import Clock
@@ -20,6 +21,7 @@ from trueup.data.running import Run
 from trueup.data.stored import write_batch
 from trueup.data.table import Table
 from trueup.options.shared import compile_group_pattern
+from trueup.search.groups import PREFIX
 from trueup.stats.arrays import Floats, Index
 
 
@@ -34,6 +36,7 @@ class Keys:
         unweighted: The rows that weigh 0 or less.
         unscored: The rows of each class that were left out only for lack of a score.
         far: The rows that may hold an extreme value.
+        first_blanks: For each batch and column of numbers, the first row with a blank.
     """
 
     files: list[Path]
@@ -44,6 +47,7 @@ class Keys:
     unweighted: int
     unscored: Index
     far: list[extremes.Far]
+    first_blanks: list[tuple[str, int]]
 
     def __add__(self, other: "Keys") -> "Keys":
         return Keys(**{name: own + getattr(other, name) for name, own in vars(self).items()})
@@ -53,7 +57,7 @@ class Keys:
 class _Keying:
     selection: Selection
     compared: Sequence[str]
-    customers: Sequence[str]
+    customers: Sequence[Key]
     ends: Mapping[str, tuple[float, float]]
     folder: Path
 
@@ -63,7 +67,7 @@ def customer_key(place: int) -> str:
 
 
 def write_keys(
-    selection: Selection, compared: Sequence[str], customers: Sequence[str], folder: Path, run: Run
+    selection: Selection, compared: Sequence[str], customers: Sequence[Key], folder: Path, run: Run
 ) -> Keys:
     """Write the keys of every usable row. Rows are equal if they are equal in the `compared` columns."""
     keying = _Keying(
@@ -83,9 +87,8 @@ def _write_keys_of(keying: _Keying, number: int) -> Keys:
     columns: dict[str, object] = {"position": batch.position, "y": y, "weight": weight}
     columns["time"], columns["final"] = _times(selection, batch)
     columns["features"], columns["features2"] = (hashes(features, 2 * options.seed + each) for each in (0, 1))
-    for place, name in enumerate(keying.customers):
-        cells = _captured(batch.frame[name], options.group_pattern)
-        columns[customer_key(place)] = hashes(cells.to_frame(), options.seed).set(cells.is_null(), None)
+    for place, key in enumerate(keying.customers):
+        columns[customer_key(place)] = hashed_key(batch.frame, key, options.seed)
     write_batch(pl.DataFrame(columns), path := keying.folder / f"keys-{number}.parquet")
     return Keys(
         files=[path],
@@ -96,6 +99,7 @@ def _write_keys_of(keying: _Keying, number: int) -> Keys:
         unweighted=int((weight <= 0).sum()),
         unscored=selection.unscored(number),
         far=extremes.far_rows(batch, keying.ends),
+        first_blanks=extremes.first_blanks(batch, keying.ends),
     )
 
 
@@ -122,11 +126,19 @@ def hashes(frame: pl.DataFrame, seed: int) -> pl.Series:
     return pl.Series(bits)
 
 
+def hashed_key(frame: pl.DataFrame, key: Key, seed: int) -> pl.Series:
+    """A hash of each row's key, which is blank where that is."""
+    cells = _captured(frame[key.column], key.pattern)
+    return hashes(cells.to_frame(), seed).set(cells.is_null(), None)
+
+
 def _captured(cells: pl.Series, pattern: str | None) -> pl.Series:
     """The part of each cell that `--group-pattern` makes its group, as in `groups_of`."""
     if pattern is None:
         return cells
     cells = cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
+    if pattern == PREFIX:  # Polars is much faster, but reads a user's pattern by other rules.
+        return cells.str.extract(PREFIX).fill_null(cells)
     compiled, levels = compile_group_pattern(pattern), cells.drop_nulls().unique().to_list()
     matches = zip(levels, map(compiled.search, levels), strict=True)
     return cells.replace(

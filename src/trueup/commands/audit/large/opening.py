@@ -3,40 +3,36 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from trueup.checks.facts import AuditInput
-from trueup.checks.whole_table import WholeTable
+from trueup.checks.whole_table import UsableRows, WholeTable
 from trueup.commands.audit.inputs import asked_roles, open_input
-from trueup.commands.audit.large import counting
+from trueup.commands.audit.large import counting, customers, extremes
 from trueup.commands.audit.large.dominant import find_dominant
-from trueup.commands.audit.large.extremes import extreme_rows
-from trueup.commands.audit.large.keys import customer_key, write_keys
+from trueup.commands.audit.large.keys import write_keys
 from trueup.commands.audit.large.sampling import draw_sample, repeating
 from trueup.commands.audit.large.selection import Selection
-from trueup.data.budget import CLIENT_MEMORY, USE, Budget
+from trueup.data.budget import CLIENT_MEMORY, USE, Budget, too_small
 from trueup.data.dataset import column_with, find_roles, open_dataset
 from trueup.data.features import Features
 from trueup.data.label import encode_label
-from trueup.data.names import named_as_customer, named_as_id, named_as_key
 from trueup.data.preview import read_preview
 from trueup.data.reading.source import Source, open_source
 from trueup.data.roles import left_out_columns
-from trueup.data.spilling import spilling
+from trueup.data.spilling import spill_folder
 from trueup.data.stored import store_table
 from trueup.decision.prices import cost_columns
 from trueup.errors import InputError
-from trueup.files import private_folder
 from trueup.options.audit import AuditOptions
 from trueup.parallel.executor import Executor
 from trueup.results.audit import Role
 from trueup.text import count
 
-_MOST_CANDIDATES = 4
 _FEWEST_HOLDOUT_ROWS = 50_000
 
 
@@ -70,7 +66,7 @@ def open_within_budget(
         yield inputs
         return
     if not budget.can_sample:
-        raise budget.too_small(str(options.memory))
+        raise too_small(budget.bytes, budget.least)
     if needs_all_rows:
         raise InputError(
             f"{needs_all_rows} needs the whole table in memory, and {opened.name} does not fit in "
@@ -78,9 +74,7 @@ def open_within_budget(
         )
     if options.jobs is None:
         executor.jobs = min(executor.cores, USE.fits_at_a_time)
-    with ExitStack() as cleanup:
-        with spilling():
-            folder = cleanup.enter_context(private_folder())
+    with spill_folder() as folder:
         yield _open_sample(opened, options, trains, budget, folder, executor)
 
 
@@ -95,7 +89,11 @@ def _open_sample(
     label = encode_label(preview, options.target, options.positive)
     features = open_dataset(preview, roles, label.positive, amounts=priced).features
     kept = {preview.find(name, "--keep") for name in options.keep}
-    compared, candidates = _compared(features, roles, kept), _customer_candidates(features, roles)
+    compared = _compared(features, roles, kept)
+    identifiers = {name for name, why in left_out_columns(features).items() if why.role == "identifier"}
+    candidates = named = customers.named_candidates(features, roles, identifiers, options.group_pattern)
+    if options.group is None:
+        candidates = [*named, *customers.other_candidates(features, identifiers, named)]
 
     stored = store_table(previewed, options, folder, run)
     executor.progress("Counting the rows")
@@ -111,20 +109,28 @@ def _open_sample(
     sizes = int(keys.sizes[0]), int(keys.sizes[1])
     executor.progress("Counting equal rows")
     with counting.database_of(keys.files, budget.engine_bytes, executor.cores) as database:
-        repeats, after_churn = counting.count_repeats(database), None
-        if options.group is not None and column_with(roles, "time"):
-            after_churn = counting.count_rows_after_churn(
-                database, customer_key(0), options.horizon is not None
-            )
+        repeats = counting.count_repeats(database)
         start = None if options.time is None else counting.holdout_start(database, sum(sizes))
         executor.progress("Drawing a sample")
-        places = [0] if options.group is not None else repeating(database, candidates, budget.sample_rows)
+        places, groups = [0], []
+        if options.group is None:
+            places = repeating(database, candidates, budget.sample_rows)
+            features_only = [place for place in places if candidates[place].column in features.names]
+            groups = customers.groups_among(database, candidates, features_only, identifiers, stored, run)
+            places = [*groups, *(place for place in places if place < len(named) and place not in groups)]
+        certain = [
+            *dominant.positions,
+            *extremes.extreme_rows(preview, keys.far),
+            *extremes.rare_blanks(keys.first_blanks, keys.missing, budget.sample_rows / sum(sizes)),
+            *extremes.rare_variations(preview, features.names),
+        ]
         draw = draw_sample(
             database,
             candidates,
             places,
+            [candidates[place] for place in groups],
             sizes,
-            [*dominant.positions, *extreme_rows(preview, keys.far)],
+            certain,
             budget.sample_rows,
             options.seed,
             split_by_customer=options.group is not None and options.time is None,
@@ -146,19 +152,19 @@ def _open_sample(
         weight *= sample.frame[column].to_numpy()
     totals = np.multiply(keys.weights, by_class)
     whole = WholeTable(
-        stored=stored,
+        usable=UsableRows(stored, keys.files),
         run=run,
-        keys=keys.files,
+        compared=judged,
         draw=draw,
         class_sizes=sizes,
         class_weights=by_class,
         base_rate=float(totals[1] / totals.sum()),
         missing=keys.missing,
         repeats=repeats if judged else None,
-        after_churn=after_churn,
         holdout_start=start,
         memory=budget.bytes,
         holdout_rows=max(budget.sample_rows // 2, _FEWEST_HOLDOUT_ROWS),
+        spare_bytes=budget.spare_bytes,
     )
     label = replace(label, y=inputs.y, known=inputs.label.known)
     unscored = int(keys.unscored[0]), int(keys.unscored[1])
@@ -170,23 +176,6 @@ def _compared(features: Features, roles: Mapping[str, Role], kept: Collection[st
     unusable = {name for name, why in left_out_columns(features).items() if why.role != "constant"}
     time = column_with(roles, "time")
     return [*features.without(unusable - set(kept)).names, *([time] if time else [])]
-
-
-def _customer_candidates(features: Features, roles: Mapping[str, Role]) -> list[str]:
-    """The group, or else the columns that may name a customer, the likeliest first."""
-    if (group := column_with(roles, "group")) is not None:
-        return [group]
-    identifiers = {name for name, why in left_out_columns(features).items() if why.role == "identifier"}
-    dropped = (name for name, role in roles.items() if role == "dropped")
-    names = [
-        name
-        for name in (*features.names, *dropped)
-        if name in identifiers or named_as_customer(name) or named_as_id(name)
-    ]
-    names.sort(
-        key=lambda name: (named_as_customer(name), named_as_id(name), named_as_key(name)), reverse=True
-    )
-    return names[:_MOST_CANDIDATES]
 
 
 def _class_weights(sizes: tuple[int, int], base_rate: float | None) -> tuple[float, float]:

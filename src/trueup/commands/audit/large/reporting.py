@@ -1,21 +1,20 @@
 """Put the exact counts of a large table into its audit, and say in the report what rests on the sample."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
 from trueup.checks.facts import TableFacts
-from trueup.checks.whole_table import Draw, WholeTable
+from trueup.checks.whole_table import Draw, UsableRows, WholeTable
+from trueup.commands.audit.large.after_churn import with_rows_after_churn
 from trueup.commands.audit.large.holdout import Sides
-from trueup.data.periods import MOST_PERIODS, Clock
-from trueup.data.stored import StoredTable
+from trueup.data.periods import Clock, outline
 from trueup.results.audit import AuditReport, Period, Sample
+from trueup.search.snapshots import periods_of
 from trueup.stats.arrays import Index
-from trueup.stats.intervals import wilson
 from trueup.text import count, named, percent
 
 # These checks read nothing but counts over all rows. Any other check is said to have seen only the sample.
@@ -26,24 +25,21 @@ _COUNTED = {
     "conflicting-labels",
     "reversed-event",
     "blank-scores",
+    "immature-labels",
+    "rows-after-churn",
 }
 
 
-_ON_COPIES = (
-    "Equal rows were counted in the whole table, and all else was judged in the sample, which seldom has both of two "
-    "near copies."
-)
+_ON_COPIES = "Equal rows were counted in the whole table, and all else was judged in a part of it."
 
 
 def with_exact_counts(facts: TableFacts) -> TableFacts:
     """The facts with the periods and the rows after churn of the whole table, if they are those of a sample."""
-    whole, snapshots = facts.inputs.whole, facts.snapshots
-    if whole is None:
+    if (whole := facts.inputs.whole) is None:
         return facts
+    snapshots = with_rows_after_churn(facts)
     if snapshots.periods and snapshots.time is not None:
         snapshots = dataclasses.replace(snapshots, periods=_periods(whole, snapshots.time))
-    if snapshots.after_churn is not None and whole.after_churn is not None:
-        snapshots = dataclasses.replace(snapshots, after_churn=whole.after_churn)
     return dataclasses.replace(facts, snapshots=snapshots)
 
 
@@ -57,21 +53,18 @@ def for_whole_table(report: AuditReport, facts: TableFacts, held: Index) -> Audi
     if len(held):
         sizes = whole.run(Sides.sizes, Sides.of(facts, held), whole.stored.numbers)
         holdout, gap = map(sum, zip(*sizes, strict=True))
-    exact = (
-        _COUNTED | {"immature-labels"} | ({"rows-after-churn"} if whole.after_churn is not None else set())
-    )
     sample = Sample(
         rows=len(facts.y),
         positives=int(facts.y.sum()),
         training_rows=len(facts.training),
-        customer=draw.customer,
+        customer=None if draw.customer is None else draw.customer.column,
         rare_chance=draw.rare_chance,
         other_chance=draw.other_chance,
         memory=whole.memory,
         checks=tuple(
             each.check
             for each in report.checks
-            if each.status != "not-applicable" and each.check not in exact
+            if each.status != "not-applicable" and each.check not in _COUNTED
         ),
     )
 
@@ -111,7 +104,9 @@ def for_whole_table(report: AuditReport, facts: TableFacts, held: Index) -> Audi
 
 def _notes(report: AuditReport, whole: WholeTable, sample: Sample, holdout: int, gap: int) -> Iterator[str]:
     draw = whole.draw
-    units = "rows" if draw.customer is None else f"values of `{draw.customer}`"
+    key = draw.customer
+    column = key and f"{'the group in ' * bool(key.pattern)}`{key.column}`"
+    units = "rows" if key is None else f"values of {column}"
     drawn = f"{percent(draw.other_chance)} of the {units}"
     if draw.rare_chance > draw.other_chance:
         rare = "of the rarer class" if draw.customer is None else "that have a row of the rarer class"
@@ -123,14 +118,14 @@ def _notes(report: AuditReport, whole: WholeTable, sample: Sample, holdout: int,
     )
     if draw.split_rows:
         yield (
-            f"Values of `{draw.customer}` with too many rows to be drawn whole ({count(draw.split_rows, 'row')} in "
+            f"Values of {column} with too many rows to be drawn whole ({count(draw.split_rows, 'row')} in "
             "all) were drawn row by row."
         )
     if draw.scattered:
         yield _on_scattered(draw)
     yield (
         "Rows, classes, blanks, periods and equal rows were counted in the whole table. Most checks saw only the "
-        "sample, and say so. They can miss a fault in a few rows, and near copies."
+        "sample, and say so. They can miss a fault in a few rows."
     )
     if report.metrics is not None:
         merged = ", with nearly equal rows merged" * (holdout > whole.holdout_rows)
@@ -151,41 +146,26 @@ def _on_scattered(draw: Draw) -> str:
 
 def _periods(whole: WholeTable, name: str) -> tuple[Period, ...]:
     """The periods of `describe_snapshots`, from sums over all rows."""
-    shared = whole.stored, whole.keys, name
-    batches = [each for each in whole.run(_sums_of, shared, whole.stored.numbers) if each is not None]
+    batches = [
+        each for each in whole.run(_sums_of, (whole.usable, name), whole.stored.numbers) if each is not None
+    ]
     sums = pl.concat(own for own, _ in batches)
     clock = Clock(name, sums["time"].to_numpy(), all(dated for _, dated in batches))
-    if (periods := clock.periods()) is None:
-        return ()
-    which, starts = periods
     y, rows, w, w2 = (sums[column].to_numpy() for column in ("y", "rows", "w", "w2"))
     by_class = np.array(whole.class_weights)[y]
-    w, w2 = w * by_class, w2 * by_class**2
-    sizes, positives, total = np.bincount(which, rows), np.bincount(which, rows * y), np.bincount(which, w)
-    rate = np.bincount(which, w * y) / total
-    variance = np.bincount(which, w2 * (y - rate[which]) ** 2) / total**2
-    low, high = wilson(rate, np.where(variance > 0, rate * (1 - rate) / np.maximum(variance, 1e-300), sizes))
-    return tuple(
-        Period(clock.spell(start), int(size), int(events), *map(float, figures))
-        for start, size, events, *figures in zip(starts, sizes, positives, rate, low, high, strict=True)
-    )
+    return periods_of(clock, y, rows, w * by_class, w2 * by_class**2)
 
 
-def _sums_of(
-    shared: tuple[StoredTable, Sequence[Path], str], number: int
-) -> tuple[pl.DataFrame, bool] | None:
+def _sums_of(shared: tuple[UsableRows, str], number: int) -> tuple[pl.DataFrame, bool] | None:
     """A batch's rows, weights and squared weights for each time and label, and whether its times are dates."""
-    stored, files, name = shared
-    keys = pl.read_parquet(files[number], columns=["position", "y", "weight"], glob=False)
+    usable, name = shared
+    keys, batch = usable.batch(number, [name])
     if not len(keys):
         return None
-    batch = stored.batch(number, [name])
-    clock = Clock.of(batch.keep(np.isin(batch.position, keys["position"]), ""), name)
+    clock = Clock.of(batch, name)
     known = ~np.isnan(clock.times)
     times, y, weight = clock.times[known], keys["y"].to_numpy()[known], keys["weight"].to_numpy()[known]
-    # So many times are grouped by month in any case.
-    if len(values := np.unique(times)) > MOST_PERIODS and clock.dated:
-        values = np.unique(np.floor(values))
+    values = outline([clock]).times if clock.dated else np.unique(times)
     cell = 2 * (np.searchsorted(values, times, "right") - 1) + y
     sums = {
         column: np.bincount(cell, each, 2 * len(values)).astype(float)

@@ -1,11 +1,11 @@
 """Draw whole customers from a table's keys, with known chances, so that each row can be weighted back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from trueup.checks.whole_table import Draw
+from trueup.checks.whole_table import Draw, Key
 from trueup.commands.audit.large.counting import count_values
 from trueup.commands.audit.large.keys import customer_key
 from trueup.warehouse.engine import Engine
@@ -30,7 +30,7 @@ class SamplingThresholds:
 THRESHOLDS = SamplingThresholds()
 
 
-def repeating(database: Engine, candidates: Sequence[str], size: int) -> list[int]:
+def repeating(database: Engine, candidates: Sequence[Key], size: int) -> list[int]:
     """The places of the candidates whose values repeat, and are many enough for a sample of `size` rows."""
     counts = (count_values(database, customer_key(place)) for place in range(len(candidates)))
     return [
@@ -56,8 +56,9 @@ def chances(size: int, rows: int, rare_rows: int, their_rows: int) -> tuple[floa
 
 def draw_sample(
     database: Engine,
-    candidates: Sequence[str],
+    candidates: Sequence[Key],
     places: Sequence[int],
+    groups: Collection[Key],
     class_sizes: tuple[int, int],
     certain: Sequence[int],
     size: int,
@@ -67,8 +68,9 @@ def draw_sample(
 ) -> Draw:
     """Draw about `size` rows. Those of a customer come together, as do equal rows that have no customer.
 
-    The customer's column is the candidate at the first of the `places`. The rows at the positions `certain` are
-    always drawn, each by itself. For the rest a hash decides.
+    The customer's column is the candidate at the first of the `places`. The `groups` are the candidates that behave
+    like a group's key. The rows at the positions `certain` are always drawn, each by itself. For the rest a hash
+    decides.
 
     Unless the table is `split_by_customer`, a row's chance must not depend on the label of another row. The weight of
     a customer's training rows would then tell the model whether that customer leaves in a test row. So either all
@@ -118,6 +120,10 @@ def draw_sample(
     if certain:
         always = database.frame(f"SELECT {columns}, 1::DOUBLE AS chance FROM keys WHERE {is_certain}")
         keys = pl.concat([keys.filter(~pl.col("position").is_in(list(certain))), always])
-    names = [candidates[place] for place in places]
-    customer = None if by_label or not names else names.pop(0)
-    return Draw(keys.sort("position"), customer, tuple(names), split_rows, rare_chance, other_chance)
+    others = [candidates[place] for place in places]
+    customer = None if by_label or not others else others.pop(0)
+    scattered = tuple(dict.fromkeys(each.column for each in others if each.pattern is None))
+    scattered_groups = tuple(each for each in others if each in groups)
+    return Draw(
+        keys.sort("position"), customer, scattered, scattered_groups, split_rows, rare_chance, other_chance
+    )
