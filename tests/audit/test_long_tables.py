@@ -11,9 +11,11 @@ from sklearn.preprocessing import OneHotEncoder
 import trueup
 from tests.tables import COSTS, audit, customers
 from trueup.data.category_codes import coded
+from trueup.data.reading import fields
+from trueup.data.reading.cells import distinct
 
 
-@pytest.mark.parametrize("levels", [3, 150, 900, 20_000])
+@pytest.mark.parametrize("levels", [3, 4, 150, 900, 20_000])
 @pytest.mark.parametrize("form", ["é{}", "é{:012d}", "é{0}-{0}-{0}"])
 @pytest.mark.parametrize("once", ["seen once", "é", "ê"])
 def test_words_are_coded_by_their_sorted_levels_however_rare(levels, form, once, monkeypatch):
@@ -25,6 +27,32 @@ def test_words_are_coded_by_their_sorted_levels_however_rare(levels, form, once,
     assert found.to_list() == sorted(set(words) - {None})
     spelt = [*found, None]
     assert [spelt[code] for code in codes] == words
+
+
+@pytest.mark.parametrize("form", ["{}", "{:09d}-x", "{}{}{}"])
+@pytest.mark.parametrize("repeated", [False, True])
+def test_identifiers_are_told_apart_and_coded_with_or_without_one_repeat(form, repeated, monkeypatch):
+    monkeypatch.setattr("trueup.data.category_codes._LONG", 0)
+    words = [form.format(n, "-" * 9, n) for n in np.random.default_rng(0).permutation(25_000)]
+    words[700], words[-1] = None, words[9] if repeated else words[-1]
+    assert distinct(pl.Series(words)).to_list() == [each for each in dict.fromkeys(words) if each]
+    codes, found = coded(pl.Series(words))
+    assert found.to_list() == sorted(set(words) - {None})
+    spelt = [*found, None]
+    assert [spelt[code] for code in codes] == words
+
+
+@pytest.mark.parametrize("odd", ["1,b", "1", '1,"b\n2,c"', '1,b"', ""])
+def test_a_block_that_is_split_in_pieces_is_read_as_it_is_whole(odd, monkeypatch):
+    for place in range(12):
+        block = "\n".join(odd if line == place else f'{line},"é, {line}"' for line in range(12)) + "\n"
+        whole = fields.split_regular(block, ",", 2)
+        with monkeypatch.context() as patch:
+            patch.setattr(fields, "_PIECE_LETTERS", 1)
+            patch.setattr(pl, "thread_pool_size", lambda: 4)
+            pieces = fields.split_regular(block, ",", 2)
+        assert (whole is not None) == (odd == "1,b")
+        assert pieces is None if whole is None else pieces.equals(whole)
 
 
 def test_the_ways_of_a_long_table_give_the_same_audit(monkeypatch):

@@ -13,6 +13,7 @@ Column = TypeVar("Column")
 Result = TypeVar("Result")
 
 _SAMPLE = 4_000
+_COMPARED_LEVELS = 3
 _FEW_LEVELS = 1_000
 _LONG = 50_000
 
@@ -32,6 +33,8 @@ def each_column(work: Callable[[Column], Result], frame: Iterable[Column], rows:
 def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
     """Return each row's index into the sorted levels, and the levels. A blank has the index `len(levels)`."""
     levels = words.gather_every(1 + len(words) // _SAMPLE).drop_nulls().unique().sort()
+    if len(levels) <= _COMPARED_LEVELS and (places := _by_comparing(words, levels)) is not None:
+        return places, levels
     if len(levels) <= _FEW_LEVELS:
         codes = words.cast(pl.Enum(levels), strict=False)
         if codes.null_count() > words.null_count():
@@ -39,26 +42,36 @@ def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
             codes = words.cast(pl.Enum(levels))
         narrow = pl.Int8 if len(levels) < 100 else pl.Int32
         return codes.to_physical().cast(narrow).fill_null(len(levels)).to_numpy(), levels
-    order, ordered = _sorted(words)
-    is_new = ordered.ne_missing(ordered.shift())
-    levels = ordered.filter(is_new)
-    places = np.full(len(words), len(levels), dtype=np.int32)
-    places[order.to_numpy()] = np.cumsum(is_new.to_numpy(), dtype=np.int32) - 1
-    return places, levels
+    return _by_sorting(words)
 
 
-def _sorted(words: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The positions of the words that are not blank, in the words' order, and those words."""
+def _by_comparing(words: pl.Series, levels: pl.Series) -> NDArray[np.int8] | None:
+    """The codes, or None if a word is not among the `levels`. A few comparisons are faster than a lookup."""
+    codes = np.full(len(words), len(levels), dtype=np.int8)
+    for place, level in enumerate(levels):
+        codes -= words.eq_missing(level).to_numpy() * np.int8(len(levels) - place)
+    return codes if np.count_nonzero(codes == len(levels)) == words.null_count() else None
+
+
+def _by_sorting(words: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
     # Gathering from the many pieces in which a file was read is slow.
     words = words.rechunk()
-    order = words.is_not_null().arg_true()
+    order, all_differ = words.is_not_null().arg_true(), False
     if len(order) >= _LONG:
         # Numbers sort ten times as fast as text, and eight bytes after their common start tell most identifiers apart.
         start = len(commonprefix([str(end).encode() for end in (words.min(), words.max())]))  # noqa: RUF071
         eight = (words.drop_nulls() + "\0" * 8).cast(pl.Binary).bin.slice(start, 8)
-        order = order.gather(np.argsort(eight.bin.reinterpret(dtype=pl.UInt64, endianness="big").to_numpy()))
-    ordered = words.gather(order)
-    if ordered.is_sorted():
-        return order, ordered
-    again = ordered.arg_sort()
-    return order.gather(again), ordered.gather(again)
+        keys = eight.bin.reinterpret(dtype=pl.UInt64, endianness="big").to_numpy()
+        by_key = np.argsort(keys)
+        order, all_differ = order.gather(by_key), bool(np.diff(keys[by_key]).all())
+    ordered, places = words.gather(order), np.full(len(words), len(order), dtype=np.int32)
+    if all_differ:
+        places[order.to_numpy()] = np.arange(len(order), dtype=np.int32)
+        return places, ordered
+    if not ordered.is_sorted():
+        again = ordered.arg_sort()
+        order, ordered = order.gather(again), ordered.gather(again)
+    is_new = ordered.ne_missing(ordered.shift())
+    places[:] = is_new.sum()
+    places[order.to_numpy()] = np.cumsum(is_new.to_numpy(), dtype=np.int32) - 1
+    return places, ordered.filter(is_new)

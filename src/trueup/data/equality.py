@@ -10,6 +10,7 @@ from trueup.data.features import Feature, Features, Number
 from trueup.stats.arrays import Index
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_ROWS_AT_A_TIME = 2**15
 
 
 def first_equal(features: Features) -> Index:
@@ -66,8 +67,11 @@ def _mixed(bits: NDArray[np.uint64], place: int) -> NDArray[np.uint64]:
 
 def _row_hashes(features: Features) -> NDArray[np.uint64]:
     hashes = np.zeros(len(features), dtype=np.uint64)
-    for place, column in enumerate(features):
-        hashes += _hashes(column, place)
+    # The arrays of a few rows at a time stay in the processor's cache.
+    for start in range(0, len(features), _ROWS_AT_A_TIME):
+        rows = slice(start, start + _ROWS_AT_A_TIME)
+        for place, column in enumerate(features):
+            hashes[rows] += _hashes(column.take(rows), place)
     return hashes
 
 

@@ -32,7 +32,7 @@ class Number:
     def blank(self) -> Mask:
         return np.isnan(self.values)
 
-    def take(self, index: Index) -> "Number":
+    def take(self, index: Index | slice) -> "Number":
         return Number(self.name, self.values[index], self.is_date)
 
     def distinct(self) -> tuple[Index, int]:
@@ -53,7 +53,7 @@ class Category:
     def blank(self) -> Mask:
         return np.asarray(self.codes == len(self.levels))
 
-    def take(self, index: Index) -> "Category":
+    def take(self, index: Index | slice) -> "Category":
         return Category(self.name, self.codes[index], self.levels)
 
     def distinct(self) -> tuple[Index, int]:

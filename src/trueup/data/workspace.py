@@ -29,8 +29,10 @@ class Workspace:
 
     def sorted(self, frames: Iterable[pl.DataFrame], by: Sequence[str]) -> pl.LazyFrame:
         """The rows of all the frames by falling values of the float columns `by`. Ties stay in their order."""
-        rows = pl.concat(frames, rechunk=True)
-        return rows[falling_order([rows[name].to_numpy() for name in by])].lazy()
+        columns = pl.concat(frames, rechunk=False).to_dict()
+        order = pl.Series(falling_order([columns[name].to_numpy() for name in by])).cast(pl.get_index_type())
+        # A column at a time, so that only one is ever held twice.
+        return pl.LazyFrame([_gathered(columns.pop(name), order) for name in list(columns)])
 
     def numbered(self, keys: Iterable[pl.Series]) -> Index:
         """Each key's place among the sorted distinct keys, counted from 1. A blank has 0."""
@@ -42,6 +44,15 @@ class Workspace:
 
     def require(self, more_bytes: float, purpose: str) -> None:
         """Raise InputError unless this much more can be held in memory. `purpose` continues "too small to"."""
+
+
+def _gathered(column: pl.Series, order: pl.Series) -> pl.Series:
+    """`column[order]`. Where most is blank, as with reasons for a few, only the filled cells are copied."""
+    if column.count() > len(column) / 2:
+        return column.rechunk().gather(order)
+    filled = column.is_not_null().to_numpy()
+    places = np.cumsum(filled, dtype=np.uint32) * filled
+    return pl.concat([column.clear(1), column.drop_nulls()], rechunk=True).gather(places[order.to_numpy()])
 
 
 def falling_order(keys: Sequence[NDArray[Any]]) -> Index:

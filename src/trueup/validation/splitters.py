@@ -115,8 +115,10 @@ class Shuffled:
         if self.groups is None:
             return np.arange(len(rows))
         # Numbered by first appearance, so that these rows' folds do not depend on any other row.
-        _, first, which = np.unique(self.groups[rows], return_index=True, return_inverse=True)
-        return np.argsort(np.argsort(first))[which]
+        groups, places = np.unique(self.groups[rows], return_inverse=True)[1], np.arange(len(rows))
+        first = np.full(len(rows), len(rows))
+        np.minimum.at(first, groups, places)
+        return np.asarray(np.cumsum(first[groups] == places)[first[groups]] - 1)
 
 
 def _assign_folds(y: Labels, groups: Index, parts: int, rng: np.random.Generator) -> Index:

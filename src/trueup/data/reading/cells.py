@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 # In a number or date column, each of these is a blank. In a category it is an ordinary level.
@@ -28,12 +29,20 @@ _FEW_VALUES = 10
 _MANY_VALUES = 20
 # On this few cells Python is faster than a polars query, which matters with thousands of columns.
 _FEW_CELLS = 500
+_MANY_CELLS = 20_000
 
 
 def distinct(cells: pl.Series) -> pl.Series:
     """Return the distinct non-null cells, in order of first appearance."""
-    levels = cells.unique(maintain_order=True)
+    levels = cells if _all_differ(cells) else cells.unique(maintain_order=True)
     return levels.drop_nulls() if levels.has_nulls() else levels
+
+
+def _all_differ(cells: pl.Series) -> bool:
+    """Whether hashes prove that a long column has no repeats. For identifiers that is ten times as fast as `unique`."""
+    if len(cells) < _MANY_CELLS or cells.head(_FEW_CELLS).n_unique() < _FEW_CELLS:
+        return False
+    return bool(np.diff(np.sort(cells.hash().to_numpy())).all())
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -138,7 +138,7 @@ class _Body:
         if frame is None:
             self._add_records(list(self._records(block, following)))
         else:
-            self.blocks.append(frame.rechunk().get_columns())
+            self.blocks.append(frame.get_columns())
             self.lines.append(np.arange(self.line, self.line + frame.height))
             self.line += frame.height
 

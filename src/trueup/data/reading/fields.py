@@ -3,8 +3,9 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from trueup.data.reading.settings import SharedSetting
 from trueup.errors import InputError
 
 _QUOTE, _LINE_END = b'"\n'
+# A long block is split in pieces at the same time, since polars has threads for only a part of the work.
+_MOST_PIECES, _PIECE_LETTERS = 4, 2**20
 _CONFLICT = re.compile(r"(?:<{7}|>{7})(?: |$)")
 _SPACED = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 
@@ -34,7 +37,21 @@ def split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None
     """
     if width < 2 or separator == " " or not separator.isascii():
         return None
-    data = block.encode()
+    pieces = min(pl.thread_pool_size(), _MOST_PIECES, 1 + len(block) // _PIECE_LETTERS)
+    ends = dict.fromkeys(
+        block.index("\n", len(block) * each // pieces - 1) + 1 for each in range(1, pieces + 1)
+    )
+
+    def split(span: tuple[int, int]) -> pl.DataFrame | None:
+        return _split_piece(block[slice(*span)].encode(), separator, width)
+
+    with ThreadPoolExecutor(pieces) as pool:
+        frames = list(pool.map(split, pairwise([0, *ends])))
+    regular = [each for each in frames if each is not None]
+    return pl.concat(regular, rechunk=False) if len(regular) == len(frames) else None
+
+
+def _split_piece(data: bytes, separator: str, width: int) -> pl.DataFrame | None:
     letters = np.frombuffer(data, np.uint8)
     ends, cuts = letters == _LINE_END, letters == ord(separator)
     if b'"' in data:
@@ -52,7 +69,7 @@ def split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None
     # A header is added because polars would mistake some first bytes for a byte-order mark or compression.
     header = separator.join(f'"{place}"' for place in range(width)).encode()
     try:
-        return pl.read_csv(b"\n".join([header, data]), separator=separator, infer_schema=False)
+        return pl.read_csv(b"\n".join([header, data]), separator=separator, infer_schema=False).rechunk()
     except pl.exceptions.ComputeError:
         return None
 

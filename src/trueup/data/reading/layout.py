@@ -81,6 +81,9 @@ def _rows_of(column: pl.Series, position: NDArray[np.intp]) -> pl.Series:
 def _blank(column: pl.Series) -> NDArray[np.bool_]:
     if column.dtype != pl.String:
         return column.is_null().to_numpy()
+    # A comparison is much faster than the pattern, and shows that most cells start with a visible character.
+    if ((column >= "!") & (column < "~")).all(ignore_nulls=False):
+        return np.zeros(len(column), dtype=bool)
     return column.str.contains(r"^[\s\x00\u200b\ufeff]*$").fill_null(True).to_numpy()
 
 

@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import polars as pl
 
 from trueup.data.names import named_as_key
@@ -75,8 +74,8 @@ def are_long_keys(cells: pl.Series, values: pl.Series) -> bool:
 
 def finite(values: pl.Series) -> pl.Series:
     """Replace infinities and NaN with null."""
-    usable = np.isfinite(values.to_numpy())
-    return values if usable.sum() == values.count() else values.set(pl.Series(~usable), None)
+    usable = values.is_finite()
+    return values if usable.all() else values.set(~usable.fill_null(True), None)
 
 
 def parse_numbers(cells: pl.Series, mark: str | None) -> Parsed:
@@ -90,6 +89,10 @@ def _parse_plain(cells: pl.Series) -> Parsed | None:
     if comma := next(filter(_PROVES_COMMA.match, first), None):
         values = cells.str.replace_many([",", "."], [".", ","]).cast(pl.Float64, strict=False)
         return None if len(unparsed_cells(cells, values)) else Parsed(finite(values), {"comma": comma})
+    if all(map(str.isdecimal, first)):
+        whole = cells.cast(pl.Int64, strict=False)
+        if whole.null_count() == cells.null_count():
+            return Parsed(whole.cast(pl.Float64))
     values = cells.cast(pl.Float64, strict=False)
     if len(unparsed_cells(cells, values)):
         return None
