@@ -210,7 +210,8 @@ class TableFacts:
         unusable: Those, and any such features that the user has asked to keep.
         runner: Cross-validates boosting on any columns. It is None where the audit fits no classifier.
         brief_runner: The same on fewer rows of a large table, for figures that decide no finding.
-        dependence: What the score relies on. It is added once a model has been chosen.
+        split_inflations, dependence: What a random split adds, and what the score relies on. They are added once a
+            model has been chosen.
         holdout: The comparison with the user's test set, under `--test`. It is added after every choice is made.
     """
 
@@ -228,8 +229,8 @@ class TableFacts:
     redundancy: Redundancy
     groupings: tuple[Grouping, ...]
     orderings: tuple[Ordering, ...]
-    split_inflations: tuple[SplitInflation, ...]
     snapshots: Snapshots
+    split_inflations: tuple[SplitInflation, ...] = ()
     dependence: tuple[DependenceStep, ...] = ()
     holdout: HoldoutFacts | None = None
 

@@ -7,6 +7,7 @@ and one sparse product for each tree adds them up for all rows.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ _PATTERNS_A_ROW = 64
 _ROWS_A_BLOCK = 12_000
 # LightGBM reads a smaller number as 0.
 _ZERO = 1e-35
+_gauss_points = cache(np.polynomial.legendre.leggauss)
 
 
 @dataclass(frozen=True)
@@ -168,7 +170,7 @@ def _values(tree: Tree, patterns: Index, first: Index) -> Floats:
     cover = tree.cover.T.take(leaf, axis=1)
     step = 1 - ((patterns - first[leaf]) >> np.arange(depth)[:, None] & 1) - cover
     integral = np.zeros_like(cover)
-    for point, weight in zip(*np.polynomial.legendre.leggauss((depth + 1) // 2), strict=True):
+    for point, weight in zip(*_gauss_points((depth + 1) // 2), strict=True):
         factors = cover + step * ((point + 1) / 2)
         integral += weight / 2 * factors.prod(axis=0) / factors
     values = np.zeros((len(patterns), len(tree.columns) + 1))

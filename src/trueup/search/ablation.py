@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, pairwise, product
 
 import numpy as np
 
 from trueup.data.features import Feature
 from trueup.data.rows import Rows
+from trueup.errors import InputError
 from trueup.models.bank import BANK, BankModel
 from trueup.models.boosting import LightGBM, fit_lightgbm
 from trueup.models.encode import Encode
@@ -15,14 +17,15 @@ from trueup.parallel.executor import Executor
 from trueup.stats.arrays import Index
 from trueup.stats.effects import PRACTICAL_AUC, Effect
 from trueup.stats.intervals import differences
-from trueup.validation.folds import OutOfFold, Scored, auc, cross_validate
-from trueup.validation.loop import Split, fit_recipe
+from trueup.validation.folds import OutOfFold, Scored, auc, cross_validate, fit_each
+from trueup.validation.loop import Fit, Split, fit_recipe
 from trueup.validation.recipe import Recipe
-from trueup.validation.splitters import TableSplitter, overlap
+from trueup.validation.splitters import FOLDS, Shuffled, TableSplitter, overlap
 
 MOST_ROWS = 50_000
 # Small tables are noisy and quick to fit, so their folds are drawn twice.
 _TWICE_BELOW = 2_000
+_FIRST_FOLDS = 2
 _QUICK_MODEL = BankModel("quick lightgbm", partial(fit_lightgbm, quick=True), layout="codes")
 
 
@@ -72,7 +75,7 @@ class AblationRunner:
     ) -> None:
         self.rows, self.sample, self.seed, self.executor = rows, sample, seed, executor
         self.splits = self.folds(splitter)
-        self._done: dict[Recipe, OutOfFold] = {}
+        self._scored: dict[tuple[Recipe, int], Scored] = {}
         self._shares: dict[Recipe, dict[str, float]] = {}
 
     def folds(self, splitter: TableSplitter) -> tuple[Split, ...]:
@@ -84,27 +87,33 @@ class AblationRunner:
         """Make a derived column available to `run`."""
         self.rows = replace(self.rows, x=self.rows.x.replacing(column))
 
-    def run(self, column_sets: Sequence[Iterable[str]], stage: str) -> list[OutOfFold]:
+    def run(self, column_sets: Sequence[Iterable[str]], stage: str = "") -> list[OutOfFold]:
         """Cross-validate each set of columns on the runner's own folds.
 
         A set is fitted once, however often it is asked for. `stage` names the work in the progress line.
         """
         recipes = [quick_recipe(columns) for columns in column_sets]
-        new = [recipe for recipe in dict.fromkeys(recipes) if recipe not in self._done]
-        results = cross_validate(
-            [(recipe, self.splits) for recipe in new], self.rows, self.seed, self.executor, stage
+        return [
+            OutOfFold(each, overlap(self.splits)) for each in self._on_folds(recipes, len(self.splits), stage)
+        ]
+
+    def first_folds(self, columns: Iterable[str], stage: str = "") -> OutOfFold:
+        """As `run`, on the first two folds alone. A later `run` does not fit them again."""
+        return OutOfFold(
+            self._on_folds([quick_recipe(columns)], _FIRST_FOLDS, stage)[0], overlap(self.splits)
         )
-        self._done.update(
-            (recipe, OutOfFold(folds, overlap(self.splits)))
-            for recipe, folds in zip(new, results, strict=True)
-        )
-        return [self._done[recipe] for recipe in recipes]
+
+    def reaches(self, columns: Collection[str], least: float, stage: str) -> bool:
+        """Whether `run` has a mean AUC of `least`. It stops early if perfect later folds would not be enough."""
+        first = self.first_folds(columns, stage)
+        error = (1 - mean_auc(first)) * len(first.folds) / len(self.splits)
+        return 1 - error >= least and mean_auc(self.run([columns], stage)[0]) >= least
 
     def gain_shares(self, columns: Collection[str]) -> dict[str, float]:
         """Each column's share of the gain, which is the loss that its splits remove, in one fit on the whole sample."""
         recipe = quick_recipe(columns)
         if columns and recipe not in self._shares:
-            fit = fit_recipe(recipe, self.rows, Split(self.sample, self.sample[:1]), self.seed)
+            fit = self._whole_fit(recipe)
             assert isinstance(fit.model, LightGBM)
             gains = fit.model.booster.feature_importance("gain")
             self._shares[recipe] = shares = dict.fromkeys(columns, 0.0)
@@ -112,13 +121,56 @@ class AblationRunner:
                 shares[name] += float(gain / (gains.sum() or 1.0))
         return self._shares.get(recipe, {})
 
-    def run_split(self, columns: Iterable[str], splitter: TableSplitter, stage: str) -> OutOfFold:
+    def run_split(self, columns: Iterable[str], splitter: TableSplitter, stage: str = "") -> OutOfFold:
         """Cross-validate one set of columns on the folds of another splitter."""
         splits = self.folds(splitter)
         (folds,) = cross_validate(
             [(quick_recipe(columns), splits)], self.rows, self.seed, self.executor, stage
         )
         return OutOfFold(folds, overlap(splits))
+
+    def _whole_fit(self, recipe: Recipe) -> Fit:
+        return fit_recipe(recipe, self.rows, Split(self.sample, self.sample[:1]), self.seed)
+
+    def _on_folds(self, recipes: Sequence[Recipe], folds: int, stage: str) -> list[tuple[Scored, ...]]:
+        wanted = dict.fromkeys(product(recipes, range(folds)))
+        new = [each for each in wanted if each not in self._scored]
+        trials = [(recipe, [self.splits[fold]]) for recipe, fold in new]
+        done = cross_validate(trials, self.rows, self.seed, self.executor, stage)
+        self._scored.update(zip(new, chain(*done), strict=True))
+        return [tuple(self._scored[recipe, fold] for fold in range(folds)) for recipe in recipes]
+
+
+class SingleFitRunner(AblationRunner):
+    """For a table with rows to spare: each set of columns is fitted once, and scored on folds of other rows.
+
+    It learns from two fifths of `among`. Its folds show the noise of the test rows, and not that of the training rows.
+    """
+
+    def __init__(self, rows: Rows, among: Index, splitter: Shuffled, seed: int, executor: Executor) -> None:
+        super().__init__(rows, among, splitter, seed, executor)
+        if len(self.splits) != FOLDS:
+            raise InputError("The rarer class lies in too few groups to set some of them aside.")
+        self.sample = np.union1d(self.splits[0].test, self.splits[1].test)
+        others = splitter.split(np.setdiff1d(among, self.sample), rows.y, seed)
+        self.splits = tuple(replace(each, train=self.sample) for each in others)
+        self._fits: dict[Recipe, Fit] = {}
+
+    def run(self, column_sets: Sequence[Iterable[str]], stage: str = "") -> list[OutOfFold]:
+        fits = self._fitted([quick_recipe(columns) for columns in column_sets], stage)
+        ends = np.cumsum([0, *(len(each.test) for each in self.splits)])
+        scored = (Scored.of(fit.predictions, self.rows.weight) for fit in fits)
+        return [OutOfFold(tuple(each[slice(*pair)] for pair in pairwise(ends)), 0.0) for each in scored]
+
+    def _whole_fit(self, recipe: Recipe) -> Fit:
+        return self._fitted([recipe], "")[0]
+
+    def _fitted(self, recipes: Sequence[Recipe], stage: str) -> list[Fit]:
+        split = Split(self.sample, np.concatenate([each.test for each in self.splits]))
+        new = [recipe for recipe in dict.fromkeys(recipes) if recipe not in self._fits]
+        done = fit_each([(recipe, split) for recipe in new], self.rows, self.seed, self.executor, stage)
+        self._fits.update(zip(new, done, strict=True))
+        return [self._fits[recipe] for recipe in recipes]
 
 
 def quick_recipe(columns: Iterable[str]) -> Recipe:

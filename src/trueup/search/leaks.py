@@ -14,7 +14,7 @@ from trueup.data.features import Features, Number
 from trueup.data.names import distinctive_words
 from trueup.data.roles import LeftOut
 from trueup.search import single_column
-from trueup.search.ablation import AblationRunner, AucEffect, effect, mean_auc
+from trueup.search.ablation import AblationRunner, AucEffect, effect
 from trueup.search.dependence import Dependence, Removal
 from trueup.search.pairs import Gap, comparisons, gaps, gaps_from
 from trueup.search.sampling import sample_rows
@@ -309,8 +309,9 @@ def _decisive_set(
 
     This finds the parts from which a label was computed, none of which need be strong alone.
     """
-    if not columns or mean_auc(full := runner.run([columns], _STAGE)[0]) < THRESHOLDS.set_auc:
+    if not columns or not runner.reaches(columns, THRESHOLDS.set_auc, _STAGE):
         return []
+    full = runner.run([columns], _STAGE)[0]
     names: list[str] = []
     for removal in Dependence(runner, similarity, columns).most_used():
         names += removal

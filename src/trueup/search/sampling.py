@@ -5,7 +5,7 @@ import numpy as np
 from trueup.stats.arrays import Index
 
 # With fewer groups than this, a sample of whole groups would vary too much in size.
-_MANY_GROUPS = 1000
+MANY_GROUPS = 1000
 
 
 def sample_rows(rows: Index, most: int, seed: int, groups: Index | None = None) -> Index:
@@ -15,6 +15,6 @@ def sample_rows(rows: Index, most: int, seed: int, groups: Index | None = None) 
     rng = np.random.default_rng([seed, 2])
     if groups is not None:
         which = np.unique(groups[rows], return_inverse=True)[1]
-        if which.max() >= _MANY_GROUPS:
+        if which.max() >= MANY_GROUPS:
             return np.compress((rng.random(which.max() + 1) < most / len(rows))[which], rows)
     return np.sort(rng.choice(rows, most, replace=False))

@@ -209,10 +209,14 @@ class _Screen:
         plain = [np.ones(len(y)), y, w, w * y, w * levelled, w**2 * levelled * (1 - levelled)]
         plain += [np.maximum(gain, 0), np.maximum(-gain, 0), gain**2, outlay]
         additive = reference.additive[self.rows]
-        by_score, by_additive = _one_hot_bins(listed.scored.raw), _one_hot_bins(additive)
+        by_score, by_additive = _bins(listed.scored.raw), _bins(additive)
         chances = ((by_score, y), (by_score, listed.scored.probability), (by_additive, additive))
-        binned = [bins * (w * side)[:, None] for bins, chance in chances for side in (chance, 1 - chance)]
-        return np.column_stack([*plain, *binned])
+        binned = [(bins, w * side) for bins, chance in chances for side in (chance, 1 - chance)]
+        terms = np.zeros((len(y), len(plain) + len(binned) * _SCORE_BINS))
+        terms[:, : len(plain)] = np.transpose(plain)
+        for place, (bins, amount) in enumerate(binned):
+            terms[np.arange(len(y)), len(plain) + place * _SCORE_BINS + bins] = amount
+        return terms
 
     def _z(self, sums: Floats) -> Iterator[Floats]:
         """For each weakness, each group's approximate distance beyond the tolerance."""
@@ -229,10 +233,10 @@ class _Screen:
         yield Shortfall(lost - won, np.sqrt(squares), WEAKNESS_THRESHOLDS.share_of_outlay * outlay).z
 
 
-def _one_hot_bins(score: Floats) -> Floats:
+def _bins(score: Floats) -> Index:
     """Each row's bin among bins of equal size, from the lowest score up."""
     edges = np.quantile(score, np.linspace(0, 1, _SCORE_BINS + 1)[1:-1])
-    return np.eye(_SCORE_BINS)[np.searchsorted(edges, score)]
+    return np.searchsorted(edges, score)
 
 
 def _binned_auc(events: Floats, others: Floats) -> Floats:

@@ -14,11 +14,11 @@ from trueup.search.stepwise import correlations
 from trueup.stats.arrays import Floats, Index, Labels
 from trueup.stats.effects import PRACTICAL_AUC, Effect
 from trueup.stats.ranking import auc_error
+from trueup.validation.folds import OutOfFold
 from trueup.validation.splitters import Forward, TableSplitter
 
 _MOST_DATES = 2
 _STRETCH = 50_000
-_STAGE = "Comparing ways to split"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class TimeThresholds:
 
     # Where nobody said that a column is time, only a fall in AUC of this size is worth a warning.
     unasked_gap: float = 0.02
+    # The first random folds are enough if the fall is this many standard errors below that.
+    early_errors: float = 3
     # This share of the fall must remain after allowing for the smaller training sets of forward folds.
     share_due_to_time: float = 0.5
     # A date that correlates with a tenure or an age below this is when the customer began, and not the row's time.
@@ -64,7 +66,7 @@ def compare_splits(
 ) -> AucEffect:
     """The AUC under the `random` splitter against the `honest` one. None stands for the runner's own splitter."""
     runs = (
-        runner.run([columns], _STAGE)[0] if splitter is None else runner.run_split(columns, splitter, _STAGE)
+        runner.run([columns])[0] if splitter is None else runner.run_split(columns, splitter)
         for splitter in (random, honest)
     )
     return split_effect(*runs)
@@ -90,7 +92,7 @@ def time_matters(
         forward.times[source], None if forward.label_final_at is None else forward.label_final_at[source]
     )
     try:
-        control = mean_auc(runner.run_split(columns, shuffled, _STAGE))
+        control = mean_auc(runner.run_split(columns, shuffled))
     except InputError:
         return False
     fall = control - gap.second
@@ -108,16 +110,32 @@ def unasked_time(runner: AblationRunner, features: Features, try_row_order: bool
     ):
         forward, columns = Forward(times), features.without([name]).names
         try:
-            gap = split_effect(
-                runner.run([features.names], _STAGE)[0], runner.run_split(columns, forward, _STAGE)
-            )
+            in_order = runner.run_split(columns, forward)
         except InputError:
             continue
+        if (gap := _clearly_small_gap(runner, features.names, in_order)) is not None:
+            yield SplitInflation("time", name, False, gap, False)
+            continue
+        gap = split_effect(runner.run([features.names])[0], in_order)
         # A date that helps within one period lets the model find a row's neighbours, which is part of the inflation.
         compared = features.names if matters(gap) else columns
         yield SplitInflation(
             "time", name, False, gap, time_matters(runner, compared, forward, gap, THRESHOLDS.unasked_gap)
         )
+
+
+def _clearly_small_gap(
+    runner: AblationRunner, columns: Collection[str], in_order: OutOfFold
+) -> AucEffect | None:
+    """The gap from the first random folds, if they have cases enough to show that it is too small for a warning."""
+    first = runner.first_folds(columns)
+    random, honest = mean_auc(first), mean_auc(in_order)
+    negatives, positives = np.bincount(first.pooled().y)
+    # The noise of the AUC itself is more than that of a difference on mostly the same rows.
+    error = auc_error(min(random, honest), positives, negatives)
+    if random - honest + THRESHOLDS.early_errors * error >= THRESHOLDS.unasked_gap:
+        return None
+    return AucEffect(random, honest, Effect(random - honest, error, len(first.folds)))
 
 
 def _clocks(features: Features, rows: Index, try_row_order: bool) -> Iterator[tuple[str, Floats]]:

@@ -46,7 +46,7 @@ class Scored:
             np.concatenate(weights) if weights else None,
         )
 
-    def __getitem__(self, rows: Mask) -> "Scored":
+    def __getitem__(self, rows: Mask | slice) -> "Scored":
         weight = None if self.weight is None else self.weight[rows]
         return Scored(self.position[rows], self.y[rows], self.raw[rows], self.probability[rows], weight)
 
@@ -158,6 +158,14 @@ def cross_validate(
     tasks = [(recipe, split, seed, False) for recipe, splits in trials for split in splits]
     done = iter(_scored(executor.run(_fit_and_predict, rows, tasks, stage), rows))
     return [tuple(next(done) for _ in splits) for _, splits in trials]
+
+
+def fit_each(
+    trials: Sequence[tuple[Recipe, Split]], rows: Rows, seed: int, executor: Executor, stage: str
+) -> list[Fit]:
+    """Fit each recipe on its split, and keep the models."""
+    done = executor.run(_fit_and_predict, rows, [(*each, seed, True) for each in trials], stage)
+    return [each for each in done if isinstance(each, Fit)]
 
 
 def validate_and_fit(

@@ -11,8 +11,8 @@ from trueup.parallel.executor import Executor
 from trueup.stats.arrays import Index
 from trueup.stats.variance import customer_error
 from trueup.validation import metrics
-from trueup.validation.folds import Scored
-from trueup.validation.loop import Fit, Split, fit_recipe
+from trueup.validation.folds import Scored, fit_each
+from trueup.validation.loop import Fit, Split
 from trueup.validation.recipe import Recipe
 from trueup.validation.splitters import Forward, TableSplitter, overlap
 
@@ -95,8 +95,8 @@ def with_enough_rows(
             # A few very large groups make up the table, so a sample of them is not like it.
             return whole
         # The largest sample and the most complex model start first, so that the workers finish together.
-        tasks = [(recipe, Split(each, scored), seed) for each in samples for recipe in recipes]
-        fits = executor.run(_fit, rows, tasks[::-1], _STAGE)[::-1]
+        trials = [(recipe, Split(each, scored)) for each in samples for recipe in recipes]
+        fits = fit_each(trials[::-1], rows, seed, executor, _STAGE)[::-1]
         curves = [[*curve[-2:], *fits[place :: len(recipes)]] for place, curve in enumerate(curves)]
         doublings = log2(len(final.train) / sizes[-1])
         now, later = zip(*(_outlook(each, rows, groups, doublings) for each in curves), strict=True)
@@ -114,11 +114,6 @@ def with_enough_rows(
     if any(len(np.unique(rows.y[each.test])) < 2 for each in folds):
         return whole
     return FitPlan(tuple(folds), replace(final, train=sample), tuple(curve[-1] for curve in curves))
-
-
-def _fit(rows: Rows, task: tuple[Recipe, Split, int]) -> Fit:
-    recipe, split, seed = task
-    return fit_recipe(recipe, rows, split, seed)
 
 
 def _outlook(curve: Sequence[Fit], rows: Rows, groups: Index, doublings: float) -> tuple[float, float]:

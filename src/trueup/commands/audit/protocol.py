@@ -28,7 +28,7 @@ from trueup.commands.audit.predictions import RowPredictions, row_predictions
 from trueup.commands.audit.privacy import cleared
 from trueup.commands.audit.scoring import Scoring, explained, given_scores, plan_fits, train, validate
 from trueup.commands.audit.segments import segments_of
-from trueup.commands.audit.survey import dependence, for_outside_scores, survey
+from trueup.commands.audit.survey import for_outside_scores, survey, with_effects
 from trueup.commands.audit.verdict import with_verdict
 from trueup.decision.business import business_of
 from trueup.decision.comparison import Contender, compare, winner
@@ -40,7 +40,6 @@ from trueup.results.audit import AuditReport, Compared, WithoutSuspects
 from trueup.results.common import Estimate
 from trueup.results.policy import Costs, Policy
 from trueup.search.ablation import mean_auc
-from trueup.search.dependence import STAGE as DEPENDENCE_STAGE
 from trueup.validation.comparison import curves
 
 
@@ -89,7 +88,7 @@ def audit(
         scoring, chosen, ranked = _choose(facts, plan, candidates, costs, executor)
         if scoring.models is None and candidates:
             facts = for_outside_scores(facts)
-        with executor.meanwhile(partial(dependence, facts)) as measured:
+        with executor.meanwhile(partial(with_effects, facts, plan)) as measured:
             without = None
             if scoring.models is not None:
                 scoring = explained(scoring, candidates, facts)
@@ -98,9 +97,9 @@ def audit(
             judged = judge(facts, scoring, chosen, costs, executor)
             executor.progress("Searching for weak segments")
             segments = segments_of(judged.facts)
-            if scoring.models is not None:
-                executor.progress(DEPENDENCE_STAGE)
-            facts = replace(facts, dependence=measured())
+            if facts.runner is not None:
+                executor.progress("Measuring what the score relies on")
+            facts = measured()
         judged = replace(judged, facts=replace(judged.facts, table=facts, segments=segments))
         comparison = marked(ranked, chosen, judged.facts)
         compared = with_holdout(facts, judged.facts, executor)
@@ -203,7 +202,7 @@ def _report(
         leans_on=describe.leans_on(facts),
         dependence_start=None
         if facts.brief_runner is None or facts.leaks.outside_model
-        else mean_auc(facts.brief_runner.run([facts.columns], "")[0]),
+        else mean_auc(facts.brief_runner.run([facts.columns])[0]),
         dependence=facts.dependence,
         without_suspects=without,
         business=business_of(options),

@@ -16,13 +16,13 @@ from trueup.options.shared import ROW_ORDER
 from trueup.parallel.executor import Executor
 from trueup.results.audit import DependenceStep
 from trueup.search import split_inflation
-from trueup.search.ablation import MOST_ROWS, AblationRunner
+from trueup.search.ablation import MOST_ROWS, AblationRunner, SingleFitRunner
 from trueup.search.dependence import Dependence
 from trueup.search.groups import Grouping, find_groupings, joined
-from trueup.search.leaks import Leaks, find_leaks
-from trueup.search.order import Ordering, find_orderings
+from trueup.search.leaks import find_leaks
+from trueup.search.order import find_orderings
 from trueup.search.relations import find_relations
-from trueup.search.sampling import sample_rows
+from trueup.search.sampling import MANY_GROUPS, sample_rows
 from trueup.search.similarity import Similarity
 from trueup.search.snapshots import Snapshots, describe_snapshots, find_snapshot_date
 from trueup.search.split_inflation import SplitInflation
@@ -36,7 +36,7 @@ _BRIEF_ROWS, _BRIEF_CASES = 15_000, 2_500
 
 
 def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFacts:
-    """Search for leaks, formulas, groups and time order, and measure what a random split would add."""
+    """Search for leaks, formulas, groups and time order."""
     seed, training = inputs.options.seed, plan.split.train
     # Beyond this many rows, a sample settles any question but a count.
     sample = sample_rows(training, _COUNTING_ROWS, seed, inputs.groups)
@@ -81,11 +81,6 @@ def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFa
     related = joined(groupings[0].groups if groupings else inputs.groups, plan.copies.together)
     stretch = training if len(training) <= _COUNTING_ROWS else _stretches(training)
     orderings = find_orderings(inputs.features.only(identifiers), inputs.y, stretch, related)
-    inflations = (
-        ()
-        if runner is None
-        else _split_inflations(inputs, plan, runner, unsuspected, groupings, orderings, leaks)
-    )
     return TableFacts(
         inputs=inputs,
         training=training,
@@ -101,7 +96,6 @@ def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFa
         redundancy=redundancy,
         groupings=tuple(groupings),
         orderings=tuple(orderings),
-        split_inflations=tuple(inflations),
         snapshots=_snapshots(inputs, groupings, suspects),
     )
 
@@ -111,11 +105,21 @@ def for_outside_scores(facts: TableFacts) -> TableFacts:
     return replace(facts, leaks=replace(facts.leaks, outside_model=True))
 
 
-def dependence(facts: TableFacts) -> tuple[DependenceStep, ...]:
+def with_effects(facts: TableFacts, plan: HoldoutPlan) -> TableFacts:
+    """The facts with what the score relies on, and what a random split would add.
+
+    No choice depends on either, so this can run beside other work. It therefore shows no progress.
+    """
+    if facts.runner is None:
+        return facts
+    inflations = tuple(_split_inflations(facts, plan, facts.runner))
+    return replace(facts, split_inflations=inflations, dependence=_dependence(facts))
+
+
+def _dependence(facts: TableFacts) -> tuple[DependenceStep, ...]:
     """The unconfirmed columns that the score relies on, and the AUC as they are removed from the model's columns.
 
     They are chosen as if nothing had been confirmed. So a rerun that confirms all of them asks about no others.
-    It shows no progress, because it runs beside other work.
     """
     inputs, leaks, runner = facts.inputs, facts.leaks, facts.brief_runner
     if runner is None or leaks.outside_model:
@@ -153,9 +157,13 @@ def _ablation_runners(
     sample = sample_rows(plan.split.train, MOST_ROWS, seed, groups)
     runner = AblationRunner(rows, sample, plan.splitter, seed, executor)
     cases = max(int(np.bincount(inputs.y[sample], minlength=2).min()), 1)
-    size = max(_BRIEF_ROWS, len(sample) * _BRIEF_CASES // cases)
-    if 1.5 * size < len(sample):
-        with suppress(InputError):
+    size, training = max(_BRIEF_ROWS, len(sample) * _BRIEF_CASES // cases), plan.split.train
+    many = groups is None or len(np.unique(groups[sample])) >= MANY_GROUPS
+    with suppress(InputError):
+        if isinstance(plan.splitter, Shuffled) and size <= min(MOST_ROWS, len(training) / 2) and many:
+            among = sample_rows(training, 2 * size, seed, groups)
+            return runner, SingleFitRunner(rows, among, plan.splitter, seed, executor)
+        if 1.5 * size < len(sample):
             return runner, AblationRunner(
                 rows, sample_rows(sample, size, seed, groups), plan.splitter, seed, executor
             )
@@ -163,16 +171,10 @@ def _ablation_runners(
 
 
 def _split_inflations(
-    inputs: AuditInput,
-    plan: HoldoutPlan,
-    runner: AblationRunner,
-    columns: Sequence[str],
-    groupings: Sequence[Grouping],
-    orderings: Sequence[Ordering],
-    leaks: Leaks,
+    facts: TableFacts, plan: HoldoutPlan, runner: AblationRunner
 ) -> Iterator[SplitInflation]:
     """Measure the AUC of a random split against one that respects time, copies, or each grouping that was found."""
-    copies_kept = Shuffled(plan.copies.together)
+    inputs, columns, copies_kept = facts.inputs, facts.unsuspected, Shuffled(plan.copies.together)
     if isinstance(plan.splitter, Forward):
         gap = split_inflation.compare_splits(runner, columns, random=copies_kept, honest=None)
         real = split_inflation.time_matters(runner, columns, plan.splitter, gap, PRACTICAL_AUC)
@@ -186,7 +188,7 @@ def _split_inflations(
     if inputs.groups is not None:
         gap = split_inflation.compare_splits(runner, columns, random=copies_kept, honest=None)
         yield SplitInflation("group", inputs.column("group"), True, gap, split_inflation.matters(gap))
-    for grouping in groupings:
+    for grouping in facts.groupings:
         try:
             honest = Shuffled(joined(grouping.groups, plan.copies.together))
             gap = split_inflation.compare_splits(runner, columns, random=None, honest=honest)
@@ -196,7 +198,7 @@ def _split_inflations(
             "group", grouping.column, False, gap, split_inflation.matters(gap), grouping.pattern
         )
         explained |= split_inflation.matters(gap)
-    in_blocks = any(each.column is None and each.kind == "sorted" for each in orderings)
+    in_blocks = any(each.column is None and each.kind == "sorted" for each in facts.orderings)
     # The order of the rows is only a guess at time, and not worth a fit where it is explained or nothing is learnt.
-    by_row = leaks.screening.any_signal and not (explained or in_blocks)
+    by_row = facts.leaks.screening.any_signal and not (explained or in_blocks)
     yield from split_inflation.unasked_time(runner, inputs.features.only(columns), by_row)
