@@ -92,11 +92,16 @@ def _remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def prepare_folder(folder: Path) -> None:
-    """Create a folder and check that it can be written, so that an error is raised before any long work starts."""
+def prepare_folder(folder: Path, create: bool = True) -> None:
+    """Check that a folder can be written, so that an error is raised before any long work starts.
+
+    Unless asked to `create` it, the nearest folder that exists is checked, and a run that fails leaves no empty one.
+    """
+    nearest = folder if create else next(filter(os.path.lexists, (folder, *folder.parents)), folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder):
+        if create or nearest == folder:
+            folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=nearest):
             pass
     except FileExistsError:
         raise InputError(f"Cannot write to {folder}: it is a file, and a folder is needed.") from None

@@ -111,7 +111,8 @@ def test_too_few_positives_are_counted(run_cli, tmp_path, churners, cause):
 
 
 def test_a_missing_file_and_an_unwritable_folder_are_noticed_first(run_cli, table, tmp_path):
-    assert "absent.csv" in run_cli("audit", tmp_path / "absent.csv", *QUICK)[2]
+    assert "absent.csv" in run_cli("audit", tmp_path / "absent.csv", *QUICK, "--out", tmp_path / "a" / "b")[2]
+    assert not (tmp_path / "a").exists()
     assert "Cannot write" in run_cli("audit", tmp_path / "absent.csv", *QUICK, "--out", table / "below")[2]
 
 

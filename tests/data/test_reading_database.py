@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path, PureWindowsPath
 from urllib.parse import quote
 
+import duckdb
 import pytest
 
 from tests.data.reading_support import HEADER, VALUES, assert_is_the_sample, values
@@ -131,6 +132,12 @@ def test_an_sqlite_file_on_a_windows_share_gets_an_address_that_sqlite_takes(sql
         # Here `//tmp/x` is `/tmp/x`, so a path in the form of a share's can really be opened.
         with closing(sqlite3.connect(uri(PureWindowsPath(f"/{sqlite}")), uri=True)) as connection:
             assert connection.execute("SELECT count(*) FROM customers").fetchone() == (6,)
+
+
+def test_a_duckdb_file_is_named_as_one(tmp_path):
+    duckdb.connect(path := tmp_path / "crm.db").close()
+    with pytest.raises(InputError, match=r"crm\.db is a DuckDB file"):
+        query(str(path), "SELECT 1")
 
 
 def test_faults_of_a_query_are_named(sqlite, monkeypatch):

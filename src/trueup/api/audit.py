@@ -158,7 +158,7 @@ def audit(
         AuditOptions, arguments | {"model": names, "test": None}, besides=("table", "progress")
     )
     if options.out is not None:
-        prepare_folder(options.out)
+        prepare_folder(options.out, create=False)
     with Executor(options.workers, progress, options.scheduler) as executor:
         done = run_audit(table, options, executor, estimators, test)
     report = Report(done.report, policy=done.policy, predictions=done.predictions)

@@ -106,7 +106,7 @@ def monitor(
     saved = open_policy(policy, options.trust, options.predictions)
     if options.out is not None:
         require_other_folder(options.out, None if isinstance(policy, Report) else Path(policy))
-        prepare_folder(options.out)
+        prepare_folder(options.out, create=False)
     with Executor(options.workers, progress, options.scheduler) as executor:
         done = run_monitor(saved, table, options, executor)
     report = Report(done.report, policy=done.policy)

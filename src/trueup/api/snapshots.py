@@ -70,7 +70,7 @@ def snapshots(
     """
     options = as_options(SnapshotsOptions, locals(), besides=("spec", "progress"))
     if options.report is not None:
-        prepare_folder(options.report)
+        prepare_folder(options.report, create=False)
     if options.init is not None and spec is None:
         result = Report(protocol.draft(options.init, options))
     elif options.init is None and spec is not None:

@@ -95,7 +95,7 @@ def uplift(
     """
     options = as_options(UpliftOptions, locals(), besides=("table", "progress"))
     if options.out is not None:
-        prepare_folder(options.out)
+        prepare_folder(options.out, create=False)
     with Executor(options.workers, progress) as executor:
         done = run_uplift(table, options, executor)
     report = Report(done.report, {"policy.json": uplift_policy_json(done.policy)})

@@ -34,7 +34,7 @@ def working(out: Path | None = None) -> Iterator[Progress]:
     from trueup.render.progress import showing_progress
 
     if out is not None:
-        prepare_folder(out)
+        prepare_folder(out, create=False)
     with showing_progress() as progress:
         yield progress
 

@@ -10,6 +10,7 @@ import psutil
 from trueup.data.reading.reader import Size
 from trueup.errors import InputError
 from trueup.options.memory import as_bytes
+from trueup.text import count
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 MEGABYTE = 10**6
@@ -50,8 +51,9 @@ def rounded_up(needed: float) -> int:
 
 
 def too_small(budget: int, needed: float, purpose: str = "work in") -> InputError:
+    given = f"{budget / MEGABYTE:.0f}MB" if budget >= MEGABYTE else count(budget, "byte")
     return InputError(
-        f"A `--memory` of {round(budget / MEGABYTE, 1):.12g}MB is too small to {purpose}. With the program "
+        f"A `--memory` of {given} is too small to {purpose}. With the program "
         f"itself, that needs at least {rounded_up(needed) // MEGABYTE}MB for this table."
     )
 

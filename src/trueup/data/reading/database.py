@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus
@@ -129,6 +130,12 @@ def _engine(url: URL) -> Engine:
             raise InputError(
                 f"There is no SQLite file {path}. A URL has four slashes before an absolute path."
             )
+        with suppress(OSError), path.open("rb") as file:
+            if file.read(12)[8:] == b"DUCK":
+                raise InputError(
+                    f"{path.name} is a DuckDB file, and `--query` reads only SQLite files and database URLs. Export "
+                    "the rows in DuckDB with `COPY (SELECT ...) TO 'table.parquet'`, and give that file."
+                )
         address = _read_only_uri(path.resolve())
         return create_engine(
             "sqlite://", creator=lambda: sqlite3.connect(address, uri=True), poolclass=NullPool
