@@ -2,12 +2,14 @@
 
 python benchmarks/large_tables.py scale     a monthly history and a tenth of it: memory, time and exact counts
 python benchmarks/large_tables.py compare   the sampled audit against the one in memory, of two tables
-python benchmarks/large_tables.py cluster   the local audit against one on two workers, and one that loses a worker
+python benchmarks/large_tables.py cluster   audit and score here, on two workers, and while one of those is lost
 
 Each takes `--rows N`, `--memory SIZE`, and `--keep FOLDER`, in which the tables stay for a second run.
+`cluster --only audit` or `--only score` runs one of the two commands.
 """
 
 import argparse
+import hashlib
 import json
 import os
 import signal
@@ -19,6 +21,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +63,14 @@ def write_history(folder: Path, rows: int) -> None:
         number += 1
 
 
+def write_new_customers(folder: Path, rows: int) -> None:
+    """One row for each customer, with the outcome."""
+    rng = np.random.default_rng(1)
+    for first in range(0, rows, CUSTOMERS_A_FILE):
+        some = synthetic.subscribers(min(CUSTOMERS_A_FILE, rows - first), rng, first_id=first)
+        synthetic.with_outcomes(some, rng).write_parquet(folder / f"part-{first // CUSTOMERS_A_FILE}.parquet")
+
+
 def table(home: Path, write: Callable[[Path, int], None], rows: int) -> Path:
     """The folder of a generated table, which is written unless an earlier run has completed it."""
     folder = home / f"{write.__name__.removeprefix('write_')}-{rows}"
@@ -77,30 +88,66 @@ class Run:
     megabytes: float
 
 
-def audit(folder: Path, flags: list[str], memory: str) -> Run:
-    """Audit with the page in a process of its own, and print its figures."""
-    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as messages:
-        command = [sys.executable, "-m", "trueup", "audit", str(folder), "--target", "churned"]
-        command += [*COSTS, *flags, "--memory", memory, "--jobs", "2", "--out", out]
+def measured(*words: object) -> tuple[str, float, float, float]:
+    """Run trueup in a process of its own. Returns its output, its wall and CPU seconds, and its peak in megabytes."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "trueup", *map(str, words)], stdout=output, stderr=messages
+        )
         _, status, used = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        if not Path(out, "report.json").exists():
+        output.seek(0)
+        if not (text := output.read()):
             messages.seek(0)
-            sys.exit(f"The audit ended with status {status}:\n{messages.read()[-2000:]}")
+            sys.exit(f"`{words[0]}` ended with status {status}:\n{messages.read()[-2000:]}")
+    megabytes = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return text, seconds, used.ru_utime + used.ru_stime, megabytes
+
+
+def audit(folder: Path, flags: list[str], memory: str) -> Run:
+    """Audit with the page, and print the figures."""
+    with tempfile.TemporaryDirectory() as out:
+        flags = [*COSTS, *flags, "--memory", memory, "--jobs", "2", "--out", out]
+        _, seconds, cpu, megabytes = measured("audit", folder, "--target", "churned", *flags)
         report = json.loads(Path(out, "report.json").read_text(encoding="utf-8"))
-    run = Run(report, seconds, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    run = Run(report, seconds, megabytes)
     auc, saving = report["metrics"]["roc_auc"], report["decision"]["saving_per_1000"]
     rows, sample = report["data"]["rows"], report["protocol"]["sample"]
     print(
         f"--memory {memory}: {rows:,} rows, {sample['rows'] if sample else rows:,} in memory, "
-        f"peak {run.megabytes:,.0f} MB, {seconds:.0f} s, CPU {used.ru_utime + used.ru_stime:.0f} s\n"
+        f"peak {run.megabytes:,.0f} MB, {seconds:.0f} s, CPU {cpu:.0f} s\n"
         f"  {report['models']['chosen']}: AUC {auc['value']:.4f} ({auc['low']:.4f} to {auc['high']:.4f}), "
         f"holdout {auc['holdout']:.4f}; saving {saving['value']:,.0f}, holdout {saving['holdout']:,.0f}",
         flush=True,
     )
     return run
+
+
+def score(policy: Path, folder: Path, flags: list[str]) -> Run:
+    """Write a list with reasons for 1% of the customers. The report gets the list's SHA-256 as `list`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch, "list.csv")
+        flags = [
+            "--capacity",
+            "0.01",
+            "--reasons",
+            "contacted",
+            *flags,
+            "--jobs",
+            "2",
+            "--json",
+            "--out",
+            str(out),
+        ]
+        text, seconds, cpu, megabytes = measured("score", policy, folder, *flags)
+        with out.open("rb") as file:
+            report = json.loads(text) | {"run": None, "list": hashlib.file_digest(file, "sha256").hexdigest()}
+    print(
+        f"score: {report['rows']:,} rows, peak {megabytes:,.0f} MB, {seconds:.0f} s, CPU {cpu:.0f} s",
+        flush=True,
+    )
+    return Run(report, seconds, megabytes)
 
 
 def findings(report: dict) -> set[tuple]:
@@ -161,11 +208,22 @@ def compare(home: Path, rows: int = 2_000_000, memory: str = "1.5GB") -> None:
         print(f"  Only in memory: {findings(whole) - findings(sampled)}", flush=True)
 
 
-def cluster(home: Path, rows: int = 10_000_000, memory: str = "1.5GB") -> None:
+def cluster(home: Path, rows: int = 10_000_000, memory: str = "1.5GB", only: str | None = None) -> None:
+    """`memory` is that of the audit. `score` has its defaults, here and on the cluster."""
+    if only != "score":
+        folder = table(home, write_history, rows)
+        on_workers(lambda flags: audit(folder, [*HISTORY, *flags], memory))
+    if only != "audit":
+        audited, policy = table(home, write_new_customers, 20_000), home / "policy"
+        measured("audit", audited, "--target", "churned", *COSTS, "--model", "lightgbm", "--out", policy)
+        on_workers(partial(score, policy, table(home, write_new_customers, rows)))
+
+
+def on_workers(run: Callable[[list[str]], Run]) -> None:
+    """Compare a local run with one on two workers, and with one that loses a worker. `run` takes further flags."""
     import distributed
 
-    folder = table(home, write_history, rows)
-    local = audit(folder, HISTORY, memory)
+    local = run([])
     no_dashboard = {
         "dashboard_address": None,
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
@@ -176,14 +234,16 @@ def cluster(home: Path, rows: int = 10_000_000, memory: str = "1.5GB") -> None:
         ) as workers,
         ThreadPoolExecutor(1) as thread,
     ):
-        flags, scheduler = [*HISTORY, "--scheduler", workers.scheduler_address], workers.scheduler
-        both = audit(folder, flags, memory)
+        flags, scheduler = ["--scheduler", workers.scheduler_address], workers.scheduler
+        both = run(flags)
         print(
             f"Two workers give the local report: {both.report == local.report}. Client: {both.megabytes:,.0f} MB"
         )
-        halfway, running = 1.5 * scheduler.n_tasks, thread.submit(audit, folder, flags, memory)
+        halfway, running = 1.5 * scheduler.n_tasks, thread.submit(run, flags)
         while scheduler.n_tasks < halfway and not running.done():
             time.sleep(0.05)
+        if running.done():
+            sys.exit("The run ended before a worker could be killed.")
         workers.workers[0].status = distributed.Status.closing_gracefully
         os.kill(workers.workers[0].pid, signal.SIGKILL)
         lost = running.result()
@@ -199,6 +259,7 @@ def main() -> None:
     parser.add_argument("task", choices=tasks)
     parser.add_argument("--rows", type=int, default=argparse.SUPPRESS)
     parser.add_argument("--memory", default=argparse.SUPPRESS)
+    parser.add_argument("--only", choices=["audit", "score"], default=argparse.SUPPRESS)
     parser.add_argument("--keep", type=Path)
     given = vars(parser.parse_args())
     with tempfile.TemporaryDirectory() as scratch:

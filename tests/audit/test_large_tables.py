@@ -318,6 +318,18 @@ def test_near_copies_are_found_although_the_sample_has_few_pairs(copied, monkeyp
     assert (("duplicate-rows", "warning", ()) in found(report)) == bool(copied)
 
 
+def test_the_policy_of_a_sample_recognises_its_whole_table(customers):
+    row = pl.int_range(pl.len())
+    table = customers.unique("usage", maintain_order=True).select("usage", "churn", customer_id=row + 1000)
+    report = trueup.audit(table, "churn", model="logistic", memory="2MB", jobs=1)
+    assert report.protocol.sample
+    for same in (table.drop("customer_id"), table.reverse()):
+        assert "This is the table that was audited" in trueup.monitor(report, same).verdict
+    timed = trueup.audit(table.with_columns(t=row), "churn", time="t", model="logistic", memory="2MB", jobs=1)
+    with pytest.raises(InputError, match="the audit covered the rows up to 9999"):
+        trueup.monitor(timed, table.with_columns(t=row))
+
+
 def test_a_sample_has_a_rare_blank_and_the_few_rows_in_which_a_column_varies(customers):
     row = pl.int_range(pl.len())
     table = customers.drop("reason").with_columns(pl.when(row != 7777).then("usage"), vip=row == 8888)

@@ -71,3 +71,40 @@ def test_the_ways_of_a_long_table_give_the_same_audit(monkeypatch):
     assert trueup.score(long, table).mean_probability == pytest.approx(
         trueup.score(short, table).mean_probability, abs=1e-4
     )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"by": ["plan", "city"], "protected": "sex", "expect": "plan:basic=up", **COSTS},
+        {"group": "household", "group_pattern": r"(H\d+)", "treated": "called", "test": "test.csv"},
+        {"time": "quarter", "group": "customer_id", "data_only": True},
+    ],
+)
+def test_a_long_file_gives_the_same_report_whatever_role_its_categories_have(options, tmp_path, monkeypatch):
+    row = pl.int_range(pl.len())
+    table = customers(900).with_columns(
+        plan=pl.when(row % 7 == 0).then(pl.col("plan").str.to_uppercase()).when(row % 50 > 0).then("plan"),
+        city=pl.when(row == 11).then(pl.lit("Hamlet")).otherwise(pl.format("Town {}", row % 2)),
+        sex=pl.format("S{}", row % 3 // 2),
+        household=pl.format("H{}-{}", row // 6, row % 2),
+        quarter=pl.format("2024-Q{}", 1 + row // 225),
+        called=row % 11 == 0,
+    )
+    monkeypatch.chdir(tmp_path)
+    table.head(700).write_csv("table.csv")
+    table.tail(240).write_csv("test.csv")
+    short = audit("table.csv", **options)
+    for limit in ("data.category_codes._LONG", "commands.audit.inputs._LONG"):
+        monkeypatch.setattr(f"trueup.{limit}", 0)
+    assert audit("table.csv", **options).to_dict() == short.to_dict()
+
+
+@pytest.mark.parametrize("form", ["{}.0", " K{} "])
+def test_monitor_recognises_a_long_table_in_another_order(form, tmp_path, monkeypatch):
+    monkeypatch.setattr("trueup.commands.audit.inputs._LONG", 0)
+    table = customers(600).with_columns(customer_id=pl.format(form, pl.int_range(1000, 1600)))
+    table.write_csv(tmp_path / "table.csv")
+    table.reverse().write_csv(tmp_path / "reversed.csv")
+    report = trueup.monitor(audit(tmp_path / "table.csv"), tmp_path / "reversed.csv")
+    assert "This is the table that was audited" in report.verdict

@@ -38,15 +38,30 @@ def level_and_error(folds: OutOfFold) -> tuple[float, float]:
     return _mean_and_error(level, tuple(folds.rounds()), folds)
 
 
-def labels_checksum(y: Labels) -> int:
-    """A number by which the audited table is recognised in any file format. It is too short to reveal a label."""
-    return zlib.crc32(y.astype(np.int8).tobytes())
+def labels_checksum(y: Labels, before: int = 0) -> int:
+    """A number by which the audited table is recognised in any file format. It is too short to reveal a label.
+
+    `before` is that of any earlier rows.
+    """
+    return zlib.crc32(y.astype(np.int8).tobytes(), before)
 
 
-def events_checksum(churners: pl.Series) -> int:
-    """A number by which the audited table is recognised in any order of its rows, from the customers with an event."""
-    names = churners.cast(pl.String)
-    return zlib.crc32(repr((len(names), sorted(names.drop_nulls().bottom_k(_CHECKED_CUSTOMERS)))).encode())
+def events_checksum(churners: pl.Series, count: int | None = None) -> int:
+    """A number by which the audited table is recognised in any order of its rows, from the customers with an event.
+
+    If their `count` is given, their `first_customers` are enough.
+    """
+    count = len(churners) if count is None else count
+    return zlib.crc32(repr((count, sorted(first_customers(churners)))).encode())
+
+
+def first_customers(keys: pl.Series) -> pl.Series:
+    return keys.cast(pl.String).drop_nulls().bottom_k(_CHECKED_CUSTOMERS)
+
+
+def typed_keys_as_text(keys: pl.Series) -> pl.Series:
+    """The keys of a table that no longer has the cells that were read, and so holds a number as a float."""
+    return (keys.cast(pl.Int64, strict=False) if keys.dtype.is_float() else keys).cast(pl.String)
 
 
 def _mean_and_error(

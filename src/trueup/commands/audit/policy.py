@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from trueup.checks.facts import AuditInput, ModelFacts, TableFacts
 from trueup.checks.gate import gate_of
 from trueup.commands.audit.estimators import FittedRows, with_estimator, with_model_file
+from trueup.commands.audit.large.recognition import of_whole_table
 from trueup.commands.audit.privacy import withheld_levels
 from trueup.commands.audit.scoring import Scoring
 from trueup.data.category_codes import each_column
@@ -50,7 +51,13 @@ from trueup.search.sampling import sample_rows
 from trueup.stats.arrays import Index
 from trueup.stats.extremes import blurred, rounded_range
 from trueup.validation.loop import Fit
-from trueup.validation.reference import auc_error, events_checksum, labels_checksum, level_and_error
+from trueup.validation.reference import (
+    auc_error,
+    events_checksum,
+    labels_checksum,
+    level_and_error,
+    typed_keys_as_text,
+)
 from trueup.version import __version__
 
 # Finding a reason costs a few predictions for each column, if the model has no SHAP values of its own.
@@ -114,6 +121,7 @@ def build_policy(
         calibrator=calibrator,
         ranges=audited_ranges(inputs, facts, encoding),
     )
+    policy = of_whole_table(policy, inputs)
     if not isinstance(scorer, Fit):
         return finish(policy)
     rows = FittedRows(scorer, both.features, both.table.position)
@@ -163,8 +171,7 @@ def _as_written(inputs: AuditInput, customer: str) -> pl.Series:
     """The customers' keys. A long table no longer has the cells that were read, and holds a number as a float."""
     if len(inputs.table.original):
         return inputs.table.original[customer]
-    cells = inputs.table.frame[customer]
-    return cells.cast(pl.Int64, strict=False) if cells.dtype.is_float() else cells
+    return typed_keys_as_text(inputs.table.frame[customer])
 
 
 def _reference(inputs: AuditInput, judged: ModelFacts, customer: str | None) -> Reference:

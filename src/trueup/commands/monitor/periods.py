@@ -21,7 +21,7 @@ from trueup.stats.arrays import Floats, Index, Labels, Mask
 from trueup.text import count
 from trueup.validation.folds import Scored
 from trueup.validation.outcomes import Period
-from trueup.validation.reference import events_checksum, labels_checksum
+from trueup.validation.reference import events_checksum, labels_checksum, typed_keys_as_text
 
 # The date or the rate of fewer rows would single out a customer.
 FEWEST_ROWS = 5
@@ -238,7 +238,13 @@ def is_audited_table(policy: Policy, labels: Labels, events: pl.Series | None) -
     reference = policy.audited.reference or _NO_REFERENCE
     if labels_checksum(labels) == reference.labels_checksum:
         return True
-    return events is not None and reference.events_checksum == events_checksum(events)
+    if events is None:
+        return False
+    # The audit of a long table has its keys only as they were typed: without spaces, or as numbers.
+    stripped = events.cast(pl.String).str.strip_chars()
+    numbers = stripped.cast(pl.Float64, strict=False)
+    spellings = [events, stripped, *[typed_keys_as_text(numbers)] * (numbers.count() > 0)]
+    return any(events_checksum(each) == reference.events_checksum for each in spellings)
 
 
 def _notes(policy: Policy, time: str | None, audited_time: float | None) -> tuple[str, ...]:
