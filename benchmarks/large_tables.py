@@ -124,7 +124,7 @@ def audit(folder: Path, flags: list[str], memory: str) -> Run:
     return run
 
 
-def score(policy: Path, folder: Path, flags: list[str]) -> Run:
+def score(policy: Path, folder: Path, memory: str, flags: list[str]) -> Run:
     """Write a list with reasons for 1% of the customers. The report gets the list's SHA-256 as `list`."""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "list.csv")
@@ -140,7 +140,7 @@ def score(policy: Path, folder: Path, flags: list[str]) -> Run:
             "--out",
             str(out),
         ]
-        text, seconds, cpu, megabytes = measured("score", policy, folder, *flags)
+        text, seconds, cpu, megabytes = measured("score", policy, folder, "--memory", memory, *flags)
         with out.open("rb") as file:
             report = json.loads(text) | {"run": None, "list": hashlib.file_digest(file, "sha256").hexdigest()}
     print(
@@ -208,15 +208,15 @@ def compare(home: Path, rows: int = 2_000_000, memory: str = "1.5GB") -> None:
         print(f"  Only in memory: {findings(whole) - findings(sampled)}", flush=True)
 
 
-def cluster(home: Path, rows: int = 10_000_000, memory: str = "1.5GB", only: str | None = None) -> None:
-    """`memory` is that of the audit. `score` has its defaults, here and on the cluster."""
+def cluster(home: Path, rows: int = 10_000_000, memory: str | None = None, only: str | None = None) -> None:
+    """Every run has the same `memory`, on which a sample depends. By default it is that of a cluster's client."""
     if only != "score":
         folder = table(home, write_history, rows)
-        on_workers(lambda flags: audit(folder, [*HISTORY, *flags], memory))
+        on_workers(lambda flags: audit(folder, [*HISTORY, *flags], memory or "1.5GB"))
     if only != "audit":
         audited, policy = table(home, write_new_customers, 20_000), home / "policy"
         measured("audit", audited, "--target", "churned", *COSTS, "--model", "lightgbm", "--out", policy)
-        on_workers(partial(score, policy, table(home, write_new_customers, rows)))
+        on_workers(partial(score, policy, table(home, write_new_customers, rows), memory or "1.2GB"))
 
 
 def on_workers(run: Callable[[list[str]], Run]) -> None:
@@ -236,9 +236,7 @@ def on_workers(run: Callable[[list[str]], Run]) -> None:
     ):
         flags, scheduler = ["--scheduler", workers.scheduler_address], workers.scheduler
         both = run(flags)
-        print(
-            f"Two workers give the local report: {both.report == local.report}. Client: {both.megabytes:,.0f} MB"
-        )
+        print(f"Two workers. {agreement(both, local)}", flush=True)
         halfway, running = 1.5 * scheduler.n_tasks, thread.submit(run, flags)
         while scheduler.n_tasks < halfway and not running.done():
             time.sleep(0.05)
@@ -247,10 +245,12 @@ def on_workers(run: Callable[[list[str]], Run]) -> None:
         workers.workers[0].status = distributed.Status.closing_gracefully
         os.kill(workers.workers[0].pid, signal.SIGKILL)
         lost = running.result()
-        print(
-            f"With a worker killed after half of the tasks ({len(scheduler.workers)} left): "
-            f"{lost.report == local.report}. Client: {lost.megabytes:,.0f} MB"
-        )
+        print(f"One killed after half of the tasks, {len(scheduler.workers)} left. {agreement(lost, local)}")
+
+
+def agreement(run: Run, local: Run) -> str:
+    differing = [name for name, value in local.report.items() if run.report[name] != value]
+    return f"Unlike the local run: {', '.join(differing) or 'nothing'}. Client: {run.megabytes:,.0f} MB"
 
 
 def main() -> None:
