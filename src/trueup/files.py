@@ -97,6 +97,8 @@ def prepare_folder(folder: Path, create: bool = True) -> None:
 
     Unless asked to `create` it, the nearest folder that exists is checked, and a run that fails leaves no empty one.
     """
+    # A report that is saved to such a name is one file, unless the folder exists.
+    create |= folder.suffix.lower() == ".json"
     nearest = folder if create else next(filter(os.path.lexists, (folder, *folder.parents)), folder)
     try:
         if create or nearest == folder:

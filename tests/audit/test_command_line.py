@@ -116,6 +116,11 @@ def test_a_missing_file_and_an_unwritable_folder_are_noticed_first(run_cli, tabl
     assert "Cannot write" in run_cli("audit", tmp_path / "absent.csv", *QUICK, "--out", table / "below")[2]
 
 
+def test_out_is_a_folder_even_if_it_is_named_like_a_report(run_cli, table, tmp_path):
+    run_cli("audit", table, "--target", "churn", "--data-only", "--out", tmp_path / "run.json")
+    assert (tmp_path / "run.json" / "report.json").is_file()
+
+
 def test_a_full_disk_leaves_the_earlier_files_whole(run_cli, table, tmp_path, monkeypatch):
     out = tmp_path / "out"
     run_cli("audit", table, "--target", "churn", "--data-only", "--out", out)
