@@ -18,7 +18,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from speed import COSTS, TRUEUP, generate, measure, show
+from speed import COSTS, TRUEUP, compile_source, generate, measure, show
 
 ROOT = Path(__file__).resolve().parent.parent
 FOR_CONTACTS = ["--capacity", "0.01", "--reasons", "contacted"]
@@ -34,6 +34,7 @@ def source_of(commit: str, folder: Path) -> Path:
 
 def scoring(source: Path, folder: Path, model: list[str]) -> tuple[list, str]:
     """Audit with this source. Returns the start of a command that scores with its policy, and the model's name."""
+    compile_source(source)
     trueup, out = ["env", f"PYTHONPATH={source}", *TRUEUP], Path(tempfile.mkdtemp(dir=folder))
     audited = generate(folder / "audited.csv", 20_000)
     measure([*trueup, "audit", audited, "--target", "churned", *COSTS, *model, "--out", out], 1)

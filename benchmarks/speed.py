@@ -6,6 +6,7 @@ Every measurement is a fresh process, and the fastest of the runs is shown. It n
 """
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -43,6 +44,11 @@ def measure(command: list, runs: int) -> Usage:
         peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         usages.append(Usage(time.perf_counter() - start, used.ru_utime + used.ru_stime, peak / 1e9))
     return min(usages)
+
+
+def compile_source(folder: Path) -> None:
+    """Write the bytecode, as an installation does. The baselines' libraries have theirs."""
+    compileall.compile_dir(folder, quiet=1)
 
 
 def show(work: str, own: Usage, against: str = "", other: Usage | None = None) -> None:
@@ -207,6 +213,7 @@ if __name__ == "__main__":
     parser.add_argument("--telco", type=Path, help="the Telco benchmark's CSV")
     parser.add_argument("--runs", type=int, default=1)
     arguments = parser.parse_args()
+    compile_source(Path(find_spec("trueup").origin).parent)
     print(
         "| Work | Wall, s | CPU, s | Memory, GB | Against | Wall ratio | CPU ratio | Memory ratio |\n"
         + "|---" * 8
