@@ -310,3 +310,18 @@ def test_workers_read_and_score_their_own_files(policy, monthly_policy, tmp_path
             assert_same_report(there, expected)
         assert_same_report(trueup.monitor(monthly_policy, history, scheduler=address), monitored)
     assert threads and all("Dask" in name for name in threads)
+
+
+@pytest.mark.parametrize("decayed", [False, True])
+def test_one_period_with_cases_to_spare_is_tested_for_decay_on_a_sample(
+    policy, monthly_policy, decayed, monkeypatch
+):
+    monkeypatch.setattr("trueup.commands.monitor.for_score._ENOUGH_CASES", 500)
+    table = customers(6000, seed=8)
+    table = table.with_columns(-pl.col("usage")) if decayed else table
+    report = trueup.score(policy, table, reasons="none")
+    drawn = int(re.search(r"sample of ([\d,]+) of the 6,000", " ".join(report.notes))[1].replace(",", ""))
+    assert drawn * table["churn"].mean() == pytest.approx(500, rel=0.2)
+    assert report.backtest.rows == 6000
+    assert any(each.check == "model-decay" for each in report.findings) == decayed
+    assert "sample" not in " ".join(trueup.score(monthly_policy, month(5, 6000), reasons="none").notes)

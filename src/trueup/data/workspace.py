@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trueup.data.category_codes import each_column
 from trueup.data.reading.stacking import stack_frames
 from trueup.stats.arrays import Index
 
@@ -31,8 +32,10 @@ class Workspace:
         """The rows of all the frames by falling values of the float columns `by`. Ties stay in their order."""
         columns = pl.concat(frames, rechunk=False).to_dict()
         order = pl.Series(falling_order([columns[name].to_numpy() for name in by])).cast(pl.get_index_type())
-        # A column at a time, so that only one is ever held twice.
-        return pl.LazyFrame([_gathered(columns.pop(name), order) for name in list(columns)])
+        # Each column is given up once it is sorted, so that the table is never held twice.
+        return pl.LazyFrame(
+            each_column(lambda name: _gathered(columns.pop(name), order), list(columns), len(order))
+        )
 
     def numbered(self, keys: Iterable[pl.Series]) -> Index:
         """Each key's place among the sorted distinct keys, counted from 1. A blank has 0."""

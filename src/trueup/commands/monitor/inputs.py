@@ -35,6 +35,7 @@ _CELLS_AT_A_TIME = 2_000_000
 _MOST_MISSED = 0.1
 # Small periods are drawn more often, with up to this share of the room, so that each can be tested.
 _FOR_SMALL_PERIODS = 0.1
+NO_ROOM = "the memory has no room for more. A larger `--memory` would use them all."
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,9 @@ class Compared:
 
     @classmethod
     def of(
-        cls, table: SplitTable, policy: Policy, options: MonitorOptions, customer: Index | None
+        cls, table: SplitTable, policy: Policy, options: MonitorOptions, room: float, customer: Index | None
     ) -> "Compared":
-        """`customer` is from `customers_to_draw`. Raises InputError as `history_of` does."""
-        room = table.workspace.room(USE.compared_row)
+        """At most `room` rows. `customer` is from `customers_to_draw`. Raises InputError as `history_of` does."""
         if len(table) <= room:
             return cls(table, history_of(table.in_memory(), policy, options))
         later, origin = np.ones(len(table), dtype=bool), table.origin
@@ -110,14 +110,11 @@ class Compared:
         """The number of rows after the audit."""
         return len(self.history.table) if self.later is None else size(self.later)
 
-    def note(self, subject: str) -> str | None:
+    def note(self, subject: str, cause: str = NO_ROOM) -> str | None:
         """What the report must say of a sample. The `subject` ends with its verb."""
         if self.later is None:
             return None
-        return (
-            f"{subject} a random sample of {len(self.history.table):,} of the {self.rows:,} rows, because the memory "
-            "has no room for more. A larger `--memory` would use them all."
-        )
+        return f"{subject} a random sample of {len(self.history.table):,} of the {self.rows:,} rows, because {cause}"
 
     def all_rows(self) -> SplitTable:
         """Every row after the audit."""
@@ -128,9 +125,14 @@ class Compared:
         )
 
 
-def customers_to_draw(table: SplitTable, policy: Policy) -> Index | None:
+def rows_that_fit(table: SplitTable) -> float:
+    """How many of the table's rows can be compared within the budget of memory."""
+    return table.workspace.room(USE.compared_row)
+
+
+def customers_to_draw(table: SplitTable, policy: Policy, room: float) -> Index | None:
     """A number for each row's customer, if customers repeat and the table may have to be sampled."""
-    return None if len(table) <= table.workspace.room(USE.compared_row) else find_repeats(table, policy)[1]
+    return None if len(table) <= room else find_repeats(table, policy)[1]
 
 
 def _is_audited(table: SplitTable, rows: Mask, policy: Policy) -> bool:

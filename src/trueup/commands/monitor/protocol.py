@@ -13,7 +13,7 @@ from trueup.checks.monitoring.facts import MonitorFacts
 from trueup.checks.monitoring.population_drift import THRESHOLDS as DRIFT
 from trueup.checks.verdict import doubts
 from trueup.commands.monitor.describe import describe_period, drift_by_period
-from trueup.commands.monitor.inputs import Compared, MonitorInput, customers_to_draw
+from trueup.commands.monitor.inputs import Compared, MonitorInput, customers_to_draw, rows_that_fit
 from trueup.commands.monitor.money import Campaign
 from trueup.commands.monitor.recalibration import recalibrate
 from trueup.commands.monitor.refit import refit
@@ -63,7 +63,8 @@ def _monitor(
         batches.head, policy, scoring, [name for name in (options.time, options.treated) if name]
     )
     every_row = batches.hold(held.names, held.untyped)
-    compared = Compared.of(every_row, policy, options, customers_to_draw(every_row, policy))
+    room = rows_that_fit(every_row)
+    compared = Compared.of(every_row, policy, options, room, customers_to_draw(every_row, policy, room))
     history, table = compared.history, compared.history.table
     inputs, later = MonitorInput(policy, table, batches), compared.all_rows()
     plan = make_plan(policy, scoring, later)

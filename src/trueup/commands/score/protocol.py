@@ -43,14 +43,13 @@ from trueup.data.table import Origin
 from trueup.data.writing import require_room_in_file, write_list
 from trueup.decision.assignment import Assignment, assign
 from trueup.decision.policy import SavedModel
-from trueup.decision.population import Customers, size
+from trueup.decision.population import Customers, Population, size
 from trueup.options.score import ScoreOptions
 from trueup.parallel.executor import Executor
 from trueup.provenance import run_record
 from trueup.results.policy import Policy
 from trueup.results.score import Backtest, ScoreReport
 from trueup.results.uplift_policy import UpliftPolicy
-from trueup.stats.arrays import Labels
 from trueup.validation.decay import Decay
 
 
@@ -116,12 +115,10 @@ def _report_and_list(
     if options.reasons == "contacted" and chosen is not None:
         explained = chosen.contact
     origin = replace(table.origin, notes=(*table.origin.notes, *batches.notes))
-    # Only an audit's policy can be compared with outcomes: those of a campaign depend on who was contacted.
-    outcome, note = outcomes_of(policy, history) if plan.uplift is None else (None, None)
-    decay = partial(decay_in, history, policy, customers, options.seed)
-    # The search for decay can use the second core, unless it reads the table again or shares a budget on disk.
-    beside = outcome is not None and not batches.on_disk and len(history) == len(table)
-    with executor.meanwhile(decay) if beside else nullcontext(decay) as decayed:
+    compare = partial(_compare, history, policy, plan, customers, chosen, RawScores(policy, model, batches))
+    # The comparison can use the second core, unless it reads the table again or shares a budget on disk.
+    beside = not batches.on_disk and len(history) == len(table)
+    with executor.meanwhile(compare) if beside else nullcontext(compare) as comparison:
         if plan.uplift is not None and chosen is not None:
             given = {offer.arm: chosen.planned == number for number, offer in enumerate(plan.offers)}
             reasons = explain_offers(plan.uplift, given, batches, table, explained)
@@ -132,26 +129,32 @@ def _report_and_list(
         identifiers = identifiers_in(table.head, policy)
         contacts = contact_list(table, identifiers, customers, chosen, reasons, plan.value is not None)
         executor.progress("Checking the list")
-        if outcome is None:
-            compared = _Comparison(note=note)
-        elif len(history) > len(table):
-            compared = _compare_history(history, policy, plan, outcome, RawScores(policy, model, batches))
-        else:
-            contact = None if chosen is None else chosen.contact
-            compared = _Comparison(
-                backtest(customers, contact, outcome, policy.audited.base_rate), *decayed()
-            )
+        compared = comparison()
     facts = scoring_facts(policy, table, scores, scored, chosen, repeats, compared.decay)
     return _report(origin, facts, plan, replace(scored, customers=customers), chosen, compared), contacts
 
 
-def _compare_history(
-    history: SplitTable, policy: Policy, plan: Plan, outcome: Labels, scores: RawScores
+def _compare(
+    history: SplitTable,
+    policy: Policy,
+    plan: Plan,
+    customers: Population,
+    chosen: Assignment | None,
+    scores: RawScores,
 ) -> _Comparison:
-    """Score the older rows too, and compare a list for each period with the outcomes."""
-    customers = score_customers(history, policy, plan, scores).customers
-    tested = backtest_by_period(history, customers, outcome, policy, plan)
-    return _Comparison(tested, *decay_in(history, policy, customers, plan.options.seed))
+    """Compare the list with the outcomes. If the table has older rows too, `scores` is used to score them all."""
+    # Only an audit's policy can be compared with outcomes: those of a campaign depend on who was contacted.
+    outcome, note = outcomes_of(policy, history) if plan.uplift is None else (None, None)
+    if outcome is None:
+        return _Comparison(note=note)
+    if len(history) == len(customers):
+        tested = backtest(
+            customers, None if chosen is None else chosen.contact, outcome, policy.audited.base_rate
+        )
+    else:
+        customers = score_customers(history, policy, plan, scores).customers
+        tested = backtest_by_period(history, customers, outcome, policy, plan)
+    return _Comparison(tested, *decay_in(history, policy, customers, outcome, plan.options.seed))
 
 
 def _report(
