@@ -92,6 +92,9 @@ def _counts(column: Feature, edges: tuple[float, ...], coding: object, weight: F
         # Comparing with a few edges is several times as fast as searching among them.
         up_to = [np.count_nonzero(column.values <= edge) for edge in (*edges, np.inf)]
         return np.diff([0, *up_to, len(column.values)]).astype(np.float64)
+    if isinstance(column, Category) and weight is None and len(column.levels) < len(column.codes):
+        weight = column.counts().astype(np.float64)
+        column = Category(column.name, np.arange(len(weight), dtype=np.int32), column.levels)
     places, size = _bins(column, edges, coding)
     return np.bincount(places, weights=weight, minlength=size).astype(np.float64)
 

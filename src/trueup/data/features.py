@@ -117,8 +117,9 @@ class Features:
     def __iter__(self) -> Iterator[Feature]:
         return iter(self.columns.values())
 
-    def __getitem__(self, index: Index) -> "Features":
-        return Features({name: column.take(index) for name, column in self.columns.items()}, len(index))
+    def __getitem__(self, index: Index | slice) -> "Features":
+        rows = len(range(self.rows)[index] if isinstance(index, slice) else index)
+        return Features({name: column.take(index) for name, column in self.columns.items()}, rows)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from joblib import Parallel, cpu_count, delayed
 
 from trueup.data.running import Run, one_by_one
 from trueup.errors import InputError
-from trueup.parallel.inheritance import for_another_process, thread_initializer
+from trueup.parallel.inheritance import for_another_process, passing_on, thread_initializer
 from trueup.parallel.ordered import in_threads_in_order
 from trueup.parallel.processes import ProcessPool
 from trueup.progress import Progress, silent
@@ -77,7 +77,6 @@ class Executor:
         """Do `work` in another thread during the block, where it takes up the time that a core would be idle.
 
         The function that is given to the block waits for the result. With one job or a cluster, it does the work.
-        The work must load no library, for the reason that `thread_initializer` gives.
         """
         if self._scheduler is not None or self.workers == 1:
             yield work
@@ -94,7 +93,8 @@ class Executor:
         # It is a daemon, so that an interrupt does not wait for it.
         Thread(target=run, daemon=True).start()
         try:
-            yield result.result
+            with passing_on(initialize):
+                yield result.result
         except Exception:
             wait([result])
             raise

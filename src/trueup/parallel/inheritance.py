@@ -6,7 +6,8 @@ would run under other settings in a worker than in the caller, and `--jobs` coul
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -34,6 +35,16 @@ def thread_initializer() -> Callable[[], None]:
             sys.modules["sklearn"].set_config(**config)
 
     return initialize
+
+
+@contextmanager
+def passing_on(initialize: Callable[[], None]) -> Iterator[None]:
+    """During the block, this thread gives `initialize` to its workers, so that another thread may load a library."""
+    before, _this_thread.initialize = getattr(_this_thread, "initialize", None), initialize
+    try:
+        yield
+    finally:
+        _this_thread.initialize = before
 
 
 def for_another_process(work: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

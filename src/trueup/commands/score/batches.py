@@ -39,11 +39,10 @@ class Work(Generic[Result]):
     cells: int
     stage: str = ""
 
-    def pieces(self, features: Features, fewest: int = 1) -> list[Index]:
+    def pieces(self, features: Features, fewest: int = 1) -> list[slice]:
         rows = len(features)
-        return np.array_split(
-            np.arange(rows), min(max(1 + rows * len(features.names) // self.cells, fewest), rows)
-        )
+        pieces = min(max(1 + rows * len(features.names) // self.cells, fewest), rows)
+        return [slice(rows * each // pieces, rows * (each + 1) // pieces) for each in range(pieces)]
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,8 @@ def _on_batch(job: _Job, task: tuple[Raw, Layout, Mask | None]) -> _Batch:
     typed = job.typing.of(cells, {})
     table = Table(typed.frame, cells, typed.types, position, job.origin).keep(own, "not wanted")
     features = replace(policy_features(job.policy, table), rows=len(batch.rows))
-    results = [(job.work.apply(features[each]), len(each)) for each in job.work.pieces(features)]
+    pieces = (features[each] for each in job.work.pieces(features))
+    results = [(job.work.apply(each), len(each)) for each in pieces]
     return replace(
         batch,
         typed=replace(typed, frame=pl.DataFrame()),

@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 
 import msgspec
 import numpy as np
@@ -115,10 +114,15 @@ def _report_and_list(
     if options.reasons == "contacted" and chosen is not None:
         explained = chosen.contact
     origin = replace(table.origin, notes=(*table.origin.notes, *batches.notes))
-    compare = partial(_compare, history, policy, plan, customers, chosen, RawScores(policy, model, batches))
-    # The comparison can use the second core, unless it reads the table again or shares a budget on disk.
+
+    def report() -> ScoreReport:
+        compared = _compare(history, policy, plan, customers, chosen, RawScores(policy, model, batches))
+        facts = scoring_facts(policy, table, scores, scored, chosen, repeats, compared.decay)
+        return _report(origin, facts, plan, replace(scored, customers=customers), chosen, compared)
+
+    # The report can use the second core, unless it reads the table again or shares a budget on disk.
     beside = not batches.on_disk and len(history) == len(table)
-    with executor.meanwhile(compare) if beside else nullcontext(compare) as comparison:
+    with executor.meanwhile(report) if beside else nullcontext(report) as reported:
         if plan.uplift is not None and chosen is not None:
             given = {offer.arm: chosen.planned == number for number, offer in enumerate(plan.offers)}
             reasons = explain_offers(plan.uplift, given, batches, table, explained)
@@ -129,9 +133,7 @@ def _report_and_list(
         identifiers = identifiers_in(table.head, policy)
         contacts = contact_list(table, identifiers, customers, chosen, reasons, plan.value is not None)
         executor.progress("Checking the list")
-        compared = comparison()
-    facts = scoring_facts(policy, table, scores, scored, chosen, repeats, compared.decay)
-    return _report(origin, facts, plan, replace(scored, customers=customers), chosen, compared), contacts
+        return reported(), contacts
 
 
 def _compare(
