@@ -46,6 +46,12 @@ def measure(command: list, runs: int) -> Usage:
     return min(usages)
 
 
+def in_turn(own: list, other: list, runs: int) -> tuple[Usage, Usage]:
+    """The fastest run of each command. They take turns, so that a busy spell of the machine slows both."""
+    ours, theirs = zip(*((measure(own, 1), measure(other, 1)) for _ in range(runs)), strict=True)
+    return min(ours), min(theirs)
+
+
 def compile_source(folder: Path) -> None:
     """Write the bytecode, as an installation does. The baselines' libraries have theirs."""
     compileall.compile_dir(folder, quiet=1)
@@ -134,8 +140,9 @@ def write_like_telco(path: Path, telco: Path, rows: int) -> Path:
 
 
 def whole_audit(work: str, table: Path, target: str, costs: list, folder: Path, runs: int) -> Usage:
-    own = measure([*TRUEUP, "audit", table, "--target", target, *costs, "--out", folder / "out"], runs)
-    show(work, own, "plain script", measure([*BASELINE, table, target], runs))
+    audit = [*TRUEUP, "audit", table, "--target", target, *costs, "--out", folder / "out"]
+    own, plain = in_turn(audit, [*BASELINE, table, target], runs)
+    show(work, own, "plain script", plain)
     return own
 
 
@@ -165,11 +172,11 @@ def checks(folder: Path, asked: argparse.Namespace) -> None:
         tables["1,000,000 rows of Telco's columns"] = (like, "Churn")
     against = "pandas' reading" + (", with pyarrow" if find_spec("pyarrow") else "")
     for name, (table, target) in tables.items():
-        runs = max(asked.runs, 3)
-        reading = measure(
-            [sys.executable, "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", table], runs
+        checking, reading = in_turn(
+            [*TRUEUP, "audit", table, "--target", target, "--data-only"],
+            [sys.executable, "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", table],
+            max(asked.runs, 3),
         )
-        checking = measure([*TRUEUP, "audit", table, "--target", target, "--data-only"], runs)
         show(f"`--data-only`, {name}", checking, against, reading)
 
 
