@@ -81,3 +81,22 @@ def test_what_the_score_relies_on_is_measured_by_single_fits(monkeypatch, fits):
     assert abs(found(report, "redundant-column")[0].evidence["drop_effect"]) < 0.01
     assert status(report, "time-drift") == "passed"
     assert sum(abs(each - 2_400) < 5 for each in fits) in range(len(report.dependence) + 1, 10)
+
+
+@pytest.mark.parametrize("uneven", ["groups", "weights"])
+def test_first_folds_that_are_unlike_the_others_do_not_stand_for_them(uneven):
+    angle, groups = np.linspace(0, 1.5, ROWS), np.arange(ROWS) % 10
+    splitter = Shuffled(groups if uneven == "groups" else None)
+    rows = rows_of(lambda x, other: 2 * (np.cos(angle) * x + np.sin(angle) * other))
+    y, weight = rows.y.copy(), np.ones(ROWS)
+    first = np.concatenate([each.test for each in splitter.split(np.arange(ROWS), y, 0)[:2]])
+    # Some rows of the first folds are hard to rank: those of one store, or a few that weigh much.
+    hard = np.flatnonzero(groups == groups[first[0]]) if uneven == "groups" else first[::800]
+    weight[hard] = 1 if uneven == "groups" else 150
+    columns = {each.name: each.values.copy() for each in rows.x.numbers}
+    for values in columns.values():
+        values[hard] *= -0.01 if uneven == "groups" else -1
+    features = Features({name: Number(name, values) for name, values in columns.items()}, ROWS)
+    runner = AblationRunner(Rows.of(features, y, weight), np.arange(ROWS), splitter, 0, Executor(1))
+    (gap,) = unasked_time(runner, features, True)
+    assert gap.effect.first == mean_auc(runner.run([features.names])[0])

@@ -74,7 +74,7 @@ class AblationRunner:
         self, rows: Rows, sample: Index, splitter: TableSplitter, seed: int, executor: Executor
     ) -> None:
         self.rows, self.sample, self.seed, self.executor = rows, sample, seed, executor
-        self.splits = self.folds(splitter)
+        self.splits, self.groups = self.folds(splitter), splitter.groups
         self._scored: dict[tuple[Recipe, int], Scored] = {}
         self._shares: dict[Recipe, dict[str, float]] = {}
 

@@ -11,10 +11,10 @@ from trueup.errors import InputError
 from trueup.options.shared import ROW_ORDER
 from trueup.search.ablation import AblationRunner, AucEffect, mean_auc, split_effect
 from trueup.search.stepwise import correlations
-from trueup.stats.arrays import Floats, Index, Labels
+from trueup.stats.arrays import Floats, Index, Labels, weights_of
 from trueup.stats.effects import PRACTICAL_AUC, Effect
 from trueup.stats.ranking import auc_error
-from trueup.validation.folds import OutOfFold
+from trueup.validation.folds import OutOfFold, effective_customers
 from trueup.validation.splitters import Forward, TableSplitter
 
 _MOST_DATES = 2
@@ -130,7 +130,13 @@ def _clearly_small_gap(
     """The gap from the first random folds, if they have cases enough to show that it is too small for a warning."""
     first = runner.first_folds(columns)
     random, honest = mean_auc(first), mean_auc(in_order)
-    negatives, positives = np.bincount(first.pooled().y)
+    # Folds of a few large groups, or with a few heavy rows, can differ far more than their numbers of rows suggest.
+    scored = first.pooled()
+    customer = scored.position if runner.groups is None else runner.groups[scored.position]
+    weight = weights_of(scored.y, scored.weight)
+    negatives, positives = (
+        int(effective_customers(customer[own], weight[own])) for own in (scored.y == 0, scored.y == 1)
+    )
     # The noise of the AUC itself is more than that of a difference on mostly the same rows.
     error = auc_error(min(random, honest), positives, negatives)
     if random - honest + THRESHOLDS.early_errors * error >= THRESHOLDS.unasked_gap:

@@ -81,7 +81,7 @@ class OutOfFold:
         samples = []
         for fold, period in zip(self.folds, self._periods(), strict=True):
             customer = fold.position if self.clusters is None else self.clusters[fold.position]
-            cases = min(_effective_customers(customer[fold.y == side]) for side in (0, 1))
+            cases = min(effective_customers(customer[fold.y == side]) for side in (0, 1))
             samples.append(FoldSample(customer, cases, fold.repeat, period))
         return Sampling(tuple(samples), 1 + max(int(each.customer.max()) for each in samples), self.overlap)
 
@@ -137,10 +137,10 @@ class OutOfFold:
         return Scored.pool(self.folds)
 
 
-def _effective_customers(customer: Index) -> float:
-    """How many customers with equal numbers of rows would tell as much as these rows do (Kish, 1965)."""
-    rows = np.bincount(customer)
-    return len(customer) ** 2 / max(int(rows @ rows), 1)
+def effective_customers(customer: Index, weight: Floats | None = None) -> float:
+    """How many customers of equal size would tell as much as these rows do (Kish, 1965)."""
+    sizes = np.bincount(customer, weight)
+    return float(sizes.sum() ** 2 / (sizes @ sizes or 1))
 
 
 def auc(scored: Scored) -> float | None:
