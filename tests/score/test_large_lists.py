@@ -325,3 +325,12 @@ def test_one_period_with_cases_to_spare_is_tested_for_decay_on_a_sample(
     assert report.backtest.rows == 6000
     assert any(each.check == "model-decay" for each in report.findings) == decayed
     assert "sample" not in " ".join(trueup.score(monthly_policy, month(5, 6000), reasons="none").notes)
+
+
+def test_the_rows_of_few_customers_are_all_tested_for_decay(policy, monkeypatch):
+    monkeypatch.setattr("trueup.commands.monitor.for_score._ENOUGH_CASES", 100)
+    # Repeats are refused under the audit's own name for the key.
+    table = pl.concat([customers(300, seed=8)] * 5).rename({"customer_id": "client_id"})
+    report = trueup.score(policy, table, reasons="none")
+    assert report.backtest.rows == 1500
+    assert "sample" not in " ".join(report.notes)

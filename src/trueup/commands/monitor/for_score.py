@@ -26,8 +26,10 @@ def decay_in(
     if audit is None:
         return None, None
     fit, enough = rows_that_fit(table), _enough_rows(table, policy, outcome)
+    customer = customers_to_draw(table, policy, min(fit, enough))
+    # The rows of one customer are not separate cases.
+    enough = enough if customer is None else np.inf
     room = min(fit, enough)
-    customer = customers_to_draw(table, policy, room)
     try:
         compared = Compared.of(table, policy, MonitorOptions(seed=seed), room, customer)
         history, is_compared = compared.history, np.zeros(table.origin.rows_read, dtype=bool)

@@ -35,7 +35,7 @@ _CELLS_AT_A_TIME = 2_000_000
 _MOST_MISSED = 0.1
 # Small periods are drawn more often, with up to this share of the room, so that each can be tested.
 _FOR_SMALL_PERIODS = 0.1
-NO_ROOM = "the memory has no room for more. A larger `--memory` would use them all."
+NO_ROOM = "the memory has no room for more. A larger `--memory` would use more."
 
 
 @dataclass(frozen=True)
