@@ -20,7 +20,6 @@ from trueup.results.policy import CatBoostModel, LightGBMModel, XGBoostModel
 from trueup.stats.arrays import Floats
 
 _MOST_QUOTED = 300
-_MOST_LEAVES = 31
 # For fewer rows, LightGBM's own SHAP values are as fast.
 _ROWS_FOR_PATTERNS = 200
 
@@ -79,19 +78,16 @@ class LightGBM:
 def fit_lightgbm(rows: Rows, seed: int, *, quick: bool = False) -> LightGBM:
     """Fit LightGBM with trees sized to the table, because its defaults overfit a few thousand rows.
 
-    Once the trees have their full size, there are rows enough for fewer and longer steps. A `quick` model is for
-    measuring what columns are worth. It has fewer trees still, and each split may use any column, so that the best of
-    several related columns gets the gain.
+    A `quick` model is for measuring what columns are worth. It has half the trees, and each split may use any column,
+    so that the best of several related columns gets the gain.
     """
     lightgbm = import_lightgbm()
     size, width = rows.x.values.shape
     leaf = int(np.clip(size // 25, 3, 20))
-    leaves = int(np.clip(size // 600, 8, _MOST_LEAVES))
-    trees, step = (40, 0.2) if quick else (50, 0.17) if leaves == _MOST_LEAVES else (80, 0.1)
     settings = {
         "objective": "binary",
-        "learning_rate": step,
-        "num_leaves": leaves,
+        "learning_rate": 0.2 if quick else 0.1,
+        "num_leaves": int(np.clip(size // 600, 8, 31)),
         "min_data_in_leaf": leaf,
         "min_data_per_group": leaf,
         "lambda_l2": min(size / 100, 3.0),
@@ -106,7 +102,7 @@ def fit_lightgbm(rows: Rows, seed: int, *, quick: bool = False) -> LightGBM:
     }
     weight = None if rows.weight is None else unit_mean(rows.weight)
     data = lightgbm.Dataset(rows.x.values, rows.y, weight=weight, categorical_feature=list(rows.x.coded))
-    return LightGBM(lightgbm.train(settings, data, num_boost_round=trees))
+    return LightGBM(lightgbm.train(settings, data, num_boost_round=40 if quick else 80))
 
 
 @dataclass(frozen=True)
