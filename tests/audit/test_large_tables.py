@@ -28,6 +28,8 @@ from trueup.options.audit import AuditOptions
 from trueup.options.memory import as_bytes
 from trueup.options.shared import ReadOptions
 from trueup.parallel.executor import Executor
+from trueup.validation.comparison import compare_models
+from trueup.validation.folds import OutOfFold, Scored
 from trueup.validation.splitters import Forward, Shuffled
 from trueup.warehouse.engine import Engine
 
@@ -488,3 +490,21 @@ def test_a_file_that_grows_during_the_audit_is_refused(customers, tmp_path):
 
     with pytest.raises(InputError, match=r"customers\.csv changed while it was being read"):
         trueup.audit(path, "churn", memory=MEMORY, progress=progress)
+
+
+@pytest.mark.parametrize(("better_folds", "in_a_sample"), [(3, "elaborate"), (2, "simple")])
+def test_a_lead_that_a_sample_cannot_prove_still_decides(better_folds, in_a_sample):
+    y, errors = np.arange(200, dtype=np.int16) % 2, np.random.default_rng(3).normal(size=200)
+
+    def folds(is_better):
+        raws = (expit(y * (1.2 if is_better(fold) else 1) + errors) for fold in range(5))
+        scored = (Scored(np.arange(200) + 200 * fold, y, raw, raw) for fold, raw in enumerate(raws))
+        return OutOfFold(tuple(scored), 0.25)
+
+    tried = {
+        "simple": folds(lambda fold: fold >= better_folds),
+        "elaborate": folds(lambda fold: fold < better_folds),
+    }
+    whole = compare_models(tried)
+    assert (whole.chosen, {each.standing for each in whole.candidates}) == ("simple", {"leads", "tie"})
+    assert compare_models(tried, is_sample=True).chosen == in_a_sample

@@ -19,8 +19,11 @@ _GRID = np.linspace(0, 1, 101)
 _PRACTICAL_LEAD = 0.001
 
 
-def compare_models(tried: Mapping[str, OutOfFold]) -> Models:
-    """Choose on average precision. Of the models that tie with the leader, the first listed wins."""
+def compare_models(tried: Mapping[str, OutOfFold], is_sample: bool = False) -> Models:
+    """Choose on average precision. Of the models that tie with the leader, the first listed wins.
+
+    A sample of a larger table has ties that all its rows would not have, so there a lead need only be large enough.
+    """
     precision = {name: list(map(metrics.average_precision, folds.folds)) for name, folds in tried.items()}
     leader = max(tried, key=lambda name: sum(each.value for each in precision[name] if each))
     candidates = []
@@ -36,7 +39,12 @@ def compare_models(tried: Mapping[str, OutOfFold]) -> Models:
                 "leads" if name == leader else "behind" if beaten else "tie",
             )
         )
-    return Models(next(each.name for each in candidates if each.standing != "behind"), tuple(candidates))
+    level = (
+        each
+        for each in candidates
+        if each.standing != "behind" and not (is_sample and (each.behind.value or 0) > _PRACTICAL_LEAD)
+    )
+    return Models(next(level).name, tuple(candidates))
 
 
 def has_lift(auc: Estimate) -> bool:

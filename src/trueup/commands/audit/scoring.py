@@ -145,7 +145,7 @@ def train(
     winner: str | None = None,
 ) -> Scoring:
     """Make the final fit of one model: the `winner`, or else the best by average precision."""
-    models = compare_models({each.model.name: each.folds for each in validated})
+    models = compare_models({each.model.name: each.folds for each in validated}, inputs.whole is not None)
     models = models if winner is None else Models(winner, models.candidates)
     chosen = next(each for each in validated if each.model.name == models.chosen)
     executor.progress(f"Fitting {models.chosen}")
