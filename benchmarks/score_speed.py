@@ -3,7 +3,7 @@
     python benchmarks/score_speed.py [list] [reasons] [large] [--rows N] [--memory SIZE] [--against COMMIT]
 
 list     A CSV file of 10 million rows, with a capacity of 1% and reasons for the contacts.
-reasons  A CSV file of 200,000 rows, with LightGBM's reasons for everyone.
+reasons  A CSV file of a million rows, with LightGBM's reasons for everyone.
 large    A folder of 100 million rows of Parquet, within the memory. It needs about 30 GB in the temporary folder.
 
 Each version scores with the policy of its own audit. The tables have outcomes, so every run includes a backtest.
@@ -59,7 +59,7 @@ def contacts(folder: Path, asked: argparse.Namespace) -> None:
 
 
 def reasons(folder: Path, asked: argparse.Namespace) -> None:
-    compare("Reasons for all", asked.rows or 200_000, ["--model", "lightgbm"], [], folder, asked.against)
+    compare("Reasons for all", asked.rows or 1_000_000, ["--model", "lightgbm"], [], folder, asked.against)
 
 
 def large(folder: Path, asked: argparse.Namespace) -> None:

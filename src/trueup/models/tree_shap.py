@@ -81,13 +81,13 @@ def shap_values(trees: Sequence[Tree], x: Floats) -> Floats:
 
 def _of_block(trees: Sequence[Tree], x: Floats) -> Floats:
     columns = np.where(np.abs(x.T) > _ZERO, x.T, 0.0).copy(order="C")
-    total = np.zeros_like(columns)
+    total, ones = np.zeros_like(columns), np.ones(len(x) * _MOST_LEAVES)
     for tree in trees:
         first = np.cumsum(np.append(0, 1 << tree.depth))
         patterns, which = _distinct(_patterns(tree, columns, first), int(first[-1]))
-        starts = np.arange(0, which.size + 1, len(which))
-        has_pattern = csr_array((np.ones(which.size), which.T.ravel(), starts), (len(x), len(patterns)))
-        found = has_pattern @ _values(tree, patterns, first)
+        starts = np.arange(0, which.size + 1, len(which), dtype=np.int32)
+        has_pattern = csr_array((ones[: which.size], which.T.ravel(), starts), (len(x), len(patterns)))
+        found = has_pattern @ _values(tree, patterns, first)[:, :-1]
         for place, column in enumerate(tree.columns):
             total[column] += found[:, place]
     return total.T
@@ -148,15 +148,16 @@ def _patterns(tree: Tree, columns: Floats, first: Index) -> Index:
     return found
 
 
-def _distinct(patterns: Index, possible: int) -> tuple[Index, Index]:
+def _distinct(patterns: Index, possible: int) -> tuple[Index, NDArray[np.int32]]:
     """The patterns that occur, in order, and each one's position among them."""
     if possible > _PATTERNS_A_ROW * patterns.shape[1]:
-        return np.unique(patterns, return_inverse=True)
-    occurs, place = np.zeros(possible, dtype=bool), np.empty(possible, np.intp)
+        found, which = np.unique(patterns, return_inverse=True)
+        return found, which.astype(np.int32)
+    occurs, place = np.zeros(possible, dtype=bool), np.empty(possible, np.int32)
     occurs[patterns] = True
     found = np.flatnonzero(occurs)
     place[found] = np.arange(len(found))
-    return found, place.take(patterns)
+    return found, place.take(patterns, mode="clip")
 
 
 def _values(tree: Tree, patterns: Index, first: Index) -> Floats:
