@@ -68,6 +68,6 @@ def test_an_error_of_replays_own_is_a_blind_spot_and_the_honest_score_stays(run,
 
 
 def test_the_manual_lists_just_the_codes_that_exist():
-    manual = (Path(__file__).parents[2] / "docs" / "trace.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "trace-coverage.md").read_text(encoding="utf-8")
     section = manual.partition("## Blind spots")[2].partition("\n## ")[0]
     assert re.findall(r"(?m)^\| `([a-z-]+)` \|", section) == list(get_args(BlindSpotCode))
