@@ -93,6 +93,7 @@ def _counts(column: Feature, edges: tuple[float, ...], coding: object, weight: F
         up_to = [np.count_nonzero(column.values <= edge) for edge in (*edges, np.inf)]
         return np.diff([0, *up_to, len(column.values)]).astype(np.float64)
     if isinstance(column, Category) and weight is None and len(column.levels) < len(column.codes):
+        # Each level is put in its bin once, with its number of rows as its weight.
         weight = column.counts().astype(np.float64)
         column = Category(column.name, np.arange(len(weight), dtype=np.int32), column.levels)
     places, size = _bins(column, edges, coding)

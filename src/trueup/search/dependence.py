@@ -10,7 +10,7 @@ from trueup.results.audit import DependenceStep
 from trueup.search.ablation import AblationRunner, mean_auc
 from trueup.search.similarity import Similarity
 
-_STAGE = "Measuring what the score relies on"
+STAGE = "Measuring what the score relies on"
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Dependence:
     """Finds the order in which to remove `columns`. Each Removal is a column and those with the same information."""
 
     def __init__(
-        self, runner: AblationRunner, similarity: Similarity, columns: Sequence[str], stage: str = _STAGE
+        self, runner: AblationRunner, similarity: Similarity, columns: Sequence[str], stage: str = STAGE
     ) -> None:
         self._runner, self._similarity, self._columns, self._stage = runner, similarity, tuple(columns), stage
 

@@ -40,6 +40,7 @@ from trueup.results.audit import AuditReport, Compared, WithoutSuspects
 from trueup.results.common import Estimate
 from trueup.results.policy import Costs, Policy
 from trueup.search.ablation import mean_auc
+from trueup.search.dependence import STAGE as DEPENDENCE_STAGE
 from trueup.validation.comparison import curves
 
 
@@ -98,7 +99,7 @@ def audit(
             executor.progress("Searching for weak segments")
             segments = segments_of(judged.facts)
             if facts.runner is not None:
-                executor.progress("Measuring what the score relies on")
+                executor.progress(DEPENDENCE_STAGE)
             facts = measured()
         judged = replace(judged, facts=replace(judged.facts, table=facts, segments=segments))
         comparison = marked(ranked, chosen, judged.facts)
