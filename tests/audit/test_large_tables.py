@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 
 import trueup
 from tests.support import full_run_only, local_cluster
-from trueup.commands.audit.large import holdout, opening, sampling
+from trueup.commands.audit.large import holdout, opening, sample_input, sampling
 from trueup.commands.audit.large.sampling import chances
 from trueup.data import budget
 from trueup.data.preview import read_preview
@@ -120,7 +120,7 @@ def test_the_counts_and_the_holdout_are_those_of_the_audit_in_memory(folder, his
         "jobs": 1,
     }
     whole = trueup.audit(folder, "churn", **options)
-    monkeypatch.setattr(opening, "_FEWEST_HOLDOUT_ROWS", 0)
+    monkeypatch.setattr(sample_input, "_FEWEST_HOLDOUT_ROWS", 0)
     report = trueup.audit(folder, "churn", memory=MEMORY, **options)
     assert whole.protocol.sample is None and report.protocol.sample.rows < report.data.rows / 4
     for name in ("rows", "positives", "rows_read", "left_out", "columns", "notes"):

@@ -11,6 +11,7 @@ from sklearn.preprocessing import OneHotEncoder
 import trueup
 from tests.tables import COSTS, audit, customers
 from trueup.data.category_codes import coded
+from trueup.data.features import Number
 from trueup.data.reading import fields
 from trueup.data.reading.cells import distinct
 
@@ -42,15 +43,29 @@ def test_identifiers_are_told_apart_and_coded_with_or_without_one_repeat(form, r
     assert [spelt[code] for code in codes] == words
 
 
+@pytest.mark.parametrize("categories", [["a", "b", "c"], ["c", "a", "b"], ["a", "absent", "b", "c"]])
+def test_an_enum_is_coded_as_its_text_is(categories):
+    words = pl.Series(["b", None, "a"] * 2000 + ["c"])
+    codes, levels = coded(words.cast(pl.Enum(categories)))
+    assert (codes.tolist(), levels.to_list()) == ([1, 3, 0] * 2000 + [2], ["a", "b", "c"])
+
+
+@pytest.mark.parametrize("last", [3, -0.0, 2.5, np.nan, 1e300, -np.inf])
+def test_whole_numbers_get_the_codes_that_sorting_gives(last):
+    values = np.append(np.random.default_rng(0).integers(-20, 20, 3000) * 3.0, last)
+    codes, size = Number("x", values).distinct()
+    levels, expected = np.unique(values, return_inverse=True)
+    assert (codes.tolist(), size) == (expected.tolist(), len(levels))
+
+
 @pytest.mark.parametrize("odd", ["1,b", "1", '1,"b\n2,c"', '1,b"', ""])
-def test_a_block_that_is_split_in_pieces_is_read_as_it_is_whole(odd, monkeypatch):
+def test_a_block_that_is_checked_in_pieces_is_read_as_it_is_whole(odd, monkeypatch):
     for place in range(12):
         block = "\n".join(odd if line == place else f'{line},"é, {line}"' for line in range(12)) + "\n"
-        whole = fields.split_regular(block, ",", 2)
+        whole = fields.split_regular(block, ",", [pl.String()] * 2)
         with monkeypatch.context() as patch:
-            patch.setattr(fields, "_PIECE_LETTERS", 1)
-            patch.setattr(pl, "thread_pool_size", lambda: 4)
-            pieces = fields.split_regular(block, ",", 2)
+            patch.setattr(fields, "_PIECE_BYTES", 1)
+            pieces = fields.split_regular(block, ",", [pl.String()] * 2)
         assert (whole is not None) == (odd == "1,b")
         assert pieces is None if whole is None else pieces.equals(whole)
 
@@ -98,6 +113,36 @@ def test_a_long_file_gives_the_same_report_whatever_role_its_categories_have(opt
     for limit in ("data.category_codes._LONG", "commands.audit.inputs._LONG"):
         monkeypatch.setattr(f"trueup.{limit}", 0)
     assert audit("table.csv", **options).to_dict() == short.to_dict()
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+@pytest.mark.parametrize("labels", [("No", "Yes"), ("FALSE", "TRUE")])
+def test_a_file_that_is_read_as_codes_gives_the_same_report_policy_and_list(
+    is_long, labels, tmp_path, monkeypatch
+):
+    row, path = pl.int_range(pl.len()), tmp_path / "table.csv"
+    table = customers(700)
+    table.with_columns(
+        churn=pl.when(row % 90 == 1)
+        .then(pl.lit("?"))
+        .otherwise(table["churn"].rank("dense").replace_strict([1, 2], labels)),
+        city=pl.when(row == 11).then(pl.lit("Hamlet")).when(row % 9 > 0).then(pl.format("Town {}", row % 3)),
+        sex=pl.format("S{}", row % 3 // 2),
+        called=row % 11 == 0,
+    ).write_csv(path)
+    options = {"by": "city", "protected": "sex", "treated": "called", "model": "logistic", **COSTS}
+
+    def results():
+        report = audit(path, **options)
+        listed = trueup.score(report, path, eligible="called")
+        return report.to_dict(), report._files, listed.to_dict(), listed.tables()["contacts"].rows()
+
+    if is_long:
+        monkeypatch.setattr("trueup.commands.audit.inputs._LONG", 0)
+    as_text = results()
+    monkeypatch.setattr("trueup.data.reading.delimited._BLOCK", 1500)
+    monkeypatch.setattr("trueup.data.reading.blocks._ROWS_TO_LEARN", 1)
+    assert results() == as_text
 
 
 @pytest.mark.parametrize("form", ["{}.0", " K{} "])

@@ -85,7 +85,7 @@ def test_any_cells_can_be_typed(cells, forced):
 )
 def test_the_quick_split_agrees_with_the_careful_one(rows, well_formed):
     text = as_csv(rows) if well_formed else "".join(",".join(row) + "\n" for row in rows)
-    quick = split_regular(text, ",", 2)
+    quick = split_regular(text, ",", [pl.String(), pl.Enum(["a", "b", "ab", " a", '"'])])
     assert quick is not None or not well_formed
     if quick is not None:
         careful = [record.fields for record in records(text.splitlines(keepends=True), ",", "")]

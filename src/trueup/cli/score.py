@@ -8,6 +8,7 @@ import typer
 import trueup
 from trueup.cli.parameters import with_flags
 from trueup.cli.shared import TableArgument, deliver, working
+from trueup.data.digest import hash_ahead
 from trueup.options.score import ListPrintOptions, ScoreOptions
 
 
@@ -22,6 +23,7 @@ def score(
     printing: ListPrintOptions,
 ) -> None:
     """Turn a saved policy and new customers into a ranked contact list. Cost flags override the policy's."""
+    hash_ahead(table)
     with working() as progress:
         report = trueup.score(policy, table, **options, progress=progress)
     deliver(report, printing, also_written=[options["out"]])

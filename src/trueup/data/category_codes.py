@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 
 _SAMPLE = 4_000
 _COMPARED_LEVELS = 3
+_NARROW_LEVELS = 100
 _FEW_LEVELS = 1_000
 _LONG = 50_000
 
@@ -32,6 +33,8 @@ def each_column(work: Callable[[Column], Result], frame: Iterable[Column], rows:
 
 def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
     """Return each row's index into the sorted levels, and the levels. A blank has the index `len(levels)`."""
+    if isinstance(words.dtype, pl.Enum):
+        return _from_enum(words, words.dtype.categories)
     levels = words.gather_every(1 + len(words) // _SAMPLE).drop_nulls().unique().sort()
     if len(levels) <= _COMPARED_LEVELS and (places := _by_comparing(words, levels)) is not None:
         return places, levels
@@ -40,9 +43,26 @@ def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
         if codes.null_count() > words.null_count():
             levels = levels.append(words.filter(codes.is_null()).drop_nulls().unique()).sort()
             codes = words.cast(pl.Enum(levels))
-        narrow = pl.Int8 if len(levels) < 100 else pl.Int32
+        narrow = pl.Int8 if len(levels) < _NARROW_LEVELS else pl.Int32
         return codes.to_physical().cast(narrow).fill_null(len(levels)).to_numpy(), levels
     return _by_sorting(words)
+
+
+def _from_enum(words: pl.Series, categories: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
+    """The Enum's own codes, renumbered if its categories are out of order or are not all present."""
+    narrow = pl.Int8 if len(categories) < _NARROW_LEVELS else pl.Int32
+    codes = words.to_physical().cast(narrow).fill_null(len(categories)).to_numpy()
+    # The first rows usually have every category.
+    present = np.bincount(codes[:_SAMPLE], minlength=len(categories) + 1)[:-1] > 0
+    if not present.all():
+        present = np.bincount(codes, minlength=len(categories) + 1)[:-1] > 0
+    order = categories.arg_sort().to_numpy()
+    order = order[present[order]]
+    if np.array_equal(order, np.arange(len(categories))):
+        return codes, categories
+    renumbered = np.full(len(categories) + 1, len(order), dtype=codes.dtype)
+    renumbered[order] = np.arange(len(order))
+    return renumbered[codes], categories.gather(order)
 
 
 def _by_comparing(words: pl.Series, levels: pl.Series) -> NDArray[np.int8] | None:
@@ -60,7 +80,9 @@ def _by_sorting(words: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
     if len(order) >= _LONG:
         # Numbers sort ten times as fast as text, and eight bytes after their common start tell most identifiers apart.
         start = len(commonprefix([str(end).encode() for end in (words.min(), words.max())]))  # noqa: RUF071
-        eight = (words.drop_nulls() + "\0" * 8).cast(pl.Binary).bin.slice(start, 8)
+        filled = words.drop_nulls()
+        padded = filled if (filled.str.len_bytes() >= start + 8).all() else filled + "\0" * 8
+        eight = padded.cast(pl.Binary).bin.slice(start, 8)
         keys = eight.bin.reinterpret(dtype=pl.UInt64, endianness="big").to_numpy()
         by_key = np.argsort(keys)
         order, all_differ = order.gather(by_key), bool(np.diff(keys[by_key]).all())

@@ -75,7 +75,7 @@ def open_dataset(
     assert target is not None
     read, whole = table.position, encode_label(table, target, positive)
     table = select_rows(table.keep(whole.known, f"blank `{target}`"))
-    y = whole.y[np.searchsorted(read, table.position)]
+    y = whole.y if len(table) == len(read) else whole.y[np.searchsorted(read, table.position)]
     table = codes_as_categories(table, table.types.keys() - roles.keys() - set(amounts))
     features = Features.of(table, (name for name in table.types if name not in roles))
     return Dataset(table, target, replace(whole, y=y, known=np.ones(len(y), dtype=bool)), roles, features)

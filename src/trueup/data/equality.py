@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trueup.data.category_codes import each_column
 from trueup.data.features import Feature, Features, Number
 from trueup.stats.arrays import Index
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_ROWS_AT_A_TIME = 2**15
+_ROWS_AT_A_TIME = 2**16
 
 
 def first_equal(features: Features) -> Index:
@@ -67,11 +68,14 @@ def _mixed(bits: NDArray[np.uint64], place: int) -> NDArray[np.uint64]:
 
 def _row_hashes(features: Features) -> NDArray[np.uint64]:
     hashes = np.zeros(len(features), dtype=np.uint64)
-    # The arrays of a few rows at a time stay in the processor's cache.
-    for start in range(0, len(features), _ROWS_AT_A_TIME):
+
+    def add(start: int) -> None:
         rows = slice(start, start + _ROWS_AT_A_TIME)
         for place, column in enumerate(features):
             hashes[rows] += _hashes(column.take(rows), place)
+
+    # The arrays of a few rows at a time stay in the processor's cache.
+    each_column(add, range(0, len(features), _ROWS_AT_A_TIME), len(features))
     return hashes
 
 

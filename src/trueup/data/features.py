@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from trueup.data.table import Table
 
 MICROSECONDS_A_DAY = 86_400e6
+_MANY_ROWS, _FIRST_ROWS = 2_000, 50
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,19 @@ class Number:
 
     def distinct(self) -> tuple[Index, int]:
         """Return a code for each row, in increasing order of value with blanks last, and the number of codes."""
+        # Whole numbers in a narrow range are counted several times as fast as they are sorted.
+        if len(self.values) >= _MANY_ROWS and _are_whole(self.values[:_FIRST_ROWS]):
+            low, high = float(self.values.min()), float(self.values.max())
+            if high - low < len(self.values) and _are_whole(self.values):
+                places = (self.values - low).astype(np.intp)
+                rank = np.cumsum(np.bincount(places) > 0) - 1
+                return rank[places], int(rank[-1]) + 1
         values, codes = np.unique(self.values, return_inverse=True)
         return codes, len(values)
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool((np.rint(values) == values).all())
 
 
 @dataclass(frozen=True)
@@ -163,5 +175,4 @@ def feature_of(series: pl.Series, kind: ColumnType) -> Feature:
         return Number(
             series.name, series.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY, True
         )
-    # A long table holds its categories as codes.
-    return Category(series.name, *coded(series.cast(pl.String) if series.dtype == pl.Enum else series))
+    return Category(series.name, *coded(series))

@@ -143,7 +143,7 @@ def _spell(cell: object) -> str:
 
 def _as_written(table: Table, column: str, cell: object) -> str:
     """Return a label as the file spells it. Typing has turned `True` and `TRUE` into `true`."""
-    if cell not in ("true", "false") or table.original[column].dtype != pl.String:
+    if cell not in ("true", "false") or table.original[column].dtype not in (pl.String, pl.Enum):
         return _spell(cell)
     return str(table.original[column].filter(table.frame[column] == cell)[0]).strip()
 

@@ -15,6 +15,7 @@ import polars as pl
 
 from trueup.data.encoding import fewest_rows
 from trueup.data.features import Category
+from trueup.data.reading.cells import distinct
 from trueup.data.table import Table
 from trueup.stats.arrays import Index, Mask
 
@@ -74,7 +75,8 @@ class Gate:
         """Those of `texts` that are a cell of the table, and that no column has for enough customers."""
         cells, shared = set(), set()
         for column in self._text_columns(texts):
-            found = column.filter(column.is_in(list(texts))).unique()
+            levels = distinct(column) if column.dtype == pl.Enum else column
+            found = levels.filter(levels.is_in(list(texts))).unique()
             cells |= set(found)
             shared |= {text for text in found if self.passes(column.eq_missing(text).to_numpy())}
         return cells - shared - self.table.types.keys()
@@ -89,7 +91,7 @@ class Gate:
             if isinstance(stored, pl.Enum) and not stored.categories.is_in(list(texts)).any():
                 continue
             if kind in ("category", "text"):
-                yield frame[name].cast(pl.String)
+                yield frame[name]
             elif name in self.table.origin.unreadable and len(original) == len(frame):
                 yield original[name].cast(pl.String).str.strip_chars().set(frame[name].is_not_null(), None)
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from trueup.data.category_codes import each_column
 from trueup.data.encoding import MOST_LEVELS, fewest_rows
 from trueup.data.equality import distinct_rows
 from trueup.data.features import Category, Feature, Features, Number
@@ -75,8 +76,9 @@ def left_out_columns(features: Features, rows: Index | None = None) -> dict[str,
         if _constant(column.take(sample)) and (why := _constant(column.take(rows)))
     }
     features = features.without(constant)[sample]
-    distinct = features[distinct_rows(features)]
-    judged = {column.name: _identifier_or_text(column) for column in distinct}
+    first = distinct_rows(features)
+    distinct = features if len(first) == len(features) else features[first]
+    judged = dict(zip(distinct.names, each_column(_identifier_or_text, distinct, len(distinct)), strict=True))
     if len(distinct) < len(features):
         for name in [name for name, why in judged.items() if why and not _others_show_copies(distinct, name)]:
             judged[name] = _identifier_or_text(features.columns[name])

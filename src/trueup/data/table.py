@@ -40,7 +40,8 @@ class Table:
     """A table's typed columns in `frame`, and the same rows and columns as they were read in `original`.
 
     In `frame` a number is a finite Float64, a date a naive Datetime("us"), and a category or text a trimmed String.
-    Every blank is null. `position` is each row's position among the rows read.
+    If the source was `coded`, a category may be an Enum. Every blank is null.
+    `position` is each row's position among the rows read.
     """
 
     frame: pl.DataFrame
@@ -93,6 +94,11 @@ class Table:
             name, alike[0] if len(alike) == 1 and bare_name(name) else None
         )
 
+    def with_text(self, names: Iterable[str]) -> "Table":
+        """Return the table with text in place of any Enum among these columns."""
+        names = list(names)
+        return replace(self, frame=with_text(self.frame, names), original=with_text(self.original, names))
+
     def keep(self, rows: NDArray[np.bool_], reason: str) -> "Table":
         """Return the table with only the rows where `rows` is true. The others are counted under `reason`."""
         if rows.all():
@@ -105,6 +111,12 @@ class Table:
             self.position[rows],
             replace(self.origin, left_out=left_out),
         )
+
+
+def with_text(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """Return the frame with text in place of any Enum among these columns."""
+    enums = [frame[name] for name in names if frame[name].dtype == pl.Enum]
+    return frame.with_columns(each.cast(pl.String) for each in enums) if enums else frame
 
 
 def fold_name(name: str) -> str:

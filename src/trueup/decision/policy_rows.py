@@ -48,7 +48,7 @@ def _spelt_as_audited(cells: pl.Series, kind: ColumnType, coding: NumberCoding |
     audited = [level for level in coding.levels if level is not None]
     if with_spellings(column.levels, audited).equals(column.levels):
         return column
-    return feature_of(with_spellings(cells, audited), kind)
+    return feature_of(with_spellings(cells.cast(pl.String), audited), kind)
 
 
 def every_row(frame: object, types: Mapping[str, ColumnType], usual: Conventions) -> Table:

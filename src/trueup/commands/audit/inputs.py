@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from trueup.checks.facts import AuditInput, HoldoutTable
 from trueup.commands.audit import programme
@@ -16,7 +17,7 @@ from trueup.data.features import Category, Features, feature_of
 from trueup.data.label import match_label
 from trueup.data.periods import Clock
 from trueup.data.reading import read_table
-from trueup.data.table import Table
+from trueup.data.table import Table, with_text
 from trueup.decision.prices import cost_columns
 from trueup.errors import InputError
 from trueup.explain.expectations import parse_expectation
@@ -40,6 +41,7 @@ def open_input(
     """
     table = read_table(source, options, wanted=[options.target])
     roles = find_roles(table, asked_roles(options))
+    table = table.with_text(name for name, role in roles.items() if role != "target")
     time = ROW_ORDER if options.time == ROW_ORDER else column_with(roles, "time")
     priced = cost_columns(options, table)
     second = None if test is None else read_test_set(test, table, roles, priced, options)
@@ -185,11 +187,17 @@ def _compact(dataset: Dataset) -> Table:
     """The table, with the categories of a long one as codes. Its text would take more memory than its models."""
     table = dataset.table
     if len(table) < _LONG:
-        return table
-    categories = (each for each in dataset.features.categories if table.types[each.name] == "category")
+        return table.with_text(table.types)
+    categories = (
+        each
+        for each in dataset.features.categories
+        if table.types[each.name] == "category" and table.frame[each.name].dtype != pl.Enum(each.levels)
+    )
     coded = each_column(Category.as_enum, categories, len(table))
     # The user's own model takes a frame's columns as they are, so the search for rare values in it needs those cells.
-    original = table.original if table.origin.name == "DataFrame" else table.original.clear()
+    original = (
+        table.original if table.origin.name == "DataFrame" else with_text(table.original.clear(), table.types)
+    )
     return replace(table, frame=table.frame.with_columns(coded), original=original)
 
 

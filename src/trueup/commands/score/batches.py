@@ -18,7 +18,7 @@ from trueup.data.reading.layout import Layout
 from trueup.data.reading.raw import Raw
 from trueup.data.reading.source import Source
 from trueup.data.split_table import Cells, SplitTable
-from trueup.data.table import Origin, Table, match_names
+from trueup.data.table import Origin, Table, match_names, with_text
 from trueup.decision.policy_rows import policy_features
 from trueup.errors import InputError
 from trueup.options.shared import ReadOptions
@@ -105,7 +105,9 @@ def _on_batch(job: _Job, task: tuple[Raw, Layout, Mask | None]) -> _Batch:
         raise _changed(job.origin.name)
     own = np.ones(len(position), dtype=bool) if wanted is None else wanted[position]
     held = pl.DataFrame([cells[name] if name in cells else _blank(name, position) for name in job.held])
-    batch = _Batch(replace(layout, cells=held), raw.height, raw.file_notes, position[own])
+    batch = _Batch(
+        replace(layout, cells=with_text(held, job.held)), raw.height, raw.file_notes, position[own]
+    )
     if job.work is None or not own.any():
         return batch
     # The whole batch is typed, so that a cell is read in the same way whichever rows are wanted.
@@ -159,13 +161,14 @@ class CustomerBatches:
         executor: Executor,
         on_cluster: bool,
     ) -> None:
-        self._source, self._executor, self._expected_rows = source, executor, room.rows
+        self._source, self._executor, self._expected_rows = source.coded(), executor, room.rows
         self.workspace, self.on_disk = room.workspace, room.on_disk
-        with closing(source.batches(room.scale)) as batches:
+        with closing(self._source.batches(room.scale)) as batches:
             raw = next(batches)
         # If a small file leaves its date order or decimal mark ambiguous, those of the audited table are used.
         usual = Conventions(policy.audited.decimal, policy.audited.date_order)
-        self.head, self.is_whole = first_table(source, raw, options, types, (), usual), raw.at_end
+        head = first_table(source, raw, options, types, (), usual)
+        self.head, self.is_whole = head.with_text(head.types), raw.at_end
         origin = self.head.origin
         self._settled = Conventions(origin.decimal, origin.date_order)
         forced = {own: types[name] for name, own in match_names(types, self.head.types).items()}

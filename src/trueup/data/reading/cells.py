@@ -33,7 +33,9 @@ _MANY_CELLS = 20_000
 
 
 def distinct(cells: pl.Series) -> pl.Series:
-    """Return the distinct non-null cells, in order of first appearance."""
+    """Return the distinct non-null cells as text, in order of first appearance."""
+    if cells.dtype == pl.Enum:
+        return cells.unique(maintain_order=True).drop_nulls().cast(pl.String)
     levels = cells if _all_differ(cells) else cells.unique(maintain_order=True)
     return levels.drop_nulls() if levels.has_nulls() else levels
 
@@ -43,6 +45,13 @@ def _all_differ(cells: pl.Series) -> bool:
     if len(cells) < _MANY_CELLS or cells.head(_FEW_CELLS).n_unique() < _FEW_CELLS:
         return False
     return bool(np.diff(np.sort(cells.hash().to_numpy())).all())
+
+
+def matches(cells: pl.Series, pattern: str) -> pl.Series:
+    """Whether each cell of text, or of an Enum, contains the pattern. It is null for a blank."""
+    if isinstance(cells.dtype, pl.Enum):
+        return cells.dtype.categories.str.contains(pattern).gather(cells.to_physical())
+    return cells.str.contains(pattern)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -60,11 +60,12 @@ def type_column(cells: pl.Series, forced: ColumnType | None, conventions: Conven
     stored = _as_stored(cells, forced) if forced not in ("category", "text") else None
     if stored is not None:
         return stored
-    text = as_text(cells)
     if forced in ("number", "date"):
+        text = as_text(cells)
         parsed = (_forced_numbers if forced == "number" else _forced_dates)(text, conventions)
         return _column(forced, parsed, unparsed_cells(text, parsed.values))
-    return _as_words(text, distinct(text), forced) if forced else _infer_type(text, conventions)
+    words = cells if cells.dtype == pl.Enum else as_text(cells)
+    return _as_words(words, distinct(words), forced) if forced else _infer_type(words, conventions)
 
 
 def _as_stored(cells: pl.Series, forced: ColumnType | None) -> TypedColumn | None:
@@ -88,31 +89,33 @@ def _as_stored(cells: pl.Series, forced: ColumnType | None) -> TypedColumn | Non
     return TypedColumn("number", Parsed(values), values.null_count() - cells.null_count())
 
 
-def _infer_type(text: pl.Series, conventions: Conventions) -> TypedColumn:
+def _infer_type(words: pl.Series, conventions: Conventions) -> TypedColumn:
     """Find the type of a text column. A sample chooses the types to try, and all cells must then confirm one."""
-    looks_numeric = _worth_trying(text, numbers.may_be_number)
-    if looks_numeric and (column := _as_numbers(text, conventions)):
+    looks_numeric = _worth_trying(words, numbers.may_be_number)
+    if looks_numeric and (column := _as_numbers(as_text(words), conventions)):
         return column
-    levels = distinct(text)
+    levels = distinct(words)
     # The first sample misses the numbers of a column that is nearly all blank.
     if (
         not looks_numeric
         and _worth_trying(levels, numbers.may_be_number)
-        and (column := _as_numbers(text, conventions))
+        and (column := _as_numbers(as_text(words), conventions))
     ):
         return column
     if _worth_trying(levels, dates.may_be_date):
+        text = as_text(words)
         parsed = dates.parse_dates(text, conventions.date_order)
         failed = unparsed_cells(text, parsed.values)
         if mostly_parsed(parsed.values, failed):
             return _column("date", parsed, failed)
     if _worth_trying(levels, durations.may_be_duration):
+        text = as_text(words)
         parsed = durations.parse_durations(text)
         failed = unparsed_cells(text, parsed.values)
         read = text.filter(parsed.values.is_not_null())
         if mostly_parsed(parsed.values, failed) and not durations.are_times_of_day(read):
             return _column("number", parsed, failed)
-    return _as_words(text, levels, None)
+    return _as_words(words, levels, None)
 
 
 def _worth_trying(cells: pl.Series, test: Callable[[str], bool]) -> bool:

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
 
 from trueup.data import limits
+from trueup.data.digest import file_sha256
 from trueup.data.reading.folders import expanded
 from trueup.errors import InputError
 from trueup.text import count, named, suggestion
@@ -73,8 +74,11 @@ class Content:
             return stream.read(size)
 
     def sha256(self) -> str:
-        with self.open() as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        return (
+            file_sha256(self.source)
+            if isinstance(self.source, Path)
+            else hashlib.sha256(self.source).hexdigest()
+        )
 
     def format(self) -> Format:
         """Return the format that the first bytes show. Raise InputError for a known format that is not a table."""

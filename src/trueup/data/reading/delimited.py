@@ -1,4 +1,4 @@
-"""Reading CSV and similar files in blocks, with every cell as text, and finding their separator."""
+"""Reading CSV and similar files in blocks, with every cell as it is written, and finding their separator."""
 
 import io
 import re
@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from trueup.data import limits
 from trueup.data.names import named_as_key
+from trueup.data.reading.blocks import Blocks, Words
 from trueup.data.reading.content import Content
 from trueup.data.reading.decoding import Text, not_text
-from trueup.data.reading.fields import TextRow, long_fields, records, split_regular
+from trueup.data.reading.fields import TextRow, long_fields, records
 from trueup.data.reading.header import HEAD_ROWS, Head
 from trueup.data.reading.raw import Raw
 from trueup.errors import InputError
@@ -36,11 +37,12 @@ _NAMES = {"tab": "\t", "\\t": "\t", "semicolon": ";", "bar": "|", "pipe": "|", "
 
 
 def read_delimited(
-    text: Text, options: ReadOptions, wanted: Sequence[str], scale: float | None
+    text: Text, options: ReadOptions, wanted: Sequence[str], scale: float | None, *, coded: bool = False
 ) -> Generator[Raw, None, None]:
     """Read a delimited file in batches of `scale` times the usual size, or with None whole.
 
-    The last batch is never small, so that it holds any footer rows.
+    The last batch is never small, so that it holds any footer rows. If `coded`, a long file's columns of few words
+    are Enums.
     """
     name = text.content.name
     with long_fields():
@@ -51,12 +53,13 @@ def read_delimited(
         names = _column_names(header.names, rows, quoted)
         limits.check_width(len(names), name)
         skipped = first[header.start - 1].last_line if header.start else first[0].line - 1
-        body = _Body(name, separator, names, skipped + 1)
+        body = _Body(name, separator, names, skipped + 1, Words(len(names), coded))
         with text.open() as stream:
             for _ in range(skipped):
                 stream.readline()
-            while block := stream.read(int(_BLOCK * (scale or 1)) or 1):
-                body.add(block + stream.readline(), stream)
+            blocks = Blocks(stream, int(_BLOCK * (scale or 1)) or 1, separator, body.words)
+            for block, cells in blocks:
+                body.add(block, cells, blocks.following())
                 if scale is not None and len(body.blocks) > 2 * _BLOCKS_A_BATCH:
                     yield replace(body.take(_BLOCKS_A_BATCH), at_end=False)
     yield replace(body.take(len(body.blocks)), notes=text.notes + header.notes + body.notes())
@@ -127,24 +130,26 @@ class _Body:
     separator: str
     names: list[str]
     line: int
+    words: Words
     blocks: list[list[pl.Series]] = field(default_factory=list)
     lines: list[NDArray[np.int64]] = field(default_factory=list)
     short: list[int] = field(default_factory=list)
 
-    def add(self, block: str, following: Iterable[str]) -> None:
-        """Add a block of whole lines. If it ends inside a quoted field, more lines are read from `following`."""
-        block = block if block.endswith("\n") else block + "\n"
-        frame = split_regular(block, self.separator, len(self.names))
+    def add(self, block: str, frame: pl.DataFrame | None, following: Iterable[str]) -> None:
+        """Add a block of whole lines, whose cells are the `frame` if it is regular.
+
+        If it ends inside a quoted field, more lines are read from `following`.
+        """
         if frame is None:
             self._add_records(list(self._records(block, following)))
         else:
-            self.blocks.append(frame.get_columns())
+            self.blocks.append(self.words.held(frame.get_columns()))
             self.lines.append(np.arange(self.line, self.line + frame.height))
             self.line += frame.height
 
     def take(self, blocks: int) -> Raw:
         """Remove the first `blocks` blocks and return their cells."""
-        columns = [pl.concat(parts, rechunk=False) for parts in zip(*self.blocks[:blocks], strict=True)]
+        columns = list(map(_joined, zip(*self.blocks[:blocks], strict=True), self.words.types))
         lines = np.concatenate([np.empty(0, np.int64), *self.lines[:blocks]])
         del self.blocks[:blocks], self.lines[:blocks]
         return Raw(columns, self.names, lines=lines, semicolons=self.separator == ";")
@@ -173,7 +178,9 @@ class _Body:
         width = len(self.names)
         rows = [record.fields if len(record.fields) == width else self._fit(record) for record in found]
         columns = [pl.Series(str(i), cells, pl.String) for i, cells in enumerate(zip(*rows, strict=True))]
-        self.blocks.append(pl.DataFrame(columns).select(pl.all().replace("", None)).get_columns())
+        self.blocks.append(
+            self.words.held(pl.DataFrame(columns).select(pl.all().replace("", None)).get_columns())
+        )
         self.lines.append(np.array([record.line for record in found], np.int64))
 
     def _fit(self, record: TextRow) -> list[str]:
@@ -190,6 +197,11 @@ class _Body:
         if filled and any(self.names[len(fields) :]):
             self.short.append(record.line)
         return fields[:width] + [""] * (width - len(fields))
+
+
+def _joined(parts: Sequence[pl.Series], kind: pl.DataType) -> pl.Series:
+    own = [each if each.dtype == kind else each.cast(kind) for each in parts]
+    return pl.concat(own, rechunk=kind == pl.Enum)
 
 
 def named_separator(given: str) -> str:

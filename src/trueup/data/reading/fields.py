@@ -2,10 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +15,8 @@ from trueup.data.reading.settings import SharedSetting
 from trueup.errors import InputError
 
 _QUOTE, _LINE_END = b'"\n'
-# A long block is split in pieces at the same time, since polars has threads for only a part of the work.
-_MOST_PIECES, _PIECE_LETTERS = 4, 2**20
+# The arrays for a piece of this size stay in the processor's cache.
+_PIECE_BYTES = 2**18
 _CONFLICT = re.compile(r"(?:<{7}|>{7})(?: |$)")
 _SPACED = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 
@@ -30,48 +29,46 @@ class TextRow(NamedTuple):
     last_line: int
 
 
-def split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None:
-    """Split whole lines into a frame of text. Return None unless every line has `width` well-formed fields.
+def split_regular(block: str, separator: str, types: Sequence[pl.DataType]) -> pl.DataFrame | None:
+    """Split whole lines into a frame. Return None unless every line has one well-formed field for each of the `types`.
 
-    polars silently pads short rows and pairs up stray quote marks, so the lines are checked first.
+    The types are String or Enum. If a cell is not in its Enum, the whole frame is text.
     """
-    if width < 2 or separator == " " or not separator.isascii():
-        return None
-    pieces = min(pl.thread_pool_size(), _MOST_PIECES, 1 + len(block) // _PIECE_LETTERS)
-    ends = dict.fromkeys(
-        block.index("\n", len(block) * each // pieces - 1) + 1 for each in range(1, pieces + 1)
-    )
-
-    def split(span: tuple[int, int]) -> pl.DataFrame | None:
-        return _split_piece(block[slice(*span)].encode(), separator, width)
-
-    with ThreadPoolExecutor(pieces) as pool:
-        frames = list(pool.map(split, pairwise([0, *ends])))
-    regular = [each for each in frames if each is not None]
-    return pl.concat(regular, rechunk=False) if len(regular) == len(frames) else None
-
-
-def _split_piece(data: bytes, separator: str, width: int) -> pl.DataFrame | None:
-    letters = np.frombuffer(data, np.uint8)
-    ends, cuts = letters == _LINE_END, letters == ord(separator)
-    if b'"' in data:
-        is_quote = letters == _QUOTE
-        quotes, quoted = np.flatnonzero(is_quote), np.logical_xor.accumulate(is_quote)
-        if (quoted & ends).any():
-            return None
-        outside = letters[np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1])]
-        if not ((outside == ord(separator)) | (outside == _LINE_END) | (outside == _QUOTE)).all():
-            return None
-        cuts &= ~quoted
-    # polars refuses a row with too many fields. So if the total is right, no row has too few.
-    if np.count_nonzero(cuts) != np.count_nonzero(ends) * (width - 1):
+    if len(types) < 2 or separator == " " or not separator.isascii():
         return None
     # A header is added because polars would mistake some first bytes for a byte-order mark or compression.
-    header = separator.join(f'"{place}"' for place in range(width)).encode()
-    try:
-        return pl.read_csv(b"\n".join([header, data]), separator=separator, infer_schema=False).rechunk()
-    except pl.exceptions.ComputeError:
+    header = separator.join(f'"{place}"' for place in range(len(types)))
+    data = f"{header}\n{block}".encode()
+    if not _is_regular(data, len(header), ord(separator), len(types)):
         return None
+    for attempt in dict.fromkeys([tuple(types), (pl.String(),) * len(types)]):
+        with suppress(pl.exceptions.ComputeError):
+            schema = {str(place): kind for place, kind in enumerate(attempt)}
+            return pl.read_csv(data, separator=separator, schema=schema).rechunk()
+    return None
+
+
+def _is_regular(data: bytes, start: int, separator: int, width: int) -> bool:
+    """Check the lines after the line end at `start`. polars would pad short rows, and pair up stray quote marks."""
+    cuts = lines = 0
+    while start < len(data) - 1:
+        end = data.index(b"\n", min(start + _PIECE_BYTES, len(data) - 1))
+        letters = np.frombuffer(data, np.uint8, end - start, start + 1)
+        is_end, is_cut = letters == _LINE_END, letters == separator
+        if data.find(b'"', start, end) >= 0:
+            is_quote = letters == _QUOTE
+            quotes, quoted = np.flatnonzero(is_quote), np.logical_xor.accumulate(is_quote)
+            if (quoted & is_end).any():
+                return False
+            outside = letters[np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1])]
+            if not ((outside == separator) | (outside == _LINE_END) | (outside == _QUOTE)).all():
+                return False
+            is_cut &= ~quoted
+        cuts += int(np.count_nonzero(is_cut))
+        lines += int(np.count_nonzero(is_end))
+        start = end
+    # polars refuses a row with too many fields. So if the total is right, no row has too few.
+    return cuts == lines * (width - 1)
 
 
 @SharedSetting

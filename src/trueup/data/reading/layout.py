@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from trueup.data import limits
 from trueup.data.names import is_unnamed, named_as_pandas_index
-from trueup.data.reading.cells import excerpt, is_placeholder, is_value, tidy_names, tidy_text
+from trueup.data.reading.cells import (
+    as_text,
+    excerpt,
+    is_placeholder,
+    is_value,
+    matches,
+    tidy_names,
+    tidy_text,
+)
 from trueup.data.reading.raw import Raw
 from trueup.data.table import fold_name
 from trueup.errors import InputError
@@ -79,12 +87,12 @@ def _rows_of(column: pl.Series, position: NDArray[np.intp]) -> pl.Series:
 
 
 def _blank(column: pl.Series) -> NDArray[np.bool_]:
-    if column.dtype != pl.String:
+    if column.dtype not in (pl.String, pl.Enum):
         return column.is_null().to_numpy()
     # A comparison is much faster than the pattern, and shows that most cells start with a visible character.
-    if ((column >= "!") & (column < "~")).all(ignore_nulls=False):
+    if column.dtype == pl.String and ((column >= "!") & (column < "~")).all(ignore_nulls=False):
         return np.zeros(len(column), dtype=bool)
-    return column.str.contains(r"^[\s\x00\u200b\ufeff]*$").fill_null(True).to_numpy()
+    return matches(column, r"^[\s\x00\u200b\ufeff]*$").fill_null(True).to_numpy()
 
 
 def _empty_rows(raw: Raw) -> NDArray[np.bool_]:
@@ -107,7 +115,7 @@ def _refuse_second_header(raw: Raw, name: str) -> None:
     if len(titles) < 2:
         return
     place, title = titles[-1]
-    alike = raw.columns[place].str.contains(rf"(?i)^\s*{pl.escape_regex(title[:100])}").arg_true()
+    alike = matches(raw.columns[place], rf"(?i)^\s*{pl.escape_regex(title[:100])}").arg_true()
     for row in alike.head(_ROWS_CHECKED):
         cells = _row(raw, row)
         if all(fold_name(cells[place]) == fold_name(title) for place, title in titles):
@@ -160,12 +168,12 @@ def _is_total(cells: list[str], raw: Raw, row: int, whole: bool) -> bool:
     words = [place for place, cell in enumerate(cells) if not is_placeholder(cell) and not is_value(cell)]
     if len(words) != 1 or not _TOTAL.fullmatch(cells[words[0]]):
         return False
-    if (raw.columns[words[0]].head(row).str.strip_chars() == cells[words[0]]).any():
+    if (as_text(raw.columns[words[0]].head(row)).str.strip_chars() == cells[words[0]]).any():
         return False
     for cell, column in zip(cells, raw.columns, strict=True):
         if not cell and _blank(column.head(row)).mean() < 0.5:
             return True
-        numbers = column.head(row + 1).cast(pl.Float64, strict=False).to_numpy()
+        numbers = as_text(column.head(row + 1)).cast(pl.Float64, strict=False).to_numpy()
         with np.errstate(all="ignore"):
             above, total = numbers[:-1], numbers[-1]
             adds_up = np.isclose(np.nansum(above), total) if whole else total > np.nansum(above)
@@ -219,7 +227,8 @@ def _named_columns(
 
 
 def _same_cells(one: pl.Series, other: pl.Series) -> bool:
-    if one.dtype == other.dtype == pl.String:
+    if one.dtype in (pl.String, pl.Enum) and other.dtype in (pl.String, pl.Enum):
+        one, other = as_text(one), as_text(other)
         return one.equals(other) or tidy_text(one).equals(tidy_text(other))
     comparable = one.dtype == other.dtype or (one.dtype.is_numeric() and other.dtype.is_numeric())
     return comparable and one.equals(other)
@@ -233,7 +242,7 @@ def _free_name(name: str, taken: list[str]) -> str:
 
 def _holds_row_numbers(column: pl.Series) -> bool:
     """Whether a column holds row numbers, possibly shuffled or filtered, and not identifiers."""
-    if column.dtype != pl.String and not column.dtype.is_integer():
+    if column.dtype not in (pl.String, pl.Enum) and not column.dtype.is_integer():
         return False
     text = tidy_text(column.cast(pl.String))
     if text.has_nulls() or not text.str.contains(r"^(?:0|[1-9][0-9]{0,9})$").all():

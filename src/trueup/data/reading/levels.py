@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import polars as pl
 
-from trueup.data.reading.cells import is_placeholder, tidy_text
+from trueup.data.reading.cells import as_text, is_placeholder, tidy_text
 from trueup.results.common import ColumnType
 
 _UNTIDY = r"^ | $|^$|[^ -~]"
@@ -19,21 +19,24 @@ _PUNCTUATION = str.maketrans("\u2018\u2019“”–—", "''\"\"--")
 def read_words(
     cells: pl.Series, levels: pl.Series, forced: ColumnType | None
 ) -> tuple[pl.Series, ColumnType, tuple[str, ...]]:
-    """Return the trimmed cells, their type (category or text) and remarks. `levels` are the distinct cells."""
+    """Return the trimmed cells, their type (category or text) and remarks. `levels` are the distinct cells.
+
+    An Enum stays one if it is a category and none of its cells changes.
+    """
     if levels.str.contains(f"{_UNTIDY}|{_BOOLEAN}").any():
         tidy = tidy_text(levels)
         tidy = tidy.str.to_lowercase().zip_with(tidy.str.contains(_BOOLEAN).fill_null(False), tidy)
         if not tidy.equals(levels):
-            cells, levels = cells.replace(levels, tidy), tidy.unique().drop_nulls()
+            cells, levels = as_text(cells).replace(levels, tidy), tidy.unique().drop_nulls()
     if not forced and len(levels) == 1 and not cells.has_nulls() and is_placeholder(levels[0]):
         return cells.clear(len(cells)), "category", ()
     if forced == "text" or (not forced and _is_text(cells, levels)):
-        return cells, "text", ()
+        return as_text(cells), "text", ()
     respelled = _respellings(cells, levels) if len(levels) <= _COMPARED else {}
     if not respelled:
         return cells, "category", ()
     remark = "In {}, levels that differ only in letter case or punctuation take their commonest spelling."
-    return cells.replace(respelled), "category", (remark,)
+    return as_text(cells).replace(respelled), "category", (remark,)
 
 
 def _is_text(cells: pl.Series, levels: pl.Series) -> bool:

@@ -44,13 +44,14 @@ class Reader:
     """`read` yields the batches of a scale. `rows` is their number of rows, which for delimited text is an estimate.
 
     `of_rows` gives the reader of a range of rows, in a format that has them. The cells of one `in_memory` are all
-    held by it.
+    held by it. `coded` is a reader of the same cells that may give columns of few words as Enums.
     """
 
     read: Callable[[float | None], Generator[Raw, None, None]]
     rows: Callable[[], int]
     of_rows: Callable[[range], "Reader"] | None = None
     in_memory: bool = False
+    coded: "Reader | None" = None
 
     def glimpse(self) -> Glimpse:
         with closing(self.read(GLIMPSE)) as batches:

@@ -43,6 +43,12 @@ class Source:
     def is_folder(self) -> bool:
         return isinstance(self.reader, Parts)
 
+    def coded(self) -> "Source":
+        """The source for a caller that accepts Enums in place of text. A long file is read much faster that way."""
+        return (
+            self if isinstance(self.reader, Parts) else replace(self, reader=self.reader.coded or self.reader)
+        )
+
     def batches(self, scale: float | None) -> Generator[Raw, None, None]:
         """Yield batches of `scale` times the usual size, or with None all rows in one batch."""
         with reading(self.name):
@@ -124,7 +130,8 @@ def _reader(content: Content, options: ReadOptions, wanted: Sequence[str]) -> Re
     text = decode(content, options.encoding)
     if is_json(text):
         return _in_memory(read_json(text))
-    return Reader(partial(read_delimited, text, options, wanted), partial(estimate_lines, content))
+    read, rows = partial(read_delimited, text, options, wanted), partial(estimate_lines, content)
+    return Reader(read, rows, coded=Reader(partial(read, coded=True), rows))
 
 
 def _parquet_rows(content: Content, rows: range) -> Reader:

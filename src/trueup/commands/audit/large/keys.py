@@ -20,8 +20,7 @@ from trueup.data.periods import Clock
 from trueup.data.running import Run
 from trueup.data.stored import write_batch
 from trueup.data.table import Table
-from trueup.options.shared import compile_group_pattern
-from trueup.search.groups import PREFIX
+from trueup.search.groups import matched
 from trueup.stats.arrays import Floats, Index
 
 
@@ -137,10 +136,4 @@ def _captured(cells: pl.Series, pattern: str | None) -> pl.Series:
     if pattern is None:
         return cells
     cells = cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
-    if pattern == PREFIX:  # Polars is much faster, but reads a user's pattern by other rules.
-        return cells.str.extract(PREFIX).fill_null(cells)
-    compiled, levels = compile_group_pattern(pattern), cells.drop_nulls().unique().to_list()
-    matches = zip(levels, map(compiled.search, levels), strict=True)
-    return cells.replace(
-        {level: match[min(compiled.groups, 1)] or level for level, match in matches if match}
-    )
+    return matched(cells, pattern).replace("", None).fill_null(cells)

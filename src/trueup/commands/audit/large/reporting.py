@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from trueup.checks.facts import TableFacts
 from trueup.checks.whole_table import Draw, UsableRows, WholeTable
-from trueup.commands.audit.large.after_churn import with_rows_after_churn
 from trueup.commands.audit.large.holdout import Sides
 from trueup.data.periods import Clock, outline
 from trueup.results.audit import AuditReport, Period, Sample
@@ -37,6 +36,9 @@ def with_exact_counts(facts: TableFacts) -> TableFacts:
     """The facts with the periods and the rows after churn of the whole table, if they are those of a sample."""
     if (whole := facts.inputs.whole) is None:
         return facts
+    # It loads DuckDB, which a table in memory does not need.
+    from trueup.commands.audit.large.after_churn import with_rows_after_churn
+
     snapshots = with_rows_after_churn(facts)
     if snapshots.periods and snapshots.time is not None:
         snapshots = dataclasses.replace(snapshots, periods=_periods(whole, snapshots.time))
