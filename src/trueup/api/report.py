@@ -1,8 +1,9 @@
 """The Report that users hold: a thin wrapper over a command's record and its views."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -347,6 +348,9 @@ class Report:
         if self._record.checklist:
             contents["checklist.md"] = self.to_markdown()
         return contents | dict(self._views.files(self._shown)) | self._files
+
+    def _draw_page_with(self, page: Callable[[Any], str]) -> None:
+        self._views = replace(self._views, page=page)
 
     def _stale_files(self, folder: Path) -> list[str]:
         """The files of an earlier run in `folder` that this report would not replace, and could pass for its own."""

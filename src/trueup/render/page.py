@@ -47,6 +47,13 @@ def render_page(template: str, report: BaseReport, *, scripts: Sequence[str] = (
     return page.render(report=report, style=_asset("page.css"), script=script, script_hash=digest, **context)
 
 
+def load_templates(command: str) -> None:
+    """Compile the templates of a command's page before they are needed."""
+    for name in _environment().list_templates(["html"]):
+        if name.startswith((command, "base", "parts")):
+            _environment().get_template(name)
+
+
 def command_line(
     command: str, subject: str, options: Mapping[str, Any], *, with_commas: Collection[str] = ()
 ) -> str:

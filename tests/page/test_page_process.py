@@ -1,0 +1,53 @@
+"""The page that a second process draws."""
+
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import trueup
+from tests.tables import audit, customers
+from trueup.render.page_process import page_process
+
+# The command line, which ends by saying whether it had to draw the page itself.
+COMMAND = """
+import atexit, runpy, sys
+atexit.register(lambda: print("matplotlib" in sys.modules))
+runpy.run_module("trueup", run_name="__main__")
+"""
+
+
+def test_the_command_gets_the_same_page_without_loading_matplotlib(tmp_path):
+    table = customers(300).rename({"plan": "Größe <b>"})
+    table.with_columns(twice=2 * table["fee"]).write_csv(tmp_path / "t.csv")
+    flags = ["--target", "churn", "--data-only", "--out", "out"]
+    done = subprocess.run(
+        [sys.executable, "-c", COMMAND, "audit", "t.csv", *flags],
+        cwd=tmp_path,
+        capture_output=True,
+        check=True,
+    )
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert done.stdout.split()[-1] == b"False"
+    assert "<svg viewBox" in page
+    assert page == trueup.Report.load(tmp_path / "out").to_html()
+
+
+@pytest.mark.parametrize("fault", ["cannot start", "ends early"])
+def test_the_page_is_drawn_here_if_the_process_fails(fault, monkeypatch):
+    report, before = audit(customers(200), data_only=True), set(psutil.Process().children())
+    if fault == "cannot start":
+        monkeypatch.setattr(sys, "executable", "no such program")
+    with page_process() as draw:
+        for child in set(psutil.Process().children()) - before:
+            child.kill()
+        assert draw(report._shown) == report.to_html()
+
+
+def test_the_process_ends_with_an_audit_that_fails():
+    before = set(psutil.Process().children())
+    with pytest.raises(trueup.InputError), page_process():
+        (child,) = set(psutil.Process().children()) - before
+        audit(customers(200), target="absent")
+    assert not child.is_running()
