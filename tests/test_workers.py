@@ -6,6 +6,7 @@ import sys
 import threading
 from pathlib import Path
 
+import joblib
 import pytest
 import sklearn
 
@@ -23,6 +24,13 @@ def test_a_worker_has_the_callers_configuration_of_scikit_learn(processes):
             with executor.threads() as threads:
                 assert threads.submit(setting).result() == "polars"
         assert executor.run(setting, None, [1, 2]) == ["default"] * 2
+
+
+def test_an_estimator_with_jobs_of_its_own_starts_no_process_from_a_worker():
+    def processes(*_):
+        return set(joblib.Parallel(2)(joblib.delayed(os.getpid)() for _ in range(2)))
+
+    assert Executor(2).run(processes, None, [1, 2]) == [{os.getpid()}] * 2
 
 
 # This needs a new process, in which scikit-learn is first loaded by the audit and OpenMP has several threads.

@@ -14,6 +14,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     # A small fit leaves and takes the interpreter lock at every tree, and must not wait 5 ms for it each time.
     sys.setswitchinterval(0.0005)
+    # glibc gives a freed block back to the system unless it has seen a larger one freed, and each new array must then
+    # fault its pages in again. This block is never written to, so it costs nothing.
+    bytes(30_000_000)
     run_stoppably(_command_line)
 
 

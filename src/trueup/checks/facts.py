@@ -5,7 +5,7 @@ more computes it in its own file, from the table, the training rows and the runn
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -212,6 +212,7 @@ class TableFacts:
         brief_runner: The same on fewer rows of a large table, for figures that decide no finding.
         split_inflations, dependence: What a random split adds, and what the score relies on. They are added once a
             model has been chosen.
+        without_derived: The folds without each derived column, and under None with all. They are added then too.
         holdout: The comparison with the user's test set, under `--test`. It is added after every choice is made.
     """
 
@@ -231,6 +232,7 @@ class TableFacts:
     orderings: tuple[Ordering, ...]
     snapshots: Snapshots
     split_inflations: tuple[SplitInflation, ...] = ()
+    without_derived: Mapping[str | None, OutOfFold] = field(default_factory=dict)
     dependence: tuple[DependenceStep, ...] = ()
     holdout: HoldoutFacts | None = None
 

@@ -11,8 +11,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from trueup.stats.arrays import Floats, Index, Mask
 
@@ -86,7 +86,9 @@ def _of_block(trees: Sequence[Tree], x: Floats) -> Floats:
         first = np.cumsum(np.append(0, 1 << tree.depth))
         patterns, which = _distinct(_patterns(tree, columns, first), int(first[-1]))
         starts = np.arange(0, which.size + 1, len(which), dtype=np.int32)
-        has_pattern = csr_array((ones[: which.size], which.T.ravel(), starts), (len(x), len(patterns)))
+        has_pattern = scipy.sparse.csr_array(
+            (ones[: which.size], which.T.ravel(), starts), (len(x), len(patterns))
+        )
         found = has_pattern @ _values(tree, patterns, first)[:, :-1]
         for place, column in enumerate(tree.columns):
             total[column] += found[:, place]

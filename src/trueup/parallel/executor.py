@@ -7,17 +7,15 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
-
 from trueup.data.running import Run, one_by_one
 from trueup.errors import InputError
 from trueup.parallel.inheritance import for_another_process, passing_on, thread_initializer
 from trueup.parallel.ordered import in_threads_in_order
-from trueup.parallel.processes import ProcessPool
 from trueup.progress import Progress, silent
 
 if TYPE_CHECKING:
     from trueup.parallel.cluster import Cluster
+    from trueup.parallel.processes import ProcessPool
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -66,6 +64,8 @@ class Executor:
     @property
     def cores(self) -> int:
         """How many threads this machine may use."""
+        from joblib import cpu_count
+
         return self.jobs or int(cpu_count())
 
     def threads(self) -> ThreadPoolExecutor:
@@ -126,7 +126,7 @@ class Executor:
         elif self._in_processes:
             yield from self._pool_for(shared, workers).stream(for_another_process(work), tasks)
         else:
-            yield from enumerate(_in_threads(work, shared, tasks, workers))
+            yield from enumerate(in_threads_in_order(work, shared, tasks, workers, ahead=len(tasks)))
 
     def reading(self, files: Sequence[Path], folder: Path | None = None) -> Run:
         """Return what runs work that reads these `files`, and may write in `folder`.
@@ -169,8 +169,10 @@ class Executor:
             progress(stage, done, total)
             yield result
 
-    def _pool_for(self, shared: object, workers: int) -> ProcessPool:
+    def _pool_for(self, shared: object, workers: int) -> "ProcessPool":
         """A pool whose workers hold `shared`. The last pool is reused if it can be, since workers start slowly."""
+        from trueup.parallel.processes import ProcessPool
+
         if self._pool is None or self._pool.shared is not shared or self._pool.workers < workers:
             self._close_pool()
             self._pool = ProcessPool(workers, shared)
@@ -180,17 +182,3 @@ class Executor:
         if self._pool is not None:
             self._pool.close()
             self._pool = None
-
-
-def _in_threads(
-    work: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], workers: int
-) -> Iterator[Result]:
-    """Yield the results in order. joblib's threads are daemons, so an interrupt does not wait for a long fit."""
-    initialize = thread_initializer()
-
-    def run(task: Task) -> Result:
-        initialize()
-        return work(shared, task)
-
-    with Parallel(workers, backend="threading", return_as="generator") as parallel:
-        yield from parallel(delayed(run)(task) for task in tasks)

@@ -33,6 +33,8 @@ def thread_initializer() -> Callable[[], None]:
         openmp.limit(limits=1)
         if config:
             sys.modules["sklearn"].set_config(**config)
+            # An estimator with `n_jobs` must not start processes from every worker.
+            sys.modules["joblib"].parallel_config("threading")
 
     return initialize
 

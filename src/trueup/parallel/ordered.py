@@ -29,15 +29,15 @@ def in_order(
             yield finish(started.popleft())
     except (Exception, GeneratorExit):
         # The caller may now remove the folder in which the tasks write. An interrupt waits for nothing.
-        for each in started:
+        for each in reversed(started):
             abandon(each)
         raise
 
 
 def in_threads_in_order(
-    work: Callable[[Any, Any], Any], shared: object, tasks: Iterable[Any], workers: int
+    work: Callable[[Any, Any], Any], shared: object, tasks: Iterable[Any], workers: int, ahead: int = 0
 ) -> Iterator[Any]:
-    """`in_order` on daemon threads, for which an interrupt need not wait."""
+    """`in_order` on daemon threads, for which an interrupt need not wait. By default one task for each is ahead."""
 
     def run(task: object, future: Future[Any]) -> None:
         if future.set_running_or_notify_cancel():
@@ -52,5 +52,5 @@ def in_threads_in_order(
 
     with ThreadPool(workers, thread_initializer()) as pool:
         yield from in_order(
-            start, Future.result, lambda each: each.cancel() or each.exception(), tasks, workers
+            start, Future.result, lambda each: each.cancel() or each.exception(), tasks, ahead or workers
         )

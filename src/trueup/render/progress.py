@@ -4,12 +4,15 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from rich import progress as bars
 from rich.console import Console
 
 from trueup.progress import Progress
 from trueup.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Display
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -20,6 +23,8 @@ def showing_progress() -> Iterator[Progress]:
     if not console.is_terminal:
         yield _Log()
         return
+    from rich import progress as bars
+
     columns = (
         bars.SpinnerColumn("line"),
         bars.TextColumn("{task.description}", markup=False),
@@ -32,7 +37,7 @@ def showing_progress() -> Iterator[Progress]:
 
 
 class _Bar:
-    def __init__(self, display: bars.Progress) -> None:
+    def __init__(self, display: "Display") -> None:
         self.display, self.stage = display, ""
         self.task = display.add_task("Starting", total=None)
 

@@ -133,7 +133,10 @@ def equal_by_chance(features: Features, repeats: Repeats, seed: int) -> bool:
     """Whether the columns hold so few combinations that shuffling each by itself gives about as many repeats."""
     rng = np.random.default_rng([seed, 4])
     rows = sample_rows(np.arange(len(features)), 10 * _SAMPLE, seed)
-    shuffled = Features({column.name: column.take(rng.permutation(rows)) for column in features}, len(rows))
+    sample = features[rows]
+    shuffled = Features(
+        {column.name: column.take(rng.permutation(len(rows))) for column in sample}, len(rows)
+    )
     by_chance, found = (
         len(rows) - np.count_nonzero(np.bincount(first))
         for first in (first_equal(shuffled), repeats.first[rows])

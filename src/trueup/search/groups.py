@@ -68,17 +68,25 @@ def _captured(column: Feature, pattern: str) -> Category:
         )
         column = feature_of(as_text, "category")
     assert isinstance(column, Category)
-    compiled = compile_group_pattern(pattern)
-    matches = [compiled.search(level) for level in column.levels]
-    if not any(matches):
+    found = matched(column.levels, pattern)
+    if not found.count():
         raise InputError(f"--group-pattern: `{pattern}` matches no value of `{column.name}`.")
-    keys = [
-        (match and match[min(compiled.groups, 1)]) or level
-        for match, level in zip(matches, column.levels, strict=True)
-    ]
-    keyed = feature_of(pl.Series(column.name, [*keys, None], pl.String), "category")
+    keys = found.replace("", None).fill_null(column.levels)
+    keyed = feature_of(keys.extend_constant(None, 1), "category")
     assert isinstance(keyed, Category)
     return Category(column.name, keyed.codes[column.codes], keyed.levels)
+
+
+def matched(cells: pl.Series, pattern: str) -> pl.Series:
+    """The pattern's first group in each cell, or its whole match. It is null where the pattern does not match."""
+    if pattern == PREFIX:  # Polars is much faster, but reads a user's pattern by other rules.
+        return cells.str.extract(PREFIX)
+    compiled = compile_group_pattern(pattern)
+    levels = cells.drop_nulls().unique()
+    found = [
+        each and (each[min(compiled.groups, 1)] or "") for each in map(compiled.search, levels.to_list())
+    ]
+    return cells.replace_strict(levels, pl.Series(found, dtype=pl.String), default=None)
 
 
 def joined(first: Index | None, second: Index | None) -> Index | None:

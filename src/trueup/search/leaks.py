@@ -238,7 +238,7 @@ def _screen_pairs(
     for gap in candidates:
         tried += 1
         name, *partners = gap.columns
-        auc, sign = single.judge(Number(name, gap.values[rows]))
+        auc, sign = single.judge(Number(name, np.asarray(gap.values[rows], np.float64)))
         lead = min(
             THRESHOLDS.pair_lead + max(alone.get(each, 0.5) for each in gap.columns), THRESHOLDS.pair_auc
         )
@@ -248,9 +248,8 @@ def _screen_pairs(
             seen = f"{gap.text} reaches an AUC of {auc:.2f}, where the column alone reaches {alone[name]:.2f}"
         else:
             continue
-        suspect = Suspect(
-            name, "pair", auc, seen, certain, tuple(partners), Number(f"{name}\0gap", gap.values)
-        )
+        derived = Number(f"{name}\0gap", np.asarray(gap.values, np.float64))
+        suspect = Suspect(name, "pair", auc, seen, certain, tuple(partners), derived)
         found[name] = min(found.get(name, suspect), suspect, key=_order)
     return found, tried
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from trueup.data.features import Category, Feature, Features, Number
 from trueup.search.stepwise import correlations
-from trueup.stats.arrays import Floats, Index, Labels
+from trueup.stats.arrays import Floats, Index, Labels, Mask
 
 _MOST_DATES = 8
 _MOST_CLOSE_PAIRS = 60
@@ -27,7 +27,7 @@ class Gap:
 
     columns: tuple[str, ...]
     text: str
-    values: Floats
+    values: Floats | Mask
 
 
 def gaps(features: Features, y: Labels, rows: Index) -> Iterator[Gap]:
@@ -108,8 +108,9 @@ def _equal_levels(categories: Sequence[Category]) -> Iterator[Gap]:
         if 2 * len(levels[first.name] & levels[second.name]) > len(levels[first.name] | levels[second.name])
     )
     for first, second in islice(alike, _MOST_CLOSE_PAIRS):
-        codes = np.array([*map(second.code, first.levels), second.code(None)])
-        equal = (codes[first.codes] == second.codes).astype(np.float64)
+        codes = np.array([*map(second.code, first.levels), second.code(None)], dtype=second.codes.dtype)
+        # Columns with the same levels, such as yes and no, have the same codes.
+        equal = (first.codes if first.levels.equals(second.levels) else codes[first.codes]) == second.codes
         yield Gap((first.name, second.name), f"being equal to `{second.name}`", equal)
 
 

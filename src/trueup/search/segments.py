@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from trueup.results.segments import Weakness
 from trueup.search.cuts import FEWEST_ROWS, Condition, Cut, LevelCut
@@ -170,7 +170,7 @@ class _Screen:
             [(start + one.first, start + one.last + 1) for each, start in own for one in each.conditions()]
         )
         places = np.column_stack([cells[each.column.name][rows] + start for each, start in own])
-        self.membership = csr_array(
+        self.membership = scipy.sparse.csr_array(
             (np.ones(places.size), places.ravel(), np.arange(len(places) + 1) * len(cuts)),
             shape=(len(places), starts[-1]),
         )

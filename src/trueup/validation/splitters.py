@@ -115,7 +115,9 @@ class Shuffled:
         if self.groups is None:
             return np.arange(len(rows))
         # Numbered by first appearance, so that these rows' folds do not depend on any other row.
-        groups, places = np.unique(self.groups[rows], return_inverse=True)[1], np.arange(len(rows))
+        groups, places = self.groups[rows], np.arange(len(rows))
+        if not 0 <= groups.min(initial=0) <= groups.max(initial=0) < len(rows):
+            groups = np.unique(groups, return_inverse=True)[1]
         first = np.full(len(rows), len(rows))
         np.minimum.at(first, groups, places)
         return np.asarray(np.cumsum(first[groups] == places)[first[groups]] - 1)
@@ -123,14 +125,16 @@ class Shuffled:
 
 def _assign_folds(y: Labels, groups: Index, parts: int, rng: np.random.Generator) -> Index:
     """Each row's fold. Groups are shuffled and cut into runs with equal counts of the rarer class, or else of rows."""
-    sizes, events = np.bincount(groups), np.bincount(groups, weights=y)
+    sizes = np.bincount(groups)
+    events = np.bincount(np.compress(y == 1, groups), minlength=len(sizes))
     rarer = events if 2 * events.sum() <= len(y) else sizes - events
     part = np.zeros(len(sizes), dtype=np.intp)
     for members, mass in ((np.flatnonzero(rarer > 0), rarer), (np.flatnonzero(rarer == 0), sizes)):
         if len(members):
             members = rng.permutation(members)
-            ends = np.cumsum(mass[members])
-            part[members] = (ends - mass[members] / 2) * parts // ends[-1]
+            own = mass[members]
+            ends = np.cumsum(own)
+            part[members] = (2 * ends - own) * parts // (2 * ends[-1])
     return part[groups]
 
 

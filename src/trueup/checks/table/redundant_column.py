@@ -1,7 +1,5 @@
 """The check `redundant-column`."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 from msgspec import field
 from msgspec.structs import replace
@@ -15,7 +13,7 @@ from trueup.search.relations import FEWEST_ROWS, MAX_REPORTED, MOST_ROWS, THRESH
 from trueup.stats.intervals import differences
 from trueup.stats.scores import Confusion
 from trueup.text import count, figure, flag, named
-from trueup.validation.folds import OutOfFold, Scored, auc
+from trueup.validation.folds import Scored, auc
 
 _SHORT_FORMULA = 60
 _POINTS, _ROWS_A_POINT = 20, 10
@@ -64,24 +62,11 @@ def _test(facts: TableFacts) -> Outcome:
         best = f" The best R² was {max(found.best_r2.values()):.3f}." if found.best_r2 else ""
         return Passed(f"{count(found.tried, 'candidate')} were tried, on {count(found.rows, 'row')}.{best}")
     first, rest = found.relations[:MAX_REPORTED], found.relations[MAX_REPORTED:]
-    runs = _runs_without(facts, first)
-    return [*(_one(facts, relation, runs) for relation in first), *([_many(rest)] if rest else [])]
+    return [*(_one(facts, relation) for relation in first), *([_many(rest)] if rest else [])]
 
 
-def _runs_without(facts: TableFacts, relations: Sequence[Relation]) -> dict[str | None, OutOfFold]:
-    """Cross-validate without each derived column, and under None with all of them."""
-    columns = set(facts.unsuspected)
-    # Without its sources, which may be suspected leaks, a derived column would seem to be worth much.
-    derived = [each.column for each in relations if {each.column, *each.sources} <= columns]
-    if facts.brief_runner is None or not derived:
-        return {}
-    dropped = [None, *derived]
-    runs = facts.brief_runner.run([columns - {name} for name in dropped], "Measuring derived columns")
-    return dict(zip(dropped, runs, strict=True))
-
-
-def _one(facts: TableFacts, relation: Relation, runs: Mapping[str | None, OutOfFold]) -> Finding:
-    name = relation.column
+def _one(facts: TableFacts, relation: Relation) -> Finding:
+    name, runs = relation.column, facts.without_derived
     if len(relation.text) <= _SHORT_FORMULA and relation.formula is not None:
         message = f"`{name}` is `{relation.text}` (R² {relation.r2:.4f})."
     elif relation.formula is None:

@@ -21,13 +21,14 @@ from trueup.search.dependence import Dependence
 from trueup.search.groups import Grouping, find_groupings, joined
 from trueup.search.leaks import find_leaks
 from trueup.search.order import find_orderings
-from trueup.search.relations import find_relations
+from trueup.search.relations import MAX_REPORTED, find_relations
 from trueup.search.sampling import MANY_GROUPS, sample_rows
 from trueup.search.similarity import Similarity
 from trueup.search.snapshots import Snapshots, describe_snapshots, find_snapshot_date
 from trueup.search.split_inflation import SplitInflation
 from trueup.stats.arrays import Index
 from trueup.stats.effects import PRACTICAL_AUC
+from trueup.validation.folds import OutOfFold
 from trueup.validation.splitters import Forward, Shuffled
 
 _COUNTING_ROWS = 200_000
@@ -106,14 +107,30 @@ def for_outside_scores(facts: TableFacts) -> TableFacts:
 
 
 def with_effects(facts: TableFacts, plan: HoldoutPlan) -> TableFacts:
-    """The facts with what the score relies on, and what a random split would add.
+    """The facts with what the score relies on, what a random split would add, and what derived columns are worth.
 
-    No choice depends on either, so this can run beside other work. It therefore shows no progress.
+    No choice depends on these, so this can run beside other work. It therefore shows no progress.
     """
     if facts.runner is None:
         return facts
     inflations = tuple(_split_inflations(facts, plan, facts.runner))
-    return replace(facts, split_inflations=inflations, dependence=_dependence(facts))
+    return replace(
+        facts,
+        split_inflations=inflations,
+        dependence=_dependence(facts),
+        without_derived=_without_derived(facts),
+    )
+
+
+def _without_derived(facts: TableFacts) -> dict[str | None, OutOfFold]:
+    """Cross-validate without each derived column that is reported by itself, and under None with all of them."""
+    columns, relations = set(facts.unsuspected), facts.redundancy.relations[:MAX_REPORTED]
+    # Without its sources, which may be suspected leaks, a derived column would seem to be worth much.
+    derived = [each.column for each in relations if {each.column, *each.sources} <= columns]
+    if facts.brief_runner is None or not derived:
+        return {}
+    dropped = [None, *derived]
+    return dict(zip(dropped, facts.brief_runner.run([columns - {name} for name in dropped]), strict=True))
 
 
 def _dependence(facts: TableFacts) -> tuple[DependenceStep, ...]:
