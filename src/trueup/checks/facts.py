@@ -294,7 +294,7 @@ class ModelFacts:
     decision: Decision
     chosen: RuleTrial
     baseline: RuleTrial | None
-    attribution: tuple[Attribution, ...]
-    attribution_shifts: tuple[AttributionShift, ...] | None
-    expectations: tuple[Expectation, ...]
+    attribution: tuple[Attribution, ...] = ()
+    attribution_shifts: tuple[AttributionShift, ...] | None = None
+    expectations: tuple[Expectation, ...] = ()
     segments: SegmentFacts = SegmentFacts()

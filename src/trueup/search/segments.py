@@ -80,6 +80,7 @@ def find_weak_groups(
         screen = _Screen(reference, cuts, cells, picked_on)
         candidates += [(each, ~picked_on) for each in _candidates(screen, rows_of)]
         tried |= screen.tried
+        del screen  # The next one can then use its memory.
     needed, confirmed = z_for(len(candidates), THRESHOLDS.level), []
     for each, tested_on in candidates:
         half = reference.shortfall(each.weakness, rows_of(each.conditions) & tested_on)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import msgspec
@@ -16,7 +17,6 @@ from trueup.decision.decide import Decided, decide, describe_unpriced
 from trueup.decision.prices import assumptions_of, prices_of
 from trueup.decision.rules import Capacity
 from trueup.decision.what_if import what_if
-from trueup.explain.expectations import check_expectations
 from trueup.parallel.executor import Executor
 from trueup.results.audit import Compared
 from trueup.results.policy import Calibrator, Costs, Rule
@@ -60,7 +60,12 @@ def judge(
     holdout = calibrated.apply(scoring.holdout)
     metrics = measure(calibrated.folds, holdout)
     lift = has_lift(metrics.roc_auc)
-    decided = _decide(table, calibrated, scoring, whole, costs, lift, executor)
+    describe = partial(
+        describe_calibration, own.methods, own.calibrator, scoring.holdout, inputs.options.seed
+    )
+    with executor.meanwhile(describe) as described:
+        decided = _decide(table, calibrated, scoring, whole, costs, lift, executor)
+        calibration = described()
     facts = ModelFacts(
         table=table,
         folds=calibrated.folds,
@@ -68,13 +73,10 @@ def judge(
         metrics=metrics,
         has_lift=lift,
         models=scoring.models,
-        calibration=describe_calibration(own.methods, own.calibrator, scoring.holdout, inputs.options.seed),
+        calibration=calibration,
         decision=decided.decision,
         chosen=decided.chosen,
         baseline=decided.baseline,
-        attribution=scoring.attribution,
-        attribution_shifts=scoring.attribution_shifts,
-        expectations=check_expectations(inputs.expectations, scoring.attribution),
     )
     return Judged(facts, calibrated.final, decided.rule)
 

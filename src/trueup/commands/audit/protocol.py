@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -19,7 +20,7 @@ from trueup.commands.audit.holdout import HoldoutPlan, plan_holdout
 from trueup.commands.audit.holdout_file import require_columns, stacked_frames
 from trueup.commands.audit.holdout_survey import with_holdout
 from trueup.commands.audit.inputs import with_limited_weights
-from trueup.commands.audit.judging import contender, judge, marked
+from trueup.commands.audit.judging import Judged, contender, judge, marked
 from trueup.commands.audit.large.opening import open_within_budget
 from trueup.commands.audit.large.reporting import for_whole_table, with_exact_counts
 from trueup.commands.audit.large.splitting import split_as_in_memory
@@ -33,6 +34,7 @@ from trueup.commands.audit.verdict import with_verdict
 from trueup.decision.business import business_of
 from trueup.decision.comparison import Contender, compare, winner
 from trueup.decision.prices import learn_costs
+from trueup.explain.expectations import check_expectations
 from trueup.options.audit import AuditOptions
 from trueup.parallel.executor import Executor
 from trueup.provenance import run_record
@@ -86,22 +88,17 @@ def audit(
             require_columns(inputs, facts.columns)
             frame = source if test is None else stacked_frames(source, test) if estimators else None
             candidates = [candidate_model(each, inputs.with_test, facts, frame) for each in models]
-        scoring, chosen, ranked = _choose(facts, plan, candidates, costs, executor)
-        if scoring.models is None and candidates:
-            facts = for_outside_scores(facts)
         with executor.meanwhile(partial(with_effects, facts, plan)) as measured:
+            scoring, chosen, ranked = _choose(facts, plan, candidates, costs, executor)
+            is_outside = scoring.models is None and bool(candidates)
             without = None
             if scoring.models is not None:
-                scoring = explained(scoring, candidates, facts)
                 without = _without_suspects(facts, plan, candidates, costs, executor)
-            executor.progress("Calibrating and pricing")
-            judged = judge(facts, scoring, chosen, costs, executor)
-            executor.progress("Searching for weak segments")
-            segments = segments_of(judged.facts)
+            scoring, judged = _examined(facts, scoring, chosen, candidates, costs, executor)
             if facts.runner is not None:
                 executor.progress(DEPENDENCE_STAGE)
-            facts = measured()
-        judged = replace(judged, facts=replace(judged.facts, table=facts, segments=segments))
+            facts = for_outside_scores(measured()) if is_outside else measured()
+        judged = replace(judged, facts=replace(judged.facts, table=facts))
         comparison = marked(ranked, chosen, judged.facts)
         compared = with_holdout(facts, judged.facts, executor)
         report = _report(inputs, plan, compared, scoring, judged.facts, without, comparison)
@@ -144,6 +141,34 @@ def _choose(
     scoring = train(inputs, plan, fits, validated, executor, None if chosen is None else chosen.name)
     assert scoring.models is not None
     return scoring, next(each for each in contenders if each.name == scoring.models.chosen), ranked
+
+
+def _examined(
+    facts: TableFacts,
+    scoring: Scoring,
+    chosen: Contender,
+    candidates: Sequence[CandidateModel],
+    costs: Costs | None,
+    executor: Executor,
+) -> tuple[Scoring, Judged]:
+    """Price the chosen scores and search them for weak segments. Meanwhile, explain any model that made them."""
+    explain = partial(explained, scoring, candidates, facts)
+    # The user's own estimator may not be safe to use from two threads.
+    is_safe = all(each.is_built_in for each in candidates)
+    with executor.meanwhile(explain) if is_safe else nullcontext(explain) as with_attribution:
+        executor.progress("Calibrating and pricing")
+        judged = judge(facts, scoring, chosen, costs, executor)
+        executor.progress("Searching for weak segments")
+        segments = segments_of(judged.facts)
+        scoring = with_attribution()
+    found = replace(
+        judged.facts,
+        segments=segments,
+        attribution=scoring.attribution,
+        attribution_shifts=scoring.attribution_shifts,
+        expectations=check_expectations(facts.inputs.expectations, scoring.attribution),
+    )
+    return scoring, replace(judged, facts=found)
 
 
 def _without_suspects(

@@ -162,8 +162,10 @@ def train(
 
 
 def explained(scoring: Scoring, candidates: Sequence[CandidateModel], facts: TableFacts) -> Scoring:
-    """The result of `train`, with the chosen model's SHAP attribution."""
-    assert scoring.models is not None and isinstance(scoring.scorer, Fit)
+    """The result of `train`, with the chosen model's SHAP attribution. A column of scores has none."""
+    if scoring.models is None:
+        return scoring
+    assert isinstance(scoring.scorer, Fit)
     chosen = next(each for each in candidates if each.name == scoring.models.chosen)
     attribution, method = _attribute(scoring.scorer, chosen, facts.columns, facts.inputs, facts)
     shifts = _attribution_shifts(attribution, chosen, facts.inputs, facts)

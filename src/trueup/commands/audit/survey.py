@@ -103,7 +103,7 @@ def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFa
 
 def for_outside_scores(facts: TableFacts) -> TableFacts:
     """The facts once a column of scores has beaten the trained models. Its model may have used any column."""
-    return replace(facts, leaks=replace(facts.leaks, outside_model=True))
+    return replace(facts, leaks=replace(facts.leaks, outside_model=True), dependence=())
 
 
 def with_effects(facts: TableFacts, plan: HoldoutPlan) -> TableFacts:
