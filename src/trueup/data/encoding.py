@@ -90,11 +90,11 @@ def _blocks(items: Sequence[Item], rows: int) -> Iterator[Sequence[Item]]:
 def _learn_numbers(columns: Sequence[Number]) -> Iterator[NumberCoding]:
     values = np.array([column.values for column in columns])
     blank = np.isnan(values)
-    fill = np.median(values, axis=1)
-    for place in np.flatnonzero(blank.any(axis=1)):
-        known = values[place, ~blank[place]]
-        fill[place] = np.median(known) if len(known) else 0.0
-    limits = [_limits(low, high) for low, high in zip(*ordinary_ends(values, fill), strict=True)]
+    # NumPy sorts faster than it finds a median, and puts blanks last.
+    ordered, known = np.sort(values, axis=1), np.count_nonzero(~blank, axis=1)
+    below, above = (ordered[np.arange(len(values)), place // 2] for place in (known - 1, known))
+    fill = np.where(known > 0, below / 2 + above / 2, 0.0)
+    limits = [_limits(low, high) for low, high in zip(*ordinary_ends(ordered, fill), strict=True)]
     np.copyto(values, fill[:, None], where=blank)
     _clip(values, limits)
     _clip(fill[:, None], limits)
@@ -183,12 +183,14 @@ def _encode_numbers(
     fill, mean, scale, flagged = np.array([(c.fill, c.mean, c.scale, c.flag_blank) for _, c in block]).T[
         :, :, None
     ]
-    values = np.array([features.number(coding.column).values for _, coding in block])
+    values = np.array([features.number(coding.column).values for _, coding in block], dtype=np.float64)
     blank = np.isnan(values)
-    values = np.where(blank, fill, values)
+    np.copyto(values, fill, where=blank)
     if scaled:
         _clip(values, [(coding.low, coding.high) for _, coding in block])
-        values = np.clip((values - mean) / scale, -_MAX_Z_SCORE, _MAX_Z_SCORE)
+        values -= mean
+        values /= scale
+        np.clip(values, -_MAX_Z_SCORE, _MAX_Z_SCORE, out=values)
     into.T[at] = values
     into.T[at[flagged[:, 0] > 0] + 1] = blank[flagged[:, 0] > 0]
 
