@@ -11,9 +11,12 @@ from sklearn.preprocessing import OneHotEncoder
 import trueup
 from tests.tables import COSTS, audit, customers
 from trueup.data.category_codes import coded
+from trueup.data.encoding import Matrix
 from trueup.data.features import Number
 from trueup.data.reading import fields
 from trueup.data.reading.cells import distinct
+from trueup.data.rows import Rows
+from trueup.models.boosting import fit_lightgbm
 
 
 @pytest.mark.parametrize("levels", [3, 4, 150, 900, 20_000])
@@ -140,7 +143,7 @@ def test_a_file_that_is_read_as_codes_gives_the_same_report_policy_and_list(
     if is_long:
         monkeypatch.setattr("trueup.commands.audit.inputs._LONG", 0)
     as_text = results()
-    monkeypatch.setattr("trueup.data.reading.delimited._BLOCK", 1500)
+    monkeypatch.setattr("trueup.data.reading.delimited._BLOCK", 3000)
     monkeypatch.setattr("trueup.data.reading.blocks._ROWS_TO_LEARN", 1)
     assert results() == as_text
 
@@ -153,3 +156,14 @@ def test_monitor_recognises_a_long_table_in_another_order(form, tmp_path, monkey
     table.reverse().write_csv(tmp_path / "reversed.csv")
     report = trueup.monitor(audit(tmp_path / "table.csv"), tmp_path / "reversed.csv")
     assert "This is the table that was audited" in report.verdict
+
+
+def test_lightgbm_learns_the_same_from_rows_in_its_own_order(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.normal(size=(4000, 9)), rng.integers(0, 5, 4000), np.ones(4000)])
+    y = (x[:, 0] + (x[:, 9] == 2) > rng.normal(size=4000)).astype(np.int8)
+    matrix = Matrix(np.asfortranarray(x), tuple("abcdefghijk"), (9,))
+    rows = Rows.of(matrix, y, rng.uniform(0.1, 5, 4000))
+    as_given = fit_lightgbm(rows, 0, quick=True).probability(matrix)
+    monkeypatch.setattr("trueup.models.boosting._ROWS_TO_SORT", 0)
+    assert fit_lightgbm(rows, 0, quick=True).probability(matrix) == pytest.approx(as_given, abs=1e-6)

@@ -60,7 +60,7 @@ def outcome(path, coded, types):
 
 
 def in_small_blocks(patch, size):
-    patch.setattr("trueup.data.reading.delimited._BLOCK", size)
+    patch.setattr("trueup.data.reading.delimited._BLOCK", 2 * size)
     patch.setattr("trueup.data.reading.blocks._ROWS_TO_LEARN", 1)
 
 

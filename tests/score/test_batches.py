@@ -2,12 +2,14 @@
 
 from datetime import date, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 
 import trueup
 from tests.tables import COSTS, audit, customers
 from trueup.data.reading.source import open_source
+from trueup.data.workspace import falling_order
 from trueup.options.shared import ReadOptions
 
 ROWS = 900
@@ -29,7 +31,7 @@ def policy():
 @pytest.fixture
 def in_batches(monkeypatch):
     def switch_on():
-        monkeypatch.setattr("trueup.data.reading.delimited._BLOCK", 1000)
+        monkeypatch.setattr("trueup.data.reading.delimited._BLOCK", 2000)
         monkeypatch.setattr("trueup.data.reading.frames._CELLS_A_BATCH", 1300)
 
     return switch_on
@@ -89,3 +91,11 @@ def test_later_dates_in_doubt_follow_the_earlier_ones_and_may_not_contradict_the
     path.write_text("\n".join([*day_first, *month_first.splitlines()[1:]]))
     with pytest.raises(trueup.InputError, match="date_order="):
         trueup.score(policy, path)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 3000])
+def test_the_quick_sort_tells_apart_gains_that_differ_in_their_last_bit(rows):
+    rng = np.random.default_rng(0)
+    values = np.array([-np.inf, -1e300, -2.5, -5e-324, -0.0, 0.0, 5e-324, 1.0, 2.5, np.inf])
+    gain, raw = rng.choice([*values, *np.nextafter(values, 1)], rows), rng.choice([0.1, 0.2], rows)
+    assert falling_order([gain, raw]).tolist() == sorted(range(rows), key=lambda row: (-gain[row], -raw[row]))

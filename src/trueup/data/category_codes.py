@@ -50,8 +50,9 @@ def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
 
 def _from_enum(words: pl.Series, categories: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
     """The Enum's own codes, renumbered if its categories are out of order or are not all present."""
-    narrow = pl.Int8 if len(categories) < _NARROW_LEVELS else pl.Int32
-    codes = words.to_physical().cast(narrow).fill_null(len(categories)).to_numpy()
+    stored = words.to_physical()
+    stored = stored.cast(pl.Int32).fill_null(len(categories)) if stored.has_nulls() else stored
+    codes = stored.to_numpy().astype(np.int8 if len(categories) < _NARROW_LEVELS else np.int32)
     # The first rows usually have every category.
     present = np.bincount(codes[:_SAMPLE], minlength=len(categories) + 1)[:-1] > 0
     if not present.all():

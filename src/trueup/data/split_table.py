@@ -152,7 +152,11 @@ class Cells:
         chosen = np.arange(len(part)) % (self.rows // _TYPING_ROWS | 1) == 0
         for cells in part.drop(_POSITION):
             if cells.name not in untyped:
-                chosen[cells.arg_unique().head(_TYPING_VALUES)] = True
+                # The first rows have enough values in most columns, and a search of all rows is slow in just those.
+                first = cells.head(50 * _TYPING_VALUES).arg_unique()
+                chosen[
+                    (first if len(first) >= _TYPING_VALUES else cells.arg_unique()).head(_TYPING_VALUES)
+                ] = True
             if cells.count():
                 ends = [cells.arg_min(), cells.arg_max()] if cells.dtype.is_numeric() else []
                 chosen[np.array([cells.is_not_null().arg_max(), *ends])] = True

@@ -54,15 +54,27 @@ def _gathered(column: pl.Series, order: pl.Series) -> pl.Series:
     if column.count() > len(column) / 2:
         return column.rechunk().gather(order)
     filled = column.is_not_null().to_numpy()
-    places = np.cumsum(filled, dtype=np.uint32) * filled
-    return pl.concat([column.clear(1), column.drop_nulls()], rechunk=True).gather(places[order.to_numpy()])
+    # Those few are usually at the top of the list, and blanks that are added below them take no memory.
+    end = int(np.flatnonzero(filled[order.to_numpy()]).max(initial=-1)) + 1
+    places = (np.cumsum(filled, dtype=np.uint32) * filled)[order.head(end).to_numpy()]
+    top = pl.concat([column.clear(1), column.drop_nulls()], rechunk=True).gather(places)
+    return top.append(column.clear(len(column) - end))
 
 
 def falling_order(keys: Sequence[NDArray[Any]]) -> Index:
     """The positions by falling `keys`, of which the first counts most. Ties stay in their order."""
-    # Sorting by one key, with no regard to ties, is several times as fast. So only the ties are sorted by all keys.
-    order = np.argsort(-keys[0])
-    same = np.diff(keys[0][order]) == 0
+    # Sorting plain numbers is several times as fast as finding an order. So each number holds the first bits of the
+    # first key and then the row's position, and only the rows that tie in those bits are sorted by all keys.
+    bits = len(keys[0]).bit_length()
+    packed = np.subtract(0.0, keys[0], dtype=np.float64).view(np.int64)
+    # The bits of a negative float rise as its value falls.
+    packed ^= (packed >> 63) & np.iinfo(np.int64).max
+    packed &= -1 << bits
+    packed |= np.arange(len(packed))
+    packed.sort()
+    order = packed & ((1 << bits) - 1)
+    packed >>= bits
+    same = packed[1:] == packed[:-1]
     tied = np.append(same, False) | np.append(False, same) if len(order) else same
     rows = np.sort(order[tied])
     order[tied] = rows[np.lexsort([-each[rows] for each in reversed(keys)])]

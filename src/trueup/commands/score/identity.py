@@ -90,7 +90,12 @@ def _numbers_if_repeated(table: SplitTable, column: str) -> Index | None:
 
     def hashes(part: Table) -> NDArray[np.uint64]:
         keys = _keys(part, column)
-        return np.where(keys.is_null().to_numpy(), part.position.astype(np.uint64), keys.hash().to_numpy())
+        own = keys.hash().to_numpy()
+        return (
+            np.where(keys.is_null().to_numpy(), part.position.astype(np.uint64), own)
+            if keys.has_nulls()
+            else own
+        )
 
     if column in table.distinct:
         return None

@@ -34,8 +34,12 @@ _MANY_CELLS = 20_000
 
 def distinct(cells: pl.Series) -> pl.Series:
     """Return the distinct non-null cells as text, in order of first appearance."""
-    if cells.dtype == pl.Enum:
-        return cells.unique(maintain_order=True).drop_nulls().cast(pl.String)
+    if isinstance(kind := cells.dtype, pl.Enum):
+        # The first cells usually have every category.
+        levels = cells.head(_FEW_CELLS).unique(maintain_order=True).drop_nulls()
+        if len(levels) < len(kind.categories):
+            levels = cells.unique(maintain_order=True).drop_nulls()
+        return levels.cast(pl.String)
     levels = cells if _all_differ(cells) else cells.unique(maintain_order=True)
     return levels.drop_nulls() if levels.has_nulls() else levels
 

@@ -25,8 +25,9 @@ from trueup.errors import InputError
 from trueup.options.shared import ReadOptions
 from trueup.text import count, listed
 
-_BLOCK = 2**22
-_BLOCKS_A_BATCH = 6
+# A whole file is read at the scale of a half, where polars is fastest.
+_BLOCK, _WHOLE_SCALE = 2**23, 0.5
+_BLOCKS_A_BATCH = 3
 _PROBES, _PROBE_BYTES = 16, 2**16
 _DECLARATION = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\n', re.IGNORECASE)
 # A binary file is full of these characters, and a table has almost none. NULs that only pad a field do not count.
@@ -57,7 +58,7 @@ def read_delimited(
         with text.open() as stream:
             for _ in range(skipped):
                 stream.readline()
-            blocks = Blocks(stream, int(_BLOCK * (scale or 1)) or 1, separator, body.words)
+            blocks = Blocks(stream, int(_BLOCK * (scale or _WHOLE_SCALE)) or 1, separator, body.words)
             for block, cells in blocks:
                 body.add(block, cells, blocks.following())
                 if scale is not None and len(body.blocks) > 2 * _BLOCKS_A_BATCH:
