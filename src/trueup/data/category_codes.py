@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from os.path import commonprefix
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -52,7 +52,8 @@ def _from_enum(words: pl.Series, categories: pl.Series) -> tuple[NDArray[np.int8
     """The Enum's own codes, renumbered if its categories are out of order or are not all present."""
     stored = words.to_physical()
     stored = stored.cast(pl.Int32).fill_null(len(categories)) if stored.has_nulls() else stored
-    codes = stored.to_numpy().astype(np.int8 if len(categories) < _NARROW_LEVELS else np.int32)
+    narrow: Any = np.int8 if len(categories) < _NARROW_LEVELS else np.int32
+    codes = stored.to_numpy().astype(narrow)
     # The first rows usually have every category.
     present = np.bincount(codes[:_SAMPLE], minlength=len(categories) + 1)[:-1] > 0
     if not present.all():

@@ -72,7 +72,7 @@ def falling_order(keys: Sequence[NDArray[Any]]) -> Index:
     packed &= -1 << bits
     packed |= np.arange(len(packed))
     packed.sort()
-    order = packed & ((1 << bits) - 1)
+    order: Index = packed & ((1 << bits) - 1)
     packed >>= bits
     same = packed[1:] == packed[:-1]
     tied = np.append(same, False) | np.append(False, same) if len(order) else same
