@@ -21,6 +21,7 @@ runpy.run_module("trueup", run_name="__main__")
 def test_the_command_gets_the_same_page_without_loading_matplotlib(tmp_path):
     table = customers(300).rename({"plan": "Größe <b>"})
     table.with_columns(twice=2 * table["fee"]).write_csv(tmp_path / "t.csv")
+    (tmp_path / "sitecustomize.py").write_text("open('ran', 'w')")
     flags = ["--target", "churn", "--data-only", "--out", "out"]
     done = subprocess.run(
         [sys.executable, "-c", COMMAND, "audit", "t.csv", *flags],
@@ -30,17 +31,21 @@ def test_the_command_gets_the_same_page_without_loading_matplotlib(tmp_path):
     )
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert done.stdout.split()[-1] == b"False"
+    assert not (tmp_path / "ran").exists()
     assert "<svg viewBox" in page
     assert page == trueup.Report.load(tmp_path / "out").to_html()
 
 
-@pytest.mark.parametrize("fault", ["cannot start", "ends early"])
-def test_the_page_is_drawn_here_if_the_process_fails(fault, monkeypatch):
+@pytest.mark.parametrize("fault", ["cannot start", "ends early", "prints"])
+def test_the_page_is_drawn_here_if_the_process_fails(fault, monkeypatch, tmp_path):
     report, before = audit(customers(200), data_only=True), set(psutil.Process().children())
     if fault == "cannot start":
         monkeypatch.setattr(sys, "executable", "no such program")
+    if fault == "prints":
+        (tmp_path / "sitecustomize.py").write_text("print('Welcome', flush=True)")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with page_process() as draw:
-        for child in set(psutil.Process().children()) - before:
+        for child in set(psutil.Process().children()) - before if fault == "ends early" else ():
             child.kill()
         assert draw(report._shown) == report.to_html()
 

@@ -99,3 +99,7 @@ def test_the_quick_sort_tells_apart_gains_that_differ_in_their_last_bit(rows):
     values = np.array([-np.inf, -1e300, -2.5, -5e-324, -0.0, 0.0, 5e-324, 1.0, 2.5, np.inf])
     gain, raw = rng.choice([*values, *np.nextafter(values, 1)], rows), rng.choice([0.1, 0.2], rows)
     assert falling_order([gain, raw]).tolist() == sorted(range(rows), key=lambda row: (-gain[row], -raw[row]))
+
+
+def test_the_quick_sort_puts_a_missing_value_last_whatever_its_sign():
+    assert falling_order([np.array([1.0, np.nan, -np.nan, 2.0, -np.inf])]).tolist() == [3, 0, 4, 1, 2]

@@ -62,11 +62,12 @@ def _gathered(column: pl.Series, order: pl.Series) -> pl.Series:
 
 
 def falling_order(keys: Sequence[NDArray[Any]]) -> Index:
-    """The positions by falling `keys`, of which the first counts most. Ties stay in their order."""
+    """The positions by falling `keys`, of which the first counts most. Ties stay in their order, and NaN is last."""
     # Sorting plain numbers is several times as fast as finding an order. So each number holds the first bits of the
     # first key and then the row's position, and only the rows that tie in those bits are sorted by all keys.
     bits = len(keys[0]).bit_length()
-    packed = np.subtract(0.0, keys[0], dtype=np.float64).view(np.int64)
+    rising = np.subtract(0.0, keys[0], dtype=np.float64)
+    packed = np.fmin(rising, np.inf, out=rising).view(np.int64)
     # The bits of a negative float rise as its value falls.
     packed ^= (packed >> 63) & np.iinfo(np.int64).max
     packed &= -1 << bits

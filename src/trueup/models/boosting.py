@@ -115,6 +115,7 @@ def _alike_together(x: Floats, y: Labels) -> Index:
     """The rows in order of their quartiles in the eight columns that follow the label most closely.
 
     The rows of a leaf then lie near each other in memory, which makes a fit on a long table up to a third faster.
+    The model is the same, except that past 200,000 rows LightGBM takes its bins from another random sample of them.
     """
     step = len(x) // _ROWS_FOR_QUARTILES
     cuts = np.quantile(x[::step], [0.25, 0.5, 0.75], axis=0, method="lower")

@@ -17,19 +17,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from trueup.results.audit import AuditReport
 
+# Its arguments are the folders in which this process finds its packages.
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as module; module.serve()"
+
 
 @contextmanager
 def page_process() -> Iterator[Callable[["AuditReport"], str]]:
     """Yield a function that gives one audit's page. If the process fails, the page is drawn here instead."""
-    # It must find the same packages as this process, and no file that merely lies in the working folder.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
     try:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-c", _PROGRAM, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=environment,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         )
     except OSError:
         yield _drawn_here
@@ -43,7 +44,9 @@ def page_process() -> Iterator[Callable[["AuditReport"], str]]:
 
 def _drawn_by(process: "subprocess.Popen[bytes]", report: "AuditReport") -> str:
     page, _ = process.communicate(pickle.dumps(report))
-    return _drawn_here(report) if process.returncode else page.decode()
+    # Something that Python runs at its start may have printed too.
+    is_page = not process.returncode and page.startswith(b"<!doctype")
+    return page.decode() if is_page else _drawn_here(report)
 
 
 def _drawn_here(report: "AuditReport") -> str:
@@ -52,7 +55,9 @@ def _drawn_here(report: "AuditReport") -> str:
     return audit_page(report)
 
 
-def _serve() -> None:
+def serve() -> None:
+    """The work of the second process."""
+    gc.disable()
     from trueup.render.audit.page import audit_page
     from trueup.render.page import load_templates
     from trueup.render.plots import Chart
@@ -65,8 +70,3 @@ def _serve() -> None:
     output.flush()
     # The audit waits for the exit, and unloading the libraries is slow.
     os._exit(0)
-
-
-if __name__ == "__main__":
-    gc.disable()
-    _serve()

@@ -109,7 +109,7 @@ def _equal_levels(categories: Sequence[Category]) -> Iterator[Gap]:
     )
     for first, second in islice(alike, _MOST_CLOSE_PAIRS):
         codes = np.array([*map(second.code, first.levels), second.code(None)], dtype=second.codes.dtype)
-        # Columns with the same levels, such as yes and no, have the same codes.
+        # Columns with the same levels have the same codes.
         equal = (first.codes if first.levels.equals(second.levels) else codes[first.codes]) == second.codes
         yield Gap((first.name, second.name), f"being equal to `{second.name}`", equal)
 

@@ -25,7 +25,7 @@ from trueup.errors import InputError
 from trueup.options.shared import ReadOptions
 from trueup.text import count, listed
 
-# A whole file is read at the scale of a half, where polars is fastest.
+# A whole file is read in blocks of 4 MB, which polars splits fastest.
 _BLOCK, _WHOLE_SCALE = 2**23, 0.5
 _BLOCKS_A_BATCH = 3
 _PROBES, _PROBE_BYTES = 16, 2**16
