@@ -43,8 +43,7 @@ def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:
         if codes.null_count() > words.null_count():
             levels = levels.append(words.filter(codes.is_null()).drop_nulls().unique()).sort()
             codes = words.cast(pl.Enum(levels))
-        narrow = pl.Int8 if len(levels) < _NARROW_LEVELS else pl.Int32
-        return codes.to_physical().cast(narrow).fill_null(len(levels)).to_numpy(), levels
+        return _from_enum(codes, levels)
     return _by_sorting(words)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
 
@@ -45,9 +45,9 @@ def interpolate(
     `sampler` builds the imbalanced-learn object. It is passed a function that returns the search for k neighbours.
     """
     rows, width = values.shape
-    marked = scipy.sparse.hstack([scipy.sparse.csr_matrix(values), scipy.sparse.identity(rows)], format="csr")
+    marked = sparse.hstack([sparse.csr_matrix(values), sparse.identity(rows)], format="csr")
     mixed, labels = sampler(lambda others: Neighbours(others + 1, width)).fit_resample(marked, y)
-    made = scipy.sparse.csr_matrix(mixed)[rows:]
+    made = sparse.csr_matrix(mixed)[rows:]
     marks = made[:, width:]
     marks.eliminate_zeros()
     marks.sort_indices()

@@ -13,6 +13,7 @@ from trueup.checks.facts import AuditInput, TableFacts
 from trueup.commands.audit.privacy import withheld_levels
 from trueup.data.encoding import Layout
 from trueup.data.rows import Rows
+from trueup.data.table import with_text
 from trueup.errors import InputError
 from trueup.models.bank import BANK, BankModel, bank_model
 from trueup.models.custom import OwnColumns, UserModel, row_pointers
@@ -168,7 +169,7 @@ def _recipes(
 def _typed_frame(inputs: AuditInput, source: object) -> Any:
     """The typed table in the library that the user brought; for a file, in pandas where it is installed."""
     frame = inputs.table.frame
-    frame = frame.cast({name: pl.String for name, kind in frame.schema.items() if kind == pl.Enum})
+    frame = with_text(frame, frame.columns)
     if isinstance(source, pl.DataFrame) or find_spec("pandas") is None:
         return frame
     import pandas
