@@ -11,10 +11,12 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from trueup.render.plots import Chart
     from trueup.results.audit import AuditReport
 
 # Its arguments are the folders in which this process finds its packages.
@@ -58,6 +60,7 @@ def _drawn_here(report: "AuditReport") -> str:
 def serve() -> None:
     """The work of the second process."""
     gc.disable()
+    from trueup.render.audit.charts import audit_charts
     from trueup.render.audit.page import audit_page
     from trueup.render.page import load_templates
     from trueup.render.plots import Chart
@@ -66,7 +69,31 @@ def serve() -> None:
     load_templates("audit")
     # The first figure loads most of matplotlib, and its fonts.
     Chart("first", "", lambda _: None, x="x", y="y").svg()
-    output.write(audit_page(pickle.load(sys.stdin.buffer)).encode())
+    report = pickle.load(sys.stdin.buffer)
+    charts = audit_charts(report)
+    # This process has one thread, so on Linux it is safe to fork.
+    output.write(
+        audit_page(report, _drawn_on_two_cores(charts) if sys.platform == "linux" else charts).encode()
+    )
     output.flush()
     # The audit waits for the exit, and unloading the libraries is slow.
     os._exit(0)
+
+
+def _drawn_on_two_cores(sections: "dict[str, list[Chart]]") -> "dict[str, list[Chart]]":
+    """The same charts with their markup. A fork of this process draws every second one."""
+    charts = [chart for section in sections.values() for chart in section]
+    reading, writing = os.pipe()
+    if not os.fork():
+        try:
+            os.close(reading)
+            with os.fdopen(writing, "wb") as pipe:
+                pickle.dump({chart.name: chart.svg() for chart in charts[1::2]}, pipe)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    markup = {chart.name: chart.svg() for chart in charts[::2]}
+    with os.fdopen(reading, "rb") as pipe:
+        markup |= pickle.load(pipe)
+    os.wait()
+    return {name: [replace(each, markup=markup[each.name]) for each in own] for name, own in sections.items()}

@@ -90,6 +90,7 @@ class Chart:
     `x` and `y` label the axes, and `note` says how to read it. `header` and `rows` are its numbers, as text, of
     which the first `words` columns are not figures. `height` is the plot's and `left` its margin, in inches.
     `grid` names the axis whose ticks get lines. `caution` is a doubt, which stays with the figure wherever it goes.
+    `markup` is the result of `svg`, if that was made ahead.
     """
 
     name: str
@@ -106,6 +107,7 @@ class Chart:
     height: float = 2.3
     left: float = 0.55
     grid: str = "y"
+    markup: str = ""
 
     def figure(self) -> "Figure":
         """The chart as a matplotlib figure, under its title."""
@@ -118,6 +120,8 @@ class Chart:
 
     def svg(self) -> str:
         """The chart as markup to stand in a page, which sets the title itself. Equal charts give equal bytes."""
+        if self.markup:
+            return self.markup
         from matplotlib.backends.backend_svg import FigureCanvasSVG
 
         text = io.StringIO()

@@ -1,7 +1,7 @@
 """An audit as a page. The words and layout are in templates/audit.html."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from trueup.options.audit import DEFAULT_MODELS
 from trueup.render.audit import groups, remarks
@@ -9,13 +9,15 @@ from trueup.render.audit.charts import audit_charts
 from trueup.render.audit.charts.decision import top_of_list
 from trueup.render.audit.what_if import controls
 from trueup.render.page import command_line, render_page
+from trueup.render.plots import Chart
 from trueup.results import comparison, phrases, savings, standing, units
 from trueup.results.audit import Attribution, AuditReport, Column
 from trueup.results.questions import lines_to_paste
 from trueup.text import left_out, listed, named
 
 
-def audit_page(report: AuditReport) -> str:
+def audit_page(report: AuditReport, charts: Mapping[str, Sequence[Chart]] | None = None) -> str:
+    """The page. `charts` are those of `audit_charts`, if the caller has them already."""
     decision, data = report.decision, report.data
     what_if = controls(report)
     command, remark = _rerun(report)
@@ -35,7 +37,7 @@ def audit_page(report: AuditReport) -> str:
         has_lift=report.has_lift is not False,
         severities=Counter(each.severity for each in report.findings),
         top=None if decision is None else top_of_list(decision),
-        charts=audit_charts(report),
+        charts=charts or audit_charts(report),
         what_if=what_if,
         raises_risk=_raises_risk,
         left_out=left_out(data.rows_read, data.left_out),
