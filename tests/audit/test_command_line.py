@@ -116,6 +116,13 @@ def test_a_missing_file_and_an_unwritable_folder_are_noticed_first(run_cli, tabl
     assert "Cannot write" in run_cli("audit", tmp_path / "absent.csv", *QUICK, "--out", table / "below")[2]
 
 
+@pytest.mark.parametrize("words", [("study", "absent.csv", "--target", "churn"), ("trace", "absent.py")])
+def test_a_failed_study_or_trace_leaves_no_empty_folder(run_cli, words, tmp_path):
+    status, _, message = run_cli(*words, "--out", tmp_path / "a" / "b")
+    assert (status, "absent" in message) == (2, True)
+    assert not (tmp_path / "a").exists()
+
+
 def test_out_is_a_folder_even_if_it_is_named_like_a_report(run_cli, table, tmp_path):
     run_cli("audit", table, "--target", "churn", "--data-only", "--out", tmp_path / "run.json")
     assert (tmp_path / "run.json" / "report.json").is_file()

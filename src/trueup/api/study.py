@@ -107,7 +107,7 @@ def study(
     from trueup.commands.study.run import run_study
 
     if options.out is not None:
-        prepare_folder(options.out)
+        prepare_folder(options.out, create=False)
         cache = cache or options.out / "cache"
     with Executor(options.workers, progress, options.scheduler, processes=True) as executor:
         report = Report(run_study(table, options, executor, Path(cache) if cache else None))

@@ -204,7 +204,7 @@ def trace(
     """
     options = as_options(TraceOptions, locals(), besides=("program", "progress"))
     if options.out is not None:
-        prepare_folder(options.out)
+        prepare_folder(options.out, create=False)
     if program is None and module is None:
         if options.args or options.data or options.timeout is not None or options.python:
             raise InputError(
