@@ -18,6 +18,8 @@ from trueup.data.reading.cells import distinct
 from trueup.data.rows import Rows
 from trueup.models.boosting import fit_lightgbm
 
+LIMITS = ("data.category_codes._LONG", "data.running._LONG", "commands.audit.inputs._LONG")
+
 
 @pytest.mark.parametrize("levels", [3, 4, 150, 900, 20_000])
 @pytest.mark.parametrize("form", ["é{}", "é{:012d}", "é{0}-{0}-{0}"])
@@ -78,7 +80,7 @@ def test_the_ways_of_a_long_table_give_the_same_audit(monkeypatch):
     own = make_pipeline(make_column_transformer((OneHotEncoder(), ["plan"])), LogisticRegression())
     options = {"model": ["logistic", own], "jobs": 3, **COSTS}
     short = audit(table, **options)
-    for limit in ("data.category_codes._LONG", "commands.audit.inputs._LONG", "data.encoding._LARGE_CELLS"):
+    for limit in (*LIMITS, "data.encoding._LARGE_CELLS"):
         monkeypatch.setattr(f"trueup.{limit}", 0)
     monkeypatch.setattr("trueup.data.encoding._CELLS_A_RUN", 1000)
     long = audit(table, **options)
@@ -113,7 +115,7 @@ def test_a_long_file_gives_the_same_report_whatever_role_its_categories_have(opt
     table.head(700).write_csv("table.csv")
     table.tail(240).write_csv("test.csv")
     short = audit("table.csv", **options)
-    for limit in ("data.category_codes._LONG", "commands.audit.inputs._LONG"):
+    for limit in LIMITS:
         monkeypatch.setattr(f"trueup.{limit}", 0)
     assert audit("table.csv", **options).to_dict() == short.to_dict()
 

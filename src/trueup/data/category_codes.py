@@ -1,34 +1,17 @@
-"""Converting a text column to integer codes, and processing a long table's columns in parallel."""
+"""Converting a text column to integer codes."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from os.path import commonprefix
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-
-Column = TypeVar("Column")
-Result = TypeVar("Result")
 
 _SAMPLE = 4_000
 _COMPARED_LEVELS = 3
 _NARROW_LEVELS = 100
 _FEW_LEVELS = 1_000
 _LONG = 50_000
-
-
-def each_column(work: Callable[[Column], Result], frame: Iterable[Column], rows: int) -> list[Result]:
-    """Apply `work` to each column and return the results in order.
-
-    polars uses one core for a column, so threads are used if the table has many `rows`.
-    """
-    if rows < _LONG:
-        return list(map(work, frame))
-    # The threads are few because each needs temporary memory of several times its column's size.
-    with ThreadPoolExecutor(min(pl.thread_pool_size(), 4)) as pool:
-        return list(pool.map(work, frame))
 
 
 def coded(words: pl.Series) -> tuple[NDArray[np.int8 | np.int32], pl.Series]:

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trueup.data.category_codes import each_column
 from trueup.data.features import Feature, Features, Number
+from trueup.data.running import each_part
 from trueup.stats.arrays import Index
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -75,7 +75,7 @@ def _row_hashes(features: Features) -> NDArray[np.uint64]:
             hashes[rows] += _hashes(column.take(rows), place)
 
     # The arrays of a few rows at a time stay in the processor's cache.
-    each_column(add, range(0, len(features), _ROWS_AT_A_TIME), len(features))
+    each_part(add, range(0, len(features), _ROWS_AT_A_TIME), len(features))
     return hashes
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from trueup.data.category_codes import coded, each_column
+from trueup.data.category_codes import coded
+from trueup.data.running import each_part
 from trueup.results.common import ColumnType
 from trueup.stats.arrays import Floats, Index, Mask
 
@@ -116,7 +117,7 @@ class Features:
 
     @classmethod
     def of(cls, table: "Table", names: Iterable[str]) -> "Features":
-        columns = each_column(
+        columns = each_part(
             lambda cells: feature_of(cells, table.types[cells.name]),
             map(table.frame.get_column, names),
             len(table),

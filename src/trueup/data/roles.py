@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from trueup.data.category_codes import each_column
 from trueup.data.encoding import MOST_LEVELS, fewest_rows
 from trueup.data.equality import distinct_rows
 from trueup.data.features import Category, Feature, Features, Number
 from trueup.data.names import named_as_code, named_as_key, named_as_nominal, named_as_number, named_as_time
+from trueup.data.running import each_part
 from trueup.data.table import Table
 from trueup.results.common import ColumnType
 from trueup.stats.arrays import Floats, Index
@@ -78,7 +78,7 @@ def left_out_columns(features: Features, rows: Index | None = None) -> dict[str,
     features = features.without(constant)[sample]
     first = distinct_rows(features)
     distinct = features if len(first) == len(features) else features[first]
-    judged = dict(zip(distinct.names, each_column(_identifier_or_text, distinct, len(distinct)), strict=True))
+    judged = dict(zip(distinct.names, each_part(_identifier_or_text, distinct, len(distinct)), strict=True))
     if len(distinct) < len(features):
         for name in [name for name, why in judged.items() if why and not _others_show_copies(distinct, name)]:
             judged[name] = _identifier_or_text(features.columns[name])

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trueup.data.category_codes import each_column
 from trueup.data.reading.stacking import stack_frames
+from trueup.data.running import each_part
 from trueup.stats.arrays import Index
 
 Item = TypeVar("Item")
@@ -34,7 +34,7 @@ class Workspace:
         order = pl.Series(falling_order([columns[name].to_numpy() for name in by])).cast(pl.get_index_type())
         # Each column is given up once it is sorted, so that the table is never held twice.
         return pl.LazyFrame(
-            each_column(lambda name: _gathered(columns.pop(name), order), list(columns), len(order))
+            each_part(lambda name: _gathered(columns.pop(name), order), list(columns), len(order))
         )
 
     def numbered(self, keys: Iterable[pl.Series]) -> Index:

@@ -6,9 +6,9 @@ import numpy as np
 
 from trueup.checks.base import Check, Evidence, NotApplicable, Outcome, Passed
 from trueup.checks.facts import TableFacts
-from trueup.data.category_codes import each_column
 from trueup.data.features import Number
 from trueup.data.ranges import range_in_words
+from trueup.data.running import each_part
 from trueup.results.common import Finding
 from trueup.stats.extremes import THRESHOLDS as GAP
 from trueup.stats.extremes import extreme, rounded_range
@@ -45,7 +45,7 @@ def _test(facts: TableFacts) -> Outcome:
     numbers = facts.features.only(facts.columns).numbers
     if not numbers:
         return NotApplicable("The model has no number column.")
-    examined = each_column(lambda column: _examine(column, facts), numbers, len(facts.features))
+    examined = each_part(lambda column: _examine(column, facts), numbers, len(facts.features))
     found = [each for each in examined if each]
     if not found:
         return Passed(f"None of {count(len(numbers), 'number column')} has a value far from all the others.")

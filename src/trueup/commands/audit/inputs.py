@@ -11,12 +11,12 @@ from trueup.commands.audit import programme
 from trueup.commands.audit.grouping_columns import require_groups
 from trueup.commands.audit.holdout_file import about_the_test_set, own_type, read_test_set
 from trueup.data.alike import SecondTable, stacked
-from trueup.data.category_codes import each_column
 from trueup.data.dataset import FEWEST_OF_A_CLASS, Dataset, column_with, find_roles, flag_of, open_dataset
 from trueup.data.features import Category, Features, feature_of
 from trueup.data.label import match_label
 from trueup.data.periods import Clock
 from trueup.data.reading import read_table
+from trueup.data.running import each_part
 from trueup.data.table import Table, with_text
 from trueup.decision.prices import cost_columns
 from trueup.errors import InputError
@@ -193,7 +193,7 @@ def _compact(dataset: Dataset) -> Table:
         for each in dataset.features.categories
         if table.types[each.name] == "category" and table.frame[each.name].dtype != pl.Enum(each.levels)
     )
-    coded = each_column(Category.as_enum, categories, len(table))
+    coded = each_part(Category.as_enum, categories, len(table))
     # The user's own model takes a frame's columns as they are, so the search for rare values in it needs those cells.
     original = (
         table.original if table.origin.name == "DataFrame" else with_text(table.original.clear(), table.types)

@@ -14,7 +14,6 @@ from trueup.commands.audit.estimators import FittedRows, with_estimator, with_mo
 from trueup.commands.audit.large.recognition import of_whole_table
 from trueup.commands.audit.privacy import withheld_levels
 from trueup.commands.audit.scoring import Scoring
-from trueup.data.category_codes import each_column
 from trueup.data.customers import customer_columns
 from trueup.data.distribution import audited_column
 from trueup.data.encoding import learn_encoding
@@ -22,6 +21,7 @@ from trueup.data.features import Category, Features
 from trueup.data.names import named_as_customer, named_as_id, named_as_key
 from trueup.data.ranges import audited_range
 from trueup.data.roles import left_out_columns
+from trueup.data.running import each_part
 from trueup.decision.policy import finish
 from trueup.decision.prices import cost_columns
 from trueup.models.boosting import CatBoost, LightGBM, XGBoost
@@ -236,9 +236,7 @@ def audited_ranges(inputs: AuditInput, facts: TableFacts, encoding: Encoding | N
     used = inputs.features.only(() if encoding is None else (coding.column for coding in encoding.columns))
     priced = Features.of(inputs.table, cost_columns(inputs.options, inputs.table).keys() - set(used.names))
     columns = (*used.numbers, *sorted(priced.numbers, key=lambda column: column.name))
-    found = each_column(
-        lambda column: audited_range(column.take(facts.training)), columns, len(facts.training)
-    )
+    found = each_part(lambda column: audited_range(column.take(facts.training)), columns, len(facts.training))
     return tuple(each for each in found if each)
 
 

@@ -11,7 +11,6 @@ from typing import TypeVar, get_args
 
 import polars as pl
 
-from trueup.data.category_codes import each_column
 from trueup.data.reading import dates, durations, numbers
 from trueup.data.reading.cells import (
     Parsed,
@@ -23,6 +22,7 @@ from trueup.data.reading.cells import (
     unparsed_cells,
 )
 from trueup.data.reading.levels import read_words
+from trueup.data.running import each_part
 from trueup.data.yes_no import truth_of
 from trueup.errors import InputError
 from trueup.options.shared import ReadOptions
@@ -196,7 +196,7 @@ def type_table(
     The `usual` conventions apply when neither the options nor the cells decide.
     """
     given = Conventions(options.decimal, options.date_order)
-    alone = each_column(lambda each: type_column(each, forced.get(each.name), given), cells, len(cells))
+    alone = each_part(lambda each: type_column(each, forced.get(each.name), given), cells, len(cells))
     columns = dict(zip(cells.columns, alone, strict=True))
     settled = Conventions(
         options.decimal or _proven(columns, get_args(DecimalMark)) or usual.decimal,
