@@ -273,7 +273,7 @@ def _near_duplicates(
 
     Rows that are alike because they share a key, or follow each other in a time series, are not copies.
     """
-    first = near_copies(compared, y, exact.first, seed)
+    first = near_copies(compared, y, exact.first, seed, executor)
     if (
         first is None
         or np.bincount(first).max() > THRESHOLDS.largest_set * len(first)

@@ -11,6 +11,7 @@ import numpy as np
 from trueup.data.encoding import encode, learn_encoding
 from trueup.data.equality import first_equal_but_one
 from trueup.data.features import Feature, Features, Number
+from trueup.parallel.executor import Executor
 from trueup.search.groups import linked
 from trueup.search.sampling import sample_rows
 from trueup.stats.arrays import Floats, Index, Labels
@@ -40,7 +41,7 @@ class NearDuplicateThresholds:
 THRESHOLDS = NearDuplicateThresholds()
 
 
-def near_copies(features: Features, y: Labels, exact: Index, seed: int) -> Index | None:
+def near_copies(features: Features, y: Labels, exact: Index, seed: int, executor: Executor) -> Index | None:
     """For each row, the first row that it nearly equals; None where few rows have a near copy of their label.
 
     `exact` is the first row that each row equals exactly.
@@ -51,7 +52,7 @@ def near_copies(features: Features, y: Labels, exact: Index, seed: int) -> Index
     features, labels = features[distinct], y[distinct]
     first = _but_for_one_column(features, labels) if len(distinct) <= _MOST_ROWS_BY_COLUMN else None
     if first is None and len(distinct) >= 10 * _NEIGHBOURS:
-        first = _by_distance(features, labels, seed)
+        first = _by_distance(features, labels, seed, executor)
     return None if first is None else distinct[first][np.searchsorted(distinct, exact)]
 
 
@@ -69,7 +70,7 @@ def _but_for_one_column(features: Features, y: Labels) -> Index | None:
     return best
 
 
-def _by_distance(features: Features, y: Labels, seed: int) -> Index | None:
+def _by_distance(features: Features, y: Labels, seed: int, executor: Executor) -> Index | None:
     """Each row's first near copy by distance, or None.
 
     One block of rows is tried first, to stop early if it has none.
@@ -82,12 +83,14 @@ def _by_distance(features: Features, y: Labels, seed: int) -> Index | None:
     )
     if radius is None:
         return None
-    pairs = []
-    for rows in (block, *blocks):
+
+    def close_pairs(rows: Index) -> Index:
         nearest, distance = _neighbours(encode(encoding, features[rows]).values, len(rows))
         row, rank = np.nonzero(distance < radius * distance[:, -1:])
-        pairs.append(np.array([rows[row], rows[nearest[row, rank]]]))
-    ones, others = np.concatenate(pairs, axis=1)
+        return np.array([rows[row], rows[nearest[row, rank]]])
+
+    with executor.threads() as threads:
+        ones, others = np.concatenate(list(threads.map(close_pairs, (block, *blocks))), axis=1)
     groups = linked(ones, others, len(y))
     return np.unique(groups, return_index=True)[1][groups]
 
