@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import trueup
-from tests.tables import audit, customers
+from tests.tables import COSTS, audit, customers
 from trueup.render.page_process import page_process
 
 # The command line, which ends by saying whether it had to draw the page itself.
@@ -34,6 +34,15 @@ def test_the_command_gets_the_same_page_without_loading_matplotlib(tmp_path):
     assert not (tmp_path / "ran").exists()
     assert "<svg viewBox" in page
     assert page == trueup.Report.load(tmp_path / "out").to_html()
+
+
+def test_a_page_of_many_charts_is_the_one_that_this_process_draws(monkeypatch):
+    report = audit(customers(400), model="logistic", **COSTS)
+    expected = report.to_html()
+    monkeypatch.delattr("trueup.render.audit.page.audit_page")
+    with page_process() as draw:
+        assert draw(report._shown) == expected
+    assert expected.count("<svg viewBox") > 8
 
 
 @pytest.mark.parametrize("fault", ["cannot start", "ends early", "prints"])
