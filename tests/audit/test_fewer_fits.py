@@ -71,8 +71,8 @@ def test_a_single_fit_is_scored_on_other_customers(fits):
 
 
 def test_what_the_score_relies_on_is_measured_by_single_fits(monkeypatch, fits):
-    monkeypatch.setattr("trueup.commands.audit.survey._BRIEF_ROWS", 3_000)
-    monkeypatch.setattr("trueup.commands.audit.survey._BRIEF_CASES", 500)
+    monkeypatch.setattr("trueup.commands.audit.effect_rows._BRIEF_ROWS", 3_000)
+    monkeypatch.setattr("trueup.commands.audit.effect_rows._BRIEF_CASES", 500)
     table = customers(8_000).with_columns(total=pl.col("tenure") * pl.col("fee"))
     report = audit(table, jobs=2)
     assert {"tenure", "usage"} <= set(report.leans_on)

@@ -507,4 +507,24 @@ def test_a_lead_that_a_sample_cannot_prove_still_decides(better_folds, in_a_samp
     }
     whole = compare_models(tried)
     assert (whole.chosen, {each.standing for each in whole.candidates}) == ("simple", {"leads", "tie"})
-    assert compare_models(tried, is_sample=True).chosen == in_a_sample
+    assert compare_models(tried, is_reduced=True).chosen == in_a_sample
+
+
+@pytest.mark.parametrize("key", [pl.col("customer_id"), pl.col("customer_id").str.tail(5).cast(pl.Int64)])
+def test_effects_are_measured_on_the_same_customers_at_any_budget(history, key, monkeypatch, tmp_path):
+    monkeypatch.setattr("trueup.commands.audit.effect_rows.MOST_ROWS", 1500)
+    monkeypatch.setattr("trueup.commands.audit.effect_rows.MANY_GROUPS", 100)
+    monkeypatch.setattr(sampling, "THRESHOLDS", replace(sampling.THRESHOLDS, fewest_rare_rows=0))
+    # An extreme value is drawn in any case, whether its customer is or not.
+    fee = pl.when(pl.int_range(pl.len()) % 1000 == 0).then(1e6).otherwise("fee")
+    history.with_columns(key, fee=fee).drop("risk").write_parquet(path := tmp_path / "history.parquet")
+    reports = [
+        trueup.audit(path, "churn", model="logistic", jobs=1, memory=memory, **HISTORY)
+        for memory in (None, MEMORY, "4MB")
+    ]
+    sizes = [each.protocol.sample and each.protocol.sample.rows for each in reports]
+    assert sizes[0] is None and sizes[1] < sizes[2]
+    assert reports[0].dependence
+    for each in reports[1:]:
+        assert each.dependence_start == pytest.approx(reports[0].dependence_start, abs=1e-9)
+        assert [step.columns for step in each.dependence] == [step.columns for step in reports[0].dependence]

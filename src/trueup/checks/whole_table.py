@@ -80,6 +80,12 @@ class Draw:
     rare_chance: float
     other_chance: float
 
+    @property
+    def even_chance(self) -> float | None:
+        """The chance of every customer, if all had the same one and were drawn whole."""
+        is_even = self.customer is not None and not self.split_rows and self.rare_chance == self.other_chance
+        return self.other_chance if is_even else None
+
 
 @dataclass(frozen=True)
 class WholeTable:

@@ -75,6 +75,7 @@ class Shuffled:
 
     groups: Index | None = None
     repeats: int = 1
+    folds: int = FOLDS
 
     def repeated(self, repeats: int) -> Shuffled:
         return replace(self, repeats=repeats)
@@ -94,9 +95,9 @@ class Shuffled:
         return Split(np.flatnonzero(~holdout), np.flatnonzero(holdout))
 
     def split(self, rows: Index, y: Labels, seed: int) -> tuple[Split, ...]:
-        """Five folds, or fewer where five cannot each hold both classes."""
+        """The folds, of which there are fewer where so many cannot each hold both classes."""
         groups, labels = self._groups(rows), y[rows]
-        for folds in range(FOLDS, 1, -1):
+        for folds in range(self.folds, 1, -1):
             rng = np.random.default_rng([seed, 1])
             deals = [_assign_folds_with_both_classes(labels, groups, folds, rng) for _ in range(self.repeats)]
             if all(parts is not None for parts in deals):
@@ -196,7 +197,8 @@ class Forward:
                 splits.append(split)
                 start = None
         if 0 < len(splits) < FOLDS:
-            splits = [part for split in splits for part in self._cut(split, y, -(-FOLDS // len(splits)))]
+            parts = -(-FOLDS // len(splits))
+            splits = [part for split in splits for part in self._cut(split, rows, y, parts)]
         if len(splits) < 2:
             raise InputError(
                 _NO_PERIOD if self.label_final_at is not None else _too_few_times(self.times[rows])
@@ -225,12 +227,15 @@ class Forward:
         past = times < start if self.label_final_at is None else self.label_final_at[rows] <= start
         return Split(rows[past], rows[(times >= start) & (times < end)])
 
-    def _cut(self, split: Split, y: Labels, parts: int) -> list[Split]:
+    def _cut(self, split: Split, rows: Index, y: Labels, parts: int) -> list[Split]:
         """Divide one split's test rows into up to `parts` folds, keeping groups whole.
 
         Too few folds give no usable interval.
         """
-        units = split.test if self.groups is None else self.groups[split.test]
+        units = split.test
+        if self.groups is not None:
+            # Groups are numbered among the `rows` that are split, so that their folds do not depend on any other row.
+            units = np.searchsorted(np.unique(self.groups[rows]), self.groups[units])
         for size in range(parts, 1, -1):
             part = scatter(units, size)
             if np.bincount(2 * part + y[split.test], minlength=2 * size).all():

@@ -1,28 +1,27 @@
 """Run the searches of a table. Counts cover all rows, but a search that picks anything sees only training data."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from trueup.checks.facts import AuditInput, TableFacts
+from trueup.commands.audit.effect_rows import ablation_runners
 from trueup.commands.audit.holdout import HoldoutPlan
 from trueup.data.names import named_as_key
 from trueup.data.roles import left_out_columns
-from trueup.data.rows import Rows
 from trueup.errors import InputError
 from trueup.options.shared import ROW_ORDER
 from trueup.parallel.executor import Executor
 from trueup.results.audit import DependenceStep
 from trueup.search import split_inflation
-from trueup.search.ablation import MOST_ROWS, AblationRunner, SingleFitRunner
+from trueup.search.ablation import AblationRunner
 from trueup.search.dependence import Dependence
 from trueup.search.groups import Grouping, find_groupings, joined
 from trueup.search.leaks import find_leaks
 from trueup.search.order import find_orderings
 from trueup.search.relations import MAX_REPORTED, find_relations
-from trueup.search.sampling import MANY_GROUPS, sample_rows
+from trueup.search.sampling import sample_rows
 from trueup.search.similarity import Similarity
 from trueup.search.snapshots import Snapshots, describe_snapshots, find_snapshot_date
 from trueup.search.split_inflation import SplitInflation
@@ -32,8 +31,6 @@ from trueup.validation.folds import OutOfFold
 from trueup.validation.splitters import Forward, Shuffled
 
 _COUNTING_ROWS = 200_000
-# This many rows, with this many of the rarer class, give an AUC to the two decimals that a description shows.
-_BRIEF_ROWS, _BRIEF_CASES = 15_000, 2_500
 
 
 def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFacts:
@@ -44,7 +41,7 @@ def survey(inputs: AuditInput, plan: HoldoutPlan, executor: Executor) -> TableFa
     executor.progress("Checking the columns")
     unusable = left_out_columns(inputs.features, training)
     left_out = {name: why for name, why in unusable.items() if name not in inputs.kept}
-    runner, brief = _ablation_runners(inputs, plan, executor) if inputs.trains else (None, None)
+    runner, brief = ablation_runners(inputs, plan, executor) if inputs.trains else (None, None)
     leaks = find_leaks(
         inputs.features,
         inputs.y,
@@ -163,28 +160,6 @@ def _snapshots(inputs: AuditInput, groupings: Sequence[Grouping], suspects: Coll
 def _stretches(rows: Index, pieces: int = 100) -> Index:
     """A sample made of runs of consecutive rows, from all parts of the file, so that neighbours can be compared."""
     return np.concatenate([piece[: _COUNTING_ROWS // pieces] for piece in np.array_split(rows, pieces)])
-
-
-def _ablation_runners(
-    inputs: AuditInput, plan: HoldoutPlan, executor: Executor
-) -> tuple[AblationRunner, AblationRunner]:
-    """The runner for the effects that decide a finding, and one with fewer rows for those that only describe."""
-    seed, rows = inputs.options.seed, Rows.of(inputs.features, inputs.y, inputs.weight)
-    groups = joined(inputs.groups, plan.copies.together)
-    sample = sample_rows(plan.split.train, MOST_ROWS, seed, groups)
-    runner = AblationRunner(rows, sample, plan.splitter, seed, executor)
-    cases = max(int(np.bincount(inputs.y[sample], minlength=2).min()), 1)
-    size, training = max(_BRIEF_ROWS, len(sample) * _BRIEF_CASES // cases), plan.split.train
-    many = groups is None or len(np.unique(groups[sample])) >= MANY_GROUPS
-    with suppress(InputError):
-        if isinstance(plan.splitter, Shuffled) and size <= min(MOST_ROWS, len(training) / 2) and many:
-            among = sample_rows(training, 2 * size, seed, groups)
-            return runner, SingleFitRunner(rows, among, plan.splitter, seed, executor)
-        if 1.5 * size < len(sample):
-            return runner, AblationRunner(
-                rows, sample_rows(sample, size, seed, groups), plan.splitter, seed, executor
-            )
-    return runner, runner
 
 
 def _split_inflations(
