@@ -1,4 +1,4 @@
-"""A large table's models learn from a sample where that is enough, and every figure is still for unseen rows."""
+"""A large table's models learn from fewer rows where that is enough, and every figure is still for unseen rows."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from trueup.data.rows import Rows
 from trueup.models.bank import BANK
 from trueup.parallel.executor import Executor
 from trueup.validation import learning_curve
-from trueup.validation.learning_curve import FitPlan, remaining_gain, with_enough_rows
+from trueup.validation.learning_curve import FitPlan, remaining_gain, with_enough_rows, with_fewer_folds
 from trueup.validation.recipe import Recipe
 from trueup.validation.splitters import Forward, Shuffled
 
@@ -91,3 +91,46 @@ def test_a_users_own_estimator_gets_every_row():
     table = customers(13_000).select(pl.col("tenure", "usage", "churn"))
     assert audit(table).protocol.fitted_rows is not None
     assert trueup.audit(table, "churn", model=LogisticRegression(), jobs=1).protocol.fitted_rows is None
+
+
+@pytest.fixture
+def fewer_folds_from_few_rows(monkeypatch):
+    lowered = replace(learning_curve.THRESHOLDS, rows_for_fewer_folds=3_000, cases_for_fewer_folds=300)
+    monkeypatch.setattr(learning_curve, "THRESHOLDS", lowered)
+
+
+@pytest.mark.usefixtures("fewer_folds_from_few_rows")
+@pytest.mark.parametrize(
+    ("rows", "every", "splitter", "folds"),
+    [
+        (4_000, 3, Shuffled(), 4),
+        (4_000, 3, Shuffled(np.arange(4_000) // 4), 4),
+        (3_000, 3, Shuffled(), 5),
+        (4_000, 20, Shuffled(), 5),
+        (4_000, 3, Shuffled(np.arange(4_000) // 40), 5),
+        (4_000, 3, Forward(np.arange(4_000.0)), 5),
+    ],
+)
+def test_a_fold_is_saved_only_with_many_rows_and_many_customers_of_each_class(rows, every, splitter, folds):
+    y = (np.arange(rows) % every == 0).astype(np.int8)
+    final = splitter.holdout(y, 0)
+    whole = FitPlan(splitter.split(final.train, y, 0), final)
+    plan = with_fewer_folds(whole, y, splitter, 0)
+    assert (len(plan.splits), plan.saves_a_fold) == (folds, folds == 4)
+    scored = [np.sort(np.concatenate([split.test for split in each.splits])) for each in (plan, whole)]
+    assert np.array_equal(*scored) and plan.final is final
+    for split in plan.splits if splitter.groups is not None else ():
+        assert not set(splitter.groups[split.train]) & set(splitter.groups[split.test])
+
+
+@pytest.mark.usefixtures("fewer_folds_from_few_rows")
+def test_fewer_folds_are_reported_and_leave_the_saved_model_as_it_is():
+    table = customers(10_000)
+    report, full = (audit(table, model="lightgbm", fit_all_rows=each) for each in (False, True))
+    assert (report.protocol.folds, full.protocol.folds) == (4, 5)
+    assert [note for note in report.protocol.notes if "folds" in note] == [
+        "A table this large has 4 folds, which saves time. `--fit-all-rows` gives 5."
+    ]
+    assert not any("folds" in note for note in full.protocol.notes)
+    assert report.metrics.roc_auc.holdout == full.metrics.roc_auc.holdout
+    assert len(report.predictions()) == 10_000

@@ -111,9 +111,7 @@ class AuditOptions(
     ] = "none"
     fit_all_rows: Annotated[
         bool,
-        Flag(
-            Panel.MODELS, None, "Fit a large table's models on all its training rows, though fewer would do."
-        ),
+        Flag(Panel.MODELS, None, "Fit a large table's models on all its training rows and in five folds."),
     ] = False
     predictions: Annotated[
         tuple[str, ...],

@@ -1,4 +1,4 @@
-"""How many rows a large table's models need: the sample doubles until more rows would add little to the AUC."""
+"""How many rows a large table's models need, so that more rows would add little to the AUC."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,13 +8,13 @@ import numpy as np
 
 from trueup.data.rows import Rows
 from trueup.parallel.executor import Executor
-from trueup.stats.arrays import Index
+from trueup.stats.arrays import Index, Labels
 from trueup.stats.variance import customer_error
 from trueup.validation import metrics
-from trueup.validation.folds import Scored, fit_each
+from trueup.validation.folds import Scored, effective_customers, fit_each
 from trueup.validation.loop import Fit, Split
 from trueup.validation.recipe import Recipe
-from trueup.validation.splitters import Forward, TableSplitter, overlap
+from trueup.validation.splitters import FOLDS, Forward, TableSplitter, overlap
 
 _STAGE = "Finding how many rows the models need"
 
@@ -33,6 +33,10 @@ class CurveThresholds:
     least_cases: int = 1_000
     # The AUC that all the training data would add may be at most this.
     most_loss: float = 0.002
+    # From this much training data, with this many customers of each class, random folds can be one fewer. Each then
+    # learns from 75% of the rows in place of 80%, which is under a tenth of a doubling.
+    rows_for_fewer_folds: int = 60_000
+    cases_for_fewer_folds: int = 2_500
 
 
 THRESHOLDS = CurveThresholds()
@@ -43,17 +47,34 @@ class FitPlan:
     """The folds, and the split of the final fit.
 
     Where a sample is enough, random folds all have the final split's sample as their training rows, and none of it
-    among their test rows. `shared` then has each recipe's one fit.
+    among their test rows. `shared` then has each recipe's one fit. `saves_a_fold` is set by `with_fewer_folds`.
     """
 
     splits: tuple[Split, ...]
     final: Split
     shared: tuple[Fit, ...] | None = None
+    saves_a_fold: bool = False
 
     @property
     def overlap(self) -> float:
         """Test rows over training rows. It is 0 for a shared fit, where no fold is in another's training rows."""
         return overlap(self.splits) if self.shared is None else 0.0
+
+
+def with_fewer_folds(whole: FitPlan, y: Labels, splitter: TableSplitter, seed: int) -> FitPlan:
+    """The plan with one fold fewer, if the table is large. Every row is still scored, and the final fit is the same."""
+    training = whole.final.train
+    if isinstance(splitter, Forward) or len(training) < THRESHOLDS.rows_for_fewer_folds:
+        return whole
+    customer = training if splitter.groups is None else splitter.groups[training]
+    if (
+        min(effective_customers(customer[y[training] == side]) for side in (0, 1))
+        < THRESHOLDS.cases_for_fewer_folds
+    ):
+        return whole
+    return FitPlan(
+        replace(splitter, folds=FOLDS - 1).split(training, y, seed), whole.final, saves_a_fold=True
+    )
 
 
 def with_enough_rows(
@@ -64,7 +85,10 @@ def with_enough_rows(
     seed: int,
     executor: Executor,
 ) -> FitPlan:
-    """The plan with a sample that is enough for the best recipe, or unchanged if that needs over half of the rows."""
+    """The plan with a sample that is enough for the best recipe, or unchanged if that needs over half of the rows.
+
+    The sample doubles until the learning curve is flat.
+    """
     splits, final = whole.splits, whole.final
     if len(final.train) < THRESHOLDS.least_rows:
         return whole

@@ -66,7 +66,11 @@ def protocol(facts: TableFacts, plan: HoldoutPlan, scoring: Scoring | None) -> S
         )
     if inputs.campaigns is not None and (inputs.options.capacity or 0) >= 1:
         notes.append("The capacity is for each period.")
-    if 0 < folds < FOLDS:
+    if scoring is not None and scoring.saves_a_fold:
+        notes.append(
+            f"A table this large has {folds} folds, which saves time. `--fit-all-rows` gives {FOLDS}."
+        )
+    elif 0 < folds < FOLDS:
         notes.append(f"There are {folds} folds, not {FOLDS}: no more could each hold both classes.")
     if scoring is not None and len(np.unique(scoring.holdout.y)) < 2:
         notes.append("The holdout has one class only, so it has no AUC or average precision.")

@@ -27,7 +27,15 @@ from trueup.commands.audit.large.splitting import split_as_in_memory
 from trueup.commands.audit.policy import build_policy
 from trueup.commands.audit.predictions import RowPredictions, row_predictions
 from trueup.commands.audit.privacy import cleared
-from trueup.commands.audit.scoring import Scoring, explained, given_scores, plan_fits, train, validate
+from trueup.commands.audit.scoring import (
+    Scoring,
+    Validated,
+    explained,
+    given_scores,
+    plan_fits,
+    train,
+    validate,
+)
 from trueup.commands.audit.segments import segments_of
 from trueup.commands.audit.survey import for_outside_scores, survey, with_effects
 from trueup.commands.audit.verdict import with_verdict
@@ -44,6 +52,7 @@ from trueup.results.policy import Costs, Policy
 from trueup.search.ablation import mean_auc
 from trueup.search.dependence import STAGE as DEPENDENCE_STAGE
 from trueup.validation.comparison import curves
+from trueup.validation.learning_curve import FitPlan
 
 
 @dataclass(frozen=True)
@@ -88,8 +97,11 @@ def audit(
             require_columns(inputs, facts.columns)
             frame = source if test is None else stacked_frames(source, test) if estimators else None
             candidates = [candidate_model(each, inputs.with_test, facts, frame) for each in models]
+        fits = plan_fits(inputs, plan, facts.columns, candidates, executor)
+        validated = validate(inputs, plan, fits, facts.columns, candidates, executor)
+        # The folds have kept every core busy. Much of what follows needs only one, so the effects are measured now.
         with executor.meanwhile(partial(with_effects, facts, plan)) as measured:
-            scoring, chosen, ranked = _choose(facts, plan, candidates, costs, executor)
+            scoring, chosen, ranked = _choose(facts, plan, fits, validated, costs, executor)
             is_outside = scoring.models is None and bool(candidates)
             without = None
             if scoring.models is not None:
@@ -111,7 +123,8 @@ def audit(
 def _choose(
     facts: TableFacts,
     plan: HoldoutPlan,
-    candidates: Sequence[CandidateModel],
+    fits: FitPlan,
+    validated: Sequence[Validated],
     costs: Costs | None,
     executor: Executor,
 ) -> tuple[Scoring, Contender, list[tuple[Contender, Compared]]]:
@@ -120,9 +133,7 @@ def _choose(
     Models alone are chosen by average precision. With a column of scores among the candidates, money decides.
     """
     inputs = facts.inputs
-    fits = plan_fits(inputs, plan, facts.columns, candidates, executor)
-    validated = validate(inputs, plan, fits, facts.columns, candidates, executor)
-    given = {name: given_scores(inputs, plan, fits.splits, name) for name in inputs.score_columns}
+    given = {name: given_scores(inputs, plan, fits, name) for name in inputs.score_columns}
     executor.progress("Calibrating and pricing")
     contenders = [
         *(

@@ -17,7 +17,7 @@ from trueup.stats.arrays import Floats
 from trueup.text import count
 from trueup.validation.comparison import compare_models
 from trueup.validation.folds import OutOfFold, Scored, score_fitted, validate_and_fit
-from trueup.validation.learning_curve import FitPlan, with_enough_rows
+from trueup.validation.learning_curve import FitPlan, with_enough_rows, with_fewer_folds
 from trueup.validation.loop import Fit, Predictions, Split, fit_recipe
 from trueup.validation.recipe import Recipe
 
@@ -40,6 +40,7 @@ class Scoring:
     attribution_method: AttributionMethod | None = None
     attribution_shifts: tuple[AttributionShift, ...] | None = None
     fitted_rows: int | None = None
+    saves_a_fold: bool = False
 
     @property
     def probabilities(self) -> bool:
@@ -72,10 +73,11 @@ def plan_fits(
     if inputs.options.fit_all_rows or not candidates or not all(each.is_built_in for each in candidates):
         return whole
     recipes = [each.recipe(columns) for each in candidates]
-    return with_enough_rows(whole, recipes, candidates[0].rows, splitter, inputs.options.seed, executor)
+    sampled = with_enough_rows(whole, recipes, candidates[0].rows, splitter, inputs.options.seed, executor)
+    return with_fewer_folds(whole, inputs.y, splitter, inputs.options.seed) if sampled is whole else sampled
 
 
-def given_scores(inputs: AuditInput, plan: HoldoutPlan, splits: Sequence[Split], column: str) -> Scoring:
+def given_scores(inputs: AuditInput, plan: HoldoutPlan, fits: FitPlan, column: str) -> Scoring:
     """Use a column's scores as the predictions. The folds then serve only to choose the calibrator and the rule."""
     both, training = inputs.with_test, plan.split.train
     scores = both.table.frame[column].to_numpy()
@@ -93,7 +95,7 @@ def given_scores(inputs: AuditInput, plan: HoldoutPlan, splits: Sequence[Split],
             Predictions(split.test, both.y[split.test], raw[split.test], split.fold, split.repeat),
             both.weight,
         )
-        for split in (*splits, plan.split)
+        for split in (*fits.splits, plan.split)
     )
     margins = (
         f"`{column}` is not between 0 and 1, so it was read as a ranking, and turned into probabilities."
@@ -104,6 +106,7 @@ def given_scores(inputs: AuditInput, plan: HoldoutPlan, splits: Sequence[Split],
         (),
         reading,
         () if ((scores >= 0) & (scores <= 1)).all() else (margins,),
+        saves_a_fold=fits.saves_a_fold,
     )
 
 
@@ -145,7 +148,8 @@ def train(
     winner: str | None = None,
 ) -> Scoring:
     """Make the final fit of one model: the `winner`, or else the best by average precision."""
-    models = compare_models({each.model.name: each.folds for each in validated}, inputs.whole is not None)
+    is_reduced = inputs.whole is not None or fits.saves_a_fold
+    models = compare_models({each.model.name: each.folds for each in validated}, is_reduced)
     models = models if winner is None else Models(winner, models.candidates)
     chosen = next(each for each in validated if each.model.name == models.chosen)
     executor.progress(f"Fitting {models.chosen}")
@@ -158,6 +162,7 @@ def train(
         tuple(each.model.note for each in validated if each.model.note),
         models,
         fitted_rows=len(fits.final.train) if len(fits.final.train) < len(plan.split.train) else None,
+        saves_a_fold=fits.saves_a_fold,
     )
 
 
