@@ -16,7 +16,9 @@ from sklearn.metrics import roc_auc_score
 
 import trueup
 from tests.support import full_run_only, local_cluster
+from trueup.checks.whole_table import Key
 from trueup.commands.audit.large import holdout, opening, sample_input, sampling
+from trueup.commands.audit.large.keys import hashed_key
 from trueup.commands.audit.large.sampling import chances
 from trueup.data import budget
 from trueup.data.preview import read_preview
@@ -507,7 +509,7 @@ def test_a_lead_that_a_sample_cannot_prove_still_decides(better_folds, in_a_samp
     }
     whole = compare_models(tried)
     assert (whole.chosen, {each.standing for each in whole.candidates}) == ("simple", {"leads", "tie"})
-    assert compare_models(tried, is_reduced=True).chosen == in_a_sample
+    assert compare_models(tried, is_sample=True).chosen == in_a_sample
 
 
 @pytest.mark.parametrize("key", [pl.col("customer_id"), pl.col("customer_id").str.tail(5).cast(pl.Int64)])
@@ -528,3 +530,15 @@ def test_effects_are_measured_on_the_same_customers_at_any_budget(history, key, 
     for each in reports[1:]:
         assert each.dependence_start == pytest.approx(reports[0].dependence_start, abs=1e-9)
         assert [step.columns for step in each.dependence] == [step.columns for step in reports[0].dependence]
+
+
+def test_a_large_group_with_a_low_hash_does_not_fill_the_rows_for_effects(monkeypatch):
+    monkeypatch.setattr("trueup.commands.audit.effect_rows.MOST_ROWS", 1500)
+    monkeypatch.setattr("trueup.commands.audit.effect_rows.MANY_GROUPS", 100)
+    rng, keys = np.random.default_rng(0), pl.DataFrame({"customer": [f"C{each}" for each in range(5000)]})
+    guest = keys["customer"][hashed_key(keys, Key("customer"), 0).arg_min()]
+    table = pl.concat([keys, pl.DataFrame({"customer": [guest] * 2000})])
+    churn = (rng.random(7000) < 0.3) & (table["customer"] != guest).to_numpy()
+    table = table.with_columns(late=rng.normal(size=7000) + 3 * churn, x=rng.normal(size=7000), churn=churn)
+    report = trueup.audit(table, "churn", group="customer", model="logistic", jobs=1)
+    assert ("target-leak", "warning", ("late",)) in found(report)

@@ -19,11 +19,10 @@ _GRID = np.linspace(0, 1, 101)
 _PRACTICAL_LEAD = 0.001
 
 
-def compare_models(tried: Mapping[str, OutOfFold], is_reduced: bool = False) -> Models:
+def compare_models(tried: Mapping[str, OutOfFold], is_sample: bool = False) -> Models:
     """Choose on average precision. Of the models that tie with the leader, the first listed wins.
 
-    A comparison `is_reduced` if it has only a sample of a table's rows, or a fold fewer to save time. It then has ties
-    that the full one would not have, so a lead need only be large enough.
+    A sample of a larger table has ties that all its rows would not have, so there a lead need only be large enough.
     """
     precision = {name: list(map(metrics.average_precision, folds.folds)) for name, folds in tried.items()}
     leader = max(tried, key=lambda name: sum(each.value for each in precision[name] if each))
@@ -43,7 +42,7 @@ def compare_models(tried: Mapping[str, OutOfFold], is_reduced: bool = False) -> 
     level = (
         each
         for each in candidates
-        if each.standing != "behind" and not (is_reduced and (each.behind.value or 0) > _PRACTICAL_LEAD)
+        if each.standing != "behind" and not (is_sample and (each.behind.value or 0) > _PRACTICAL_LEAD)
     )
     return Models(next(level).name, tuple(candidates))
 

@@ -117,7 +117,7 @@ CHECK = Check(
     summary="Models that cannot be told apart, or a holdout that scores much lower than the cross-validation.",
     why="On a few thousand rows, another seed moves a score by more than most changes of model do.",
     how="Models are compared by average precision on the same rows. A lead whose 95% interval includes 0 is a tie, and "
-    "the simplest of the tied models is used. Where a large table is sampled or has four folds, a lead of over 0.001 "
+    "the simplest of the tied models is used. In a sample of a table that does not fit in memory, a lead of over 0.001 "
     "decides even so. The holdout's AUC is flagged when it is three standard errors, and at "
     "least 0.02, below the cross-validated AUC.",
     fix="In a tie, choose by cost and simplicity. If the holdout's score is lower, plan with that score.",

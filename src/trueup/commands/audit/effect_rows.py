@@ -16,6 +16,7 @@ from trueup.search.ablation import MOST_ROWS, AblationRunner, SingleFitRunner
 from trueup.search.groups import joined
 from trueup.search.sampling import MANY_GROUPS, sample_rows
 from trueup.stats.arrays import Index
+from trueup.validation.folds import effective_customers
 from trueup.validation.splitters import Shuffled
 
 # This many rows, with this many of the rarer class, give an AUC to the two decimals that a description shows.
@@ -32,11 +33,11 @@ def ablation_runners(
         plan.split.train,
     )
     groups = joined(inputs.groups, plan.copies.together)
-    sample, weighted = _first_customers(inputs, plan), rows
+    sample, weighted = _with_lowest_hashes(inputs, plan), rows
     if sample is None:
         sample = sample_rows(training, MOST_ROWS, seed, groups)
     elif inputs.whole is not None:
-        # These customers all had one chance, also those with a row that would have been drawn in any case.
+        # These customers were equally likely to be drawn, so a row that is always drawn needs no lower weight.
         weighted = replace(rows, weight=inputs.weight * inputs.whole.draw.keys["chance"].to_numpy())
     runner = AblationRunner(weighted, sample, plan.splitter, seed, executor)
     cases = max(int(np.bincount(inputs.y[sample], minlength=2).min()), 1)
@@ -53,7 +54,7 @@ def ablation_runners(
     return runner, runner
 
 
-def _first_customers(inputs: AuditInput, plan: HoldoutPlan) -> Index | None:
+def _with_lowest_hashes(inputs: AuditInput, plan: HoldoutPlan) -> Index | None:
     """The training rows of the groups whose keys have the lowest hashes, or None if they would be a poor sample.
 
     A table that does not fit in memory is sampled by the same hash. So these are the same rows at any budget, and an
@@ -61,7 +62,7 @@ def _first_customers(inputs: AuditInput, plan: HoldoutPlan) -> Index | None:
     """
     group, training, whole = inputs.column("group"), plan.split.train, inputs.whole
     # Copies are measured only if both rows of a pair are in the sample.
-    if group is None or len(training) <= MOST_ROWS or plan.copies.are_copies:
+    if group is None or inputs.groups is None or len(training) <= MOST_ROWS or plan.copies.are_copies:
         return None
     hashed = hashed_key(inputs.table.frame, Key(group, inputs.options.group_pattern), inputs.options.seed)
     if hashed.has_nulls():
@@ -70,4 +71,6 @@ def _first_customers(inputs: AuditInput, plan: HoldoutPlan) -> Index | None:
     last = np.partition(draws, MOST_ROWS - 1)[MOST_ROWS - 1]
     if whole is not None and not last <= (whole.draw.even_chance or 0):
         return None
-    return training[draws <= last] if len(np.unique(draws)) >= MANY_GROUPS else None
+    chosen = training[draws <= last]
+    # A few large groups could take nearly all the places, and leave too few other rows to show an effect.
+    return chosen if effective_customers(inputs.groups[chosen]) >= MANY_GROUPS else None
