@@ -16,6 +16,7 @@ from trueup.data.rows import Rows
 from trueup.models.bank import BANK
 from trueup.parallel.executor import Executor
 from trueup.validation import learning_curve
+from trueup.validation.comparison import compare_models, has_unproven_lead
 from trueup.validation.learning_curve import FitPlan, remaining_gain, with_enough_rows, with_fewer_folds
 from trueup.validation.recipe import Recipe
 from trueup.validation.splitters import Forward, Shuffled
@@ -116,7 +117,7 @@ def test_a_fold_is_saved_only_with_many_rows_and_many_customers_of_each_class(ro
     final = splitter.holdout(y, 0)
     whole = FitPlan(splitter.split(final.train, y, 0), final)
     plan = with_fewer_folds(whole, y, splitter, 0)
-    assert (len(plan.splits), plan.saves_a_fold) == (folds, folds == 4)
+    assert (len(plan.splits), plan.usual is whole) == (folds, folds == 4)
     scored = [np.sort(np.concatenate([split.test for split in each.splits])) for each in (plan, whole)]
     assert np.array_equal(*scored) and plan.final is final
     for split in plan.splits if splitter.groups is not None else ():
@@ -134,3 +135,21 @@ def test_fewer_folds_are_reported_and_leave_the_saved_model_as_it_is():
     assert not any("folds" in note for note in full.protocol.notes)
     assert report.metrics.roc_auc.holdout == full.metrics.roc_auc.holdout
     assert len(report.predictions()) == 10_000
+
+
+@pytest.mark.usefixtures("fewer_folds_from_few_rows")
+def test_five_folds_are_run_if_four_cannot_prove_a_lead_that_would_decide(monkeypatch):
+    seen = []
+
+    def recorded(tried):
+        seen.append(compare_models(tried))
+        return has_unproven_lead(tried)
+
+    monkeypatch.setattr("trueup.commands.audit.scoring.has_unproven_lead", recorded)
+    rng = np.random.default_rng(0)
+    one, other = rng.normal(size=(2, 10_000))
+    churn = rng.random(10_000) < expit(one + 0.4 * one * other - 1)
+    table = pl.DataFrame({"one": one, "other": other, "churn": churn})
+    report, full = (audit(table, model=["logistic", "lightgbm"], fit_all_rows=each) for each in (False, True))
+    assert [[each.standing for each in models.candidates] for models in seen] == [["tie", "leads"]]
+    assert (report.protocol, report.models, report.findings) == (full.protocol, full.models, full.findings)

@@ -95,7 +95,8 @@ def audit(
             each a name. An estimator is cloned and refitted. The default is `logistic` and `lightgbm`.
         imbalance: How to balance the classes inside each fold: `"none"`, `"weights"` or `"smote"`.
         fit_all_rows: Whether the built-in models learn from all the training rows of a large table. By default they
-            learn from a sample, or in four folds in place of five, where more rows would add almost nothing.
+            learn from a sample, where more rows would add almost nothing. It also keeps five folds, where a large
+            table would have four.
         expect: The direction in which columns should move the risk, as in `{"tenure": "down"}` or
             `"plan:basic=up"`.
         value: The margin that is lost with one customer: a number, a column, or arithmetic such as `"24 * fee"`.

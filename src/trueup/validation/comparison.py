@@ -47,6 +47,13 @@ def compare_models(tried: Mapping[str, OutOfFold], is_sample: bool = False) -> M
     return Models(next(level).name, tuple(candidates))
 
 
+def has_unproven_lead(tried: Mapping[str, OutOfFold]) -> bool:
+    """Whether the model that would be chosen trails the leader by enough to matter, though within the noise."""
+    models = compare_models(tried)
+    chosen = next(each for each in models.candidates if each.name == models.chosen)
+    return (chosen.behind.value or 0) > _PRACTICAL_LEAD
+
+
 def has_lift(auc: Estimate) -> bool:
     """Whether an AUC is clearly above chance, and by enough to matter."""
     return (auc.low or 0) > CHANCE_AUC and (auc.value or 0) > CHANCE_AUC + PRACTICAL_AUC

@@ -47,13 +47,14 @@ class FitPlan:
     """The folds, and the split of the final fit.
 
     Where a sample is enough, random folds all have the final split's sample as their training rows, and none of it
-    among their test rows. `shared` then has each recipe's one fit. `saves_a_fold` is set by `with_fewer_folds`.
+    among their test rows. `shared` then has each recipe's one fit. A plan with fewer folds than usual
+    keeps the `usual` one.
     """
 
     splits: tuple[Split, ...]
     final: Split
     shared: tuple[Fit, ...] | None = None
-    saves_a_fold: bool = False
+    usual: "FitPlan | None" = None
 
     @property
     def overlap(self) -> float:
@@ -72,9 +73,7 @@ def with_fewer_folds(whole: FitPlan, y: Labels, splitter: TableSplitter, seed: i
         < THRESHOLDS.cases_for_fewer_folds
     ):
         return whole
-    return FitPlan(
-        replace(splitter, folds=FOLDS - 1).split(training, y, seed), whole.final, saves_a_fold=True
-    )
+    return FitPlan(replace(splitter, folds=FOLDS - 1).split(training, y, seed), whole.final, usual=whole)
 
 
 def with_enough_rows(

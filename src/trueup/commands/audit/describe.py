@@ -66,7 +66,7 @@ def protocol(facts: TableFacts, plan: HoldoutPlan, scoring: Scoring | None) -> S
         )
     if inputs.campaigns is not None and (inputs.options.capacity or 0) >= 1:
         notes.append("The capacity is for each period.")
-    if scoring is not None and scoring.saves_a_fold:
+    if scoring is not None and scoring.has_fewer_folds:
         notes.append(
             f"A table this large has {folds} folds, which saves time. `--fit-all-rows` gives {FOLDS}."
         )

@@ -32,7 +32,6 @@ from trueup.commands.audit.scoring import (
     Validated,
     explained,
     given_scores,
-    plan_fits,
     train,
     validate,
 )
@@ -97,8 +96,7 @@ def audit(
             require_columns(inputs, facts.columns)
             frame = source if test is None else stacked_frames(source, test) if estimators else None
             candidates = [candidate_model(each, inputs.with_test, facts, frame) for each in models]
-        fits = plan_fits(inputs, plan, facts.columns, candidates, executor)
-        validated = validate(inputs, plan, fits, facts.columns, candidates, executor)
+        fits, validated = validate(inputs, plan, facts.columns, candidates, executor)
         # The folds have kept every core busy. Much of what follows needs only one, so the effects are measured now.
         with executor.meanwhile(partial(with_effects, facts, plan)) as measured:
             scoring, chosen, ranked = _choose(facts, plan, fits, validated, costs, executor)
@@ -194,8 +192,7 @@ def _without_suspects(
     if not suspects:
         return None
     inputs = facts.inputs
-    fits = plan_fits(inputs, plan, facts.unsuspected, candidates, executor)
-    validated = validate(inputs, plan, fits, facts.unsuspected, candidates, executor)
+    fits, validated = validate(inputs, plan, facts.unsuspected, candidates, executor)
     scoring = train(inputs, plan, fits, validated, executor)
     assert scoring.models is not None
     own = contender(scoring.models.chosen, "model", scoring.folds, True, facts, costs, executor)

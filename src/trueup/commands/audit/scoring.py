@@ -15,7 +15,7 @@ from trueup.results.policy import ScoreColumn
 from trueup.search.sampling import sample_rows
 from trueup.stats.arrays import Floats
 from trueup.text import count
-from trueup.validation.comparison import compare_models
+from trueup.validation.comparison import compare_models, has_unproven_lead
 from trueup.validation.folds import OutOfFold, Scored, score_fitted, validate_and_fit
 from trueup.validation.learning_curve import FitPlan, with_enough_rows, with_fewer_folds
 from trueup.validation.loop import Fit, Predictions, Split, fit_recipe
@@ -40,7 +40,7 @@ class Scoring:
     attribution_method: AttributionMethod | None = None
     attribution_shifts: tuple[AttributionShift, ...] | None = None
     fitted_rows: int | None = None
-    saves_a_fold: bool = False
+    has_fewer_folds: bool = False
 
     @property
     def probabilities(self) -> bool:
@@ -57,7 +57,27 @@ class Validated:
     fit: Fit | None
 
 
-def plan_fits(
+def validate(
+    inputs: AuditInput,
+    plan: HoldoutPlan,
+    columns: Sequence[str],
+    candidates: Sequence[CandidateModel],
+    executor: Executor,
+) -> tuple[FitPlan, list[Validated]]:
+    """Cross-validate every model on these columns and the same folds. Returns the folds too.
+
+    Fewer folds prove a lead less often. So if a lead that they cannot prove would decide, the usual folds are run.
+    """
+    fits = _plan_fits(inputs, plan, columns, candidates, executor)
+    validated = _validate_on(inputs, plan, fits, columns, candidates, executor)
+    tried = {each.model.name: each.folds for each in validated}
+    # In a sample of a larger table, such a lead decides in any case.
+    if fits.usual is not None and inputs.whole is None and has_unproven_lead(tried):
+        return fits.usual, _validate_on(inputs, plan, fits.usual, columns, candidates, executor)
+    return fits, validated
+
+
+def _plan_fits(
     inputs: AuditInput,
     plan: HoldoutPlan,
     columns: Sequence[str],
@@ -106,7 +126,7 @@ def given_scores(inputs: AuditInput, plan: HoldoutPlan, fits: FitPlan, column: s
         (),
         reading,
         () if ((scores >= 0) & (scores <= 1)).all() else (margins,),
-        saves_a_fold=fits.saves_a_fold,
+        has_fewer_folds=fits.usual is not None,
     )
 
 
@@ -114,7 +134,7 @@ def _times(inputs: AuditInput) -> Floats | None:
     return None if inputs.clock is None else inputs.clock.times
 
 
-def validate(
+def _validate_on(
     inputs: AuditInput,
     plan: HoldoutPlan,
     fits: FitPlan,
@@ -122,7 +142,6 @@ def validate(
     candidates: Sequence[CandidateModel],
     executor: Executor,
 ) -> list[Validated]:
-    """Cross-validate every model on these columns and the same folds."""
     splits, clusters, validated = fits.splits, plan.clusters(inputs), []
     # A worker would idle during the last round of folds, so it makes the final fit in case this model wins.
     final = fits.final if len(splits) % executor.workers else None
@@ -148,8 +167,7 @@ def train(
     winner: str | None = None,
 ) -> Scoring:
     """Make the final fit of one model: the `winner`, or else the best by average precision."""
-    is_reduced = inputs.whole is not None or fits.saves_a_fold
-    models = compare_models({each.model.name: each.folds for each in validated}, is_reduced)
+    models = compare_models({each.model.name: each.folds for each in validated}, inputs.whole is not None)
     models = models if winner is None else Models(winner, models.candidates)
     chosen = next(each for each in validated if each.model.name == models.chosen)
     executor.progress(f"Fitting {models.chosen}")
@@ -162,7 +180,7 @@ def train(
         tuple(each.model.note for each in validated if each.model.note),
         models,
         fitted_rows=len(fits.final.train) if len(fits.final.train) < len(plan.split.train) else None,
-        saves_a_fold=fits.saves_a_fold,
+        has_fewer_folds=fits.usual is not None,
     )
 
 
