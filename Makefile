@@ -8,7 +8,9 @@ demo: $(VENV)/.core
 	$(BIN)/trueup demo
 
 # `make test COVERAGE=1` also prints branch coverage.
+# Many tests start a new Python. Where PYTHONDONTWRITEBYTECODE is set, each would otherwise compile the source again.
 test: $(VENV)/.all
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(if $(COVERAGE),--cov --cov-report=term)
 
 # This rewrites the results that fresh runs are compared with. Read the diff before you commit it.
