@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import trueup
+from tests.support import full_run_only
 from trueup.api.reference import entries, public_objects, reference, sections
 from trueup.checks.manual import manual
 from trueup.demo import tables
@@ -49,6 +50,7 @@ def test_the_walkthrough_runs_as_it_says(run_cli, tmp_path, monkeypatch):
     assert len(variables["compared"].models.candidates) == 2
 
 
+@full_run_only
 def test_the_programme_runs_as_it_says(run_cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     business = simulate_business(1500, np.random.default_rng(0))

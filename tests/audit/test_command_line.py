@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import trueup
+from tests.support import full_run_only
 from tests.tables import customers
 from trueup.checks.catalogue import checks_of
 
@@ -195,6 +196,7 @@ def test_help_loads_no_numeric_library():
     assert b"target" in done.stdout
 
 
+@full_run_only
 def test_the_demo_finds_its_planted_faults_and_ends_with_the_page_and_a_list(run_cli, tmp_path):
     status, out, _ = run_cli("demo", "--out", tmp_path)
     report = trueup.Report.load(tmp_path)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from tests.repair.repairing import Repairs, repair_here
+from tests.support import FULL_RUN
 from tests.trace.programs import PRELUDE
 from trueup.repair import plan, resampling
 from trueup.repair.source import Source
@@ -286,7 +287,7 @@ def visits(run):
     table.to_csv("visits.csv", index=False)
 
 
-@pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.parametrize("name", list(SHAPES)[:: 1 if FULL_RUN else 3])
 def test_the_repair_is_the_expected_one_and_leaves_no_finding(run, visits, name):
     body, expected = SHAPES[name]
     repairs = Repairs()
