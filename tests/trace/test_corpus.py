@@ -151,7 +151,7 @@ def test_a_sound_program_raises_no_alarm(run, program):
     assert_no_alarm(run, program, report, run.printed)
 
 
-@pytest.mark.parametrize("name", list(IN_A_CHILD)[:: 1 if FULL_RUN else 2])
+@pytest.mark.parametrize("name", IN_A_CHILD)
 def test_the_command_lines_child_process_meets_the_same_expectations(run, run_cli, name):
     program = PROGRAMS[name]
     Path("program.py").write_text(program.leaky or program.sound, encoding="utf-8")
