@@ -112,7 +112,9 @@ def fewer_folds_from_few_rows(monkeypatch):
         (4_000, 3, Forward(np.arange(4_000.0)), 5),
     ],
 )
-def test_a_fold_is_saved_only_with_many_rows_and_many_customers_of_each_class(rows, every, splitter, folds):
+def test_there_are_four_folds_only_with_many_rows_and_many_customers_of_each_class(
+    rows, every, splitter, folds
+):
     y = (np.arange(rows) % every == 0).astype(np.int8)
     final = splitter.holdout(y, 0)
     whole = FitPlan(splitter.split(final.train, y, 0), final)

@@ -36,6 +36,7 @@ def each_part(work: Callable[[Task], Result], parts: Iterable[Task], rows: int) 
     """
     if rows < _LONG:
         return list(map(work, parts))
+    # The Executor imports this module, and needs no polars.
     import polars as pl
 
     # The threads are few because each needs temporary memory of several times its part's size.

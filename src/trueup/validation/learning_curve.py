@@ -68,10 +68,8 @@ def with_fewer_folds(whole: FitPlan, y: Labels, splitter: TableSplitter, seed: i
     if isinstance(splitter, Forward) or len(training) < THRESHOLDS.rows_for_fewer_folds:
         return whole
     customer = training if splitter.groups is None else splitter.groups[training]
-    if (
-        min(effective_customers(customer[y[training] == side]) for side in (0, 1))
-        < THRESHOLDS.cases_for_fewer_folds
-    ):
+    cases = min(effective_customers(customer[y[training] == side]) for side in (0, 1))
+    if cases < THRESHOLDS.cases_for_fewer_folds:
         return whole
     return FitPlan(replace(splitter, folds=FOLDS - 1).split(training, y, seed), whole.final, usual=whole)
 

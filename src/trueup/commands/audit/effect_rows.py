@@ -27,11 +27,8 @@ def ablation_runners(
     inputs: AuditInput, plan: HoldoutPlan, executor: Executor
 ) -> tuple[AblationRunner, AblationRunner]:
     """The runner for the effects that decide a finding, and one with fewer rows for those that only describe."""
-    seed, rows, training = (
-        inputs.options.seed,
-        Rows.of(inputs.features, inputs.y, inputs.weight),
-        plan.split.train,
-    )
+    seed, training = inputs.options.seed, plan.split.train
+    rows = Rows.of(inputs.features, inputs.y, inputs.weight)
     groups = joined(inputs.groups, plan.copies.together)
     sample, weighted = _with_lowest_hashes(inputs, plan), rows
     if sample is None:
@@ -57,8 +54,8 @@ def ablation_runners(
 def _with_lowest_hashes(inputs: AuditInput, plan: HoldoutPlan) -> Index | None:
     """The training rows of the groups whose keys have the lowest hashes, or None if they would be a poor sample.
 
-    A table that does not fit in memory is sampled by the same hash. So these are the same rows at any budget, and an
-    effect near its threshold gives the same finding.
+    A table that does not fit in memory is sampled by the same hash. If all its customers were equally likely to be
+    drawn, and the holdout is the same, these are the same rows at any budget, and so give the same findings.
     """
     group, training, whole = inputs.column("group"), plan.split.train, inputs.whole
     # Copies are measured only if both rows of a pair are in the sample.
@@ -69,7 +66,7 @@ def _with_lowest_hashes(inputs: AuditInput, plan: HoldoutPlan) -> Index | None:
         return None
     draws = hashed.to_numpy()[training] / 2.0**64
     last = np.partition(draws, MOST_ROWS - 1)[MOST_ROWS - 1]
-    if whole is not None and not last <= (whole.draw.even_chance or 0):
+    if whole is not None and last > (whole.draw.even_chance or 0):
         return None
     chosen = training[draws <= last]
     # A few large groups could take nearly all the places, and leave too few other rows to show an effect.

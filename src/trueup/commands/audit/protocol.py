@@ -27,14 +27,7 @@ from trueup.commands.audit.large.splitting import split_as_in_memory
 from trueup.commands.audit.policy import build_policy
 from trueup.commands.audit.predictions import RowPredictions, row_predictions
 from trueup.commands.audit.privacy import cleared
-from trueup.commands.audit.scoring import (
-    Scoring,
-    Validated,
-    explained,
-    given_scores,
-    train,
-    validate,
-)
+from trueup.commands.audit.scoring import Scoring, Validated, explained, given_scores, train, validate
 from trueup.commands.audit.segments import segments_of
 from trueup.commands.audit.survey import for_outside_scores, survey, with_effects
 from trueup.commands.audit.verdict import with_verdict
